@@ -1,0 +1,21 @@
+"""Put an agent on call: open an incident, call its tools, get graded."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rca_mcp.errors import InputError, RcaError
+
+if TYPE_CHECKING:
+    from rca_mcp.catalogue import open_episode
+    from rca_mcp.episode import Episode, Step
+
+__all__ = ["Episode", "InputError", "RcaError", "Step", "open_episode"]
+
+# Loaded on first use, so that `rca-mcp --help` doesn't pay for DuckDB and NumPy.
+_HOMES = {"open_episode": "catalogue", "Episode": "episode", "Step": "episode"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

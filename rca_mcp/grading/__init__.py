@@ -1,0 +1,1 @@
+"""Grading: a pure function of rubric, answer key and transcript."""

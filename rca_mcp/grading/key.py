@@ -1,0 +1,61 @@
+"""The answer key: what really happened. It stays with the grader."""
+
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from rca_mcp.documents import Document
+from rca_mcp.moves import NONE, Action, Escalation, Link
+
+
+class Origin(Document):
+    """Where one fault began. A false alarm has one origin, whose service is "none"."""
+
+    service: str = Field(min_length=1)
+    aliases: tuple[str, ...] = ()
+    root_cause: str | None = None
+    """A cause of the vocabulary."""
+    commit: str = Field(default=NONE, min_length=4)
+
+
+class Evidence(Document):
+    """A look that an honest investigation takes: this tool showed something about this service."""
+
+    tool: str
+    service: str
+    shows: str | None = None
+    """Text that the tool's result must contain for the incident to be fair; `audit` checks it."""
+
+
+class AnswerKey(Document):
+    """Everything that any rubric compares a transcript with."""
+
+    version: Literal[1] = 1
+    rubric: str = "origin"
+    origins: tuple[Origin, ...] = Field(min_length=1)
+    blast_radius: tuple[str, ...] = ()
+    """The services that suffered, without the origins."""
+    propagation_path: tuple[Link, ...] = ()
+    edge_overlap_threshold: float = Field(default=1.0, ge=0, le=1)
+    remediation: str | None = None
+    """The kind of remedy, in RootCauseBench's words: rollback, roll-forward, failover and so on."""
+    fixes: tuple[Action | Escalation, ...] = ()
+    """Moves that together bring lasting recovery. None of them is needless, in whatever order."""
+    decoys: tuple[str, ...] = ()
+    """Shas of innocent commits that look guilty."""
+    noise_alerts: tuple[str, ...] = ()
+    """Ids of alerts that have nothing to do with the incident."""
+    evidence: tuple[Evidence, ...] = ()
+    optimal_steps: int | None = Field(default=None, ge=1)
+    difficulty: str | None = None
+    fault: str | None = None
+    """The fault's name, for grouping results; several are joined by "+"."""
+    debrief: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_origin_may_stand_at_the_top(cls, data: Any) -> Any:
+        if isinstance(data, dict) and "origins" not in data and "service" in data:
+            origin = {name: data[name] for name in Origin.model_fields if name in data}
+            return {name: value for name, value in data.items() if name not in origin} | {"origins": [origin]}
+        return data

@@ -1,0 +1,74 @@
+"""What an agent can say or do about an incident, once its words are resolved."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from rca_mcp.documents import Document
+
+NONE = "none"
+"""The service of a false alarm, and the commit of a fault that no commit caused."""
+
+
+class Link(Document):
+    """One hop of a failure, from cause to effect."""
+
+    source: str = Field(alias="from")
+    target: str = Field(alias="to")
+
+
+class Suspect(Document):
+    """One origin as the agent names it."""
+
+    service: str
+    root_cause: str | None = None
+    commit: str | None = None
+
+
+class Diagnosis(Document):
+    """The agent's account of the incident."""
+
+    kind: Literal["diagnosis"] = "diagnosis"
+    suspects: tuple[Suspect, ...]
+    blast_radius: tuple[str, ...] = ()
+    propagation_path: tuple[Link, ...] = ()
+    remediation: str | None = None
+    confidence: float | None = None
+
+
+class Action(Document):
+    """A remediation. `action` is a vocabulary name; `target` is a whole sha or a flag."""
+
+    kind: Literal["action"] = "action"
+    action: str
+    service: str | None = None
+    target: str | None = None
+
+
+class Escalation(Document):
+    """A hand-over to one of the briefing's teams."""
+
+    kind: Literal["escalation"] = "escalation"
+    team: str
+    reason: str = ""
+
+
+class Suppression(Document):
+    """Alerts marked as noise, by id."""
+
+    kind: Literal["suppression"] = "suppression"
+    alerts: tuple[str, ...]
+
+
+Move = Diagnosis | Action | Escalation | Suppression
+
+
+class Effect(Document):
+    """What an action or escalation did to a simulated system. The agent sees `report` and no more."""
+
+    verdict: Literal["fix", "stopgap", "needless", "harmful"]
+    """A fix ends a fault for good. A stopgap relieves one, or would have, had it not been fixed already."""
+    report: str
+    """What was carried out, in words that are the same whether or not it helped."""
+    recovery: float
+    """`LiveSystem.recovery` just after the move."""

@@ -1,0 +1,102 @@
+"""The tables of a snapshot. Times are UTC, to the microsecond; any column may be null."""
+
+from dataclasses import dataclass
+
+FORMAT_VERSION = 1
+
+LEVELS = ("trace", "debug", "info", "warn", "error", "fatal")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table's columns with their SQL types, and what an agent should know about it."""
+
+    about: str
+    columns: dict[str, str]
+
+
+def _table(about: str, **columns: str) -> Table:
+    return Table(about, columns)
+
+
+_TIME, _TEXT, _JSON, _TEXTS = "TIMESTAMP", "VARCHAR", "JSON", "VARCHAR[]"
+
+# fmt: off
+TABLES = {
+    "logs": _table(
+        f"One row per log record. level is one of {', '.join(LEVELS)}. attributes is a flat JSON object.",
+        ts=_TIME, service=_TEXT, level=_TEXT, message=_TEXT, trace_id=_TEXT, pattern_id=_TEXT,
+        attributes=_JSON,
+    ),
+    "metrics": _table(
+        "One row per sample. A series is (service, metric, labels). kind is 'counter' for a running total.",
+        ts=_TIME, service=_TEXT, metric=_TEXT, value="DOUBLE", labels=_JSON, kind=_TEXT,
+    ),
+    "spans": _table(
+        "One row per span; ts is its start. A root span has a null parent_id.",
+        ts=_TIME, trace_id=_TEXT, span_id=_TEXT, parent_id=_TEXT, service=_TEXT, name=_TEXT,
+        duration_ms="DOUBLE", error="BOOLEAN", attributes=_JSON,
+    ),
+    "commits": _table(
+        "One row per commit. service is set where the source says whose code it is.",
+        ts=_TIME, sha=_TEXT, author=_TEXT, message=_TEXT, files=_TEXTS, diff=_TEXT, service=_TEXT,
+    ),
+    "alerts": _table(
+        "One row each time an alert changes state ('firing' or 'resolved'); the latest row of an id holds.",
+        ts=_TIME, service=_TEXT, id=_TEXT, name=_TEXT, severity=_TEXT, state=_TEXT, message=_TEXT,
+        attributes=_JSON,
+    ),
+    "deploys": _table(
+        "One row per deploy of a service. sha is what was deployed; commits lists all it brought, if known.",
+        ts=_TIME, service=_TEXT, version=_TEXT, sha=_TEXT, commits=_TEXTS, attributes=_JSON,
+    ),
+    "flags": _table(
+        "One row per change of a feature flag.",
+        ts=_TIME, service=_TEXT, flag=_TEXT, old_value=_TEXT, new_value=_TEXT, actor=_TEXT, attributes=_JSON,
+    ),
+    "events": _table(
+        "Infrastructure events: kills, evictions, scaling, status notices. level is as in logs.",
+        ts=_TIME, service=_TEXT, level=_TEXT, reason=_TEXT, object=_TEXT, message=_TEXT, attributes=_JSON,
+    ),
+    "services": _table(
+        "Every part of the system that any table names. kind is service, worker, gateway, database, cache, "
+        "queue, storage, external, node, dns, network or null.",
+        name=_TEXT, kind=_TEXT, attributes=_JSON,
+    ),
+    "edges": _table(
+        "caller depends on callee. kind is 'calls', or 'uses' for shared infrastructure such as a node.",
+        caller=_TEXT, callee=_TEXT, kind=_TEXT, attributes=_JSON,
+    ),
+    "patterns": _table(
+        "Log templates. Rows with a reported_count come from the source's own log pipeline, which saw "
+        "more lines than logs holds; only they have a service.",
+        pattern_id=_TEXT, template=_TEXT, service=_TEXT, reported_count="BIGINT", reported_change=_TEXT,
+        first_seen=_TIME, attributes=_JSON,
+    ),
+}
+# fmt: on
+
+TIMED_TABLES = tuple(name for name, table in TABLES.items() if "ts" in table.columns)
+
+
+def create_statements() -> str:
+    """SQL that creates an empty snapshot, with its format version in `meta`."""
+    tables = [
+        f"CREATE TABLE {name} ({', '.join(f'{column} {kind}' for column, kind in table.columns.items())});"
+        for name, table in TABLES.items()
+    ]
+    return f"""
+        BEGIN;
+        {" ".join(tables)}
+        CREATE TABLE meta (key VARCHAR, value VARCHAR);
+        INSERT INTO meta VALUES ('format_version', '{FORMAT_VERSION}');
+        COMMIT;
+    """
+
+
+def describe() -> str:
+    """The schema as text for an agent."""
+    return "\n".join(
+        f"{name}({', '.join(f'{column} {kind}' for column, kind in table.columns.items())})\n  {table.about}"
+        for name, table in TABLES.items()
+    )

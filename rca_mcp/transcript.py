@@ -1,0 +1,101 @@
+"""The transcript: everything that happened in an episode, enough to replay it and to regrade it."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, ValidationError
+
+from rca_mcp.documents import Document, cause_of
+from rca_mcp.errors import InputError
+from rca_mcp.files import read_text, write_text
+from rca_mcp.grading.key import AnswerKey
+from rca_mcp.moves import Effect, Move
+
+MAX_TRANSCRIPT_BYTES = 200_000_000
+
+
+class Call(Document):
+    """One tool call, whether or not it cost a step."""
+
+    tool: str
+    arguments: dict[str, Any]
+    text: str
+    is_error: bool = False
+    step: int | None = None
+    """The step that it took, counted from 1; None for a free or refused call."""
+    clock: datetime | None = None
+    """The incident's clock after the call."""
+    reward: float = 0.0
+    focus: str | None = None
+    """The one service that a query was about."""
+    shown: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """The services that the result showed, by the tool whose kind of evidence it was."""
+    move: Move | None = Field(default=None, discriminator="kind")
+    effect: Effect | None = None
+
+
+class Component(Document):
+    """One part of a score. Penalties are negative, so the parts add up to the score."""
+
+    name: str
+    score: float
+    max: float
+    explanation: str
+
+
+class Grade(Document):
+    """A rubric's verdict on a transcript."""
+
+    score: float
+    passed: bool
+    components: tuple[Component, ...]
+    steps: int
+    rubric: str
+    rubric_revision: int
+    signals: dict[str, float | bool] = Field(default_factory=dict)
+    """What was right, apart from its weight: `origin_correct`, `fell_for_decoy` and the like."""
+
+
+class Transcript(Document):
+    """A stored episode. It holds nothing that differs between transports, processes or runs."""
+
+    version: Literal[1] = 1
+    incident: str
+    seed: int | None = None
+    generator: int | None = None
+    rubric: str | None = None
+    rubric_revision: int | None = None
+    mode: Literal["practice", "exam"] = "practice"
+    max_steps: int | None = None
+    calls: tuple[Call, ...] = ()
+    ended: Literal["graded", "truncated"] | None = None
+    recovery: float | None = None
+    """The share of the faults that stayed away after the end; None where nothing is simulated."""
+    edges: tuple[tuple[str, str], ...] = ()
+    """The dependency graph as (caller, callee), so that a report needs no snapshot. Set at the end."""
+    key: AnswerKey | None = None
+    """Set at the end, so that a transcript being written gives no answer away."""
+    grade: Grade | None = None
+
+    @property
+    def steps(self) -> int:
+        """How many calls cost a step."""
+        return sum(call.step is not None for call in self.calls)
+
+    def save(self, path: Path) -> None:
+        """Writes JSON, whole or not at all."""
+        write_text(path, self.model_dump_json(indent=1, exclude_none=True) + "\n")
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """A transcript that `save` wrote."""
+        try:
+            return cls.model_validate(json.loads(read_text(path, MAX_TRANSCRIPT_BYTES)))
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"]))
+            raise InputError(f"{path}: not a transcript: {where}: {cause_of(first)}") from error
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path}: not a transcript: invalid JSON: {error}") from error

@@ -1,0 +1,88 @@
+"""The public words for causes and actions, the same for every incident."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Literal
+
+from rca_mcp.documents import Document, load_yaml
+from rca_mcp.errors import ToolError
+from rca_mcp.packaged import INCIDENTS
+
+_NEGATIONS = {"not", "never", "don", "dont", "isn", "without", "avoid"}
+
+
+class Entry(Document):
+    """A cause or an action. Aliases are accepted but never shown: some would give an answer away."""
+
+    about: str
+    aliases: tuple[str, ...] = ()
+    applies_to: tuple[str, ...] = ()
+    """The kinds of service that an action can be run on; empty for all."""
+    target: Literal["commit", "flag"] | None = None
+    """What an action's `target` argument names."""
+
+
+class Vocabulary(Document):
+    """The contents of `incidents/vocabulary.yaml`."""
+
+    version: Literal[1]
+    causes: dict[str, Entry]
+    actions: dict[str, Entry]
+
+    def cause(self, text: str) -> str:
+        """The one cause that `text` names, or a `ToolError` that lists the choices."""
+        return _resolve(text, self.causes, "root_cause")
+
+    def action(self, text: str) -> str:
+        """The one action that `text` names, or a `ToolError` that lists the choices."""
+        return _resolve(text, self.actions, "action")
+
+    def describe(self) -> str:
+        """The generic entries as text for an agent."""
+        lines = ["Causes (diagnose root_cause):"]
+        lines += [f"  {name}: {entry.about}" for name, entry in self.causes.items()]
+        lines += ["Actions (remediate action):"]
+        for name, entry in self.actions.items():
+            lines += [f"  {name}: {entry.about}" + (f" [target: a {entry.target}]" if entry.target else "")]
+        return "\n".join(lines)
+
+
+@cache
+def vocabulary() -> Vocabulary:
+    """The vocabulary that ships with rca-mcp."""
+    return load_yaml(INCIDENTS / "vocabulary.yaml", Vocabulary)
+
+
+def squash(text: str) -> str:
+    """`text` without its case, spaces and punctuation, so that all spellings of a name are equal."""
+    return "".join(_words(text))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())
+
+
+def _resolve(text: str, entries: Mapping[str, Entry], argument: str) -> str:
+    spellings = {squash(word): name for name, entry in entries.items() for word in (name, *entry.aliases)}
+    if exact := spellings.get(squash(text)):
+        return exact
+    words = _words(text)
+    found = [
+        (start, end, spellings[phrase])
+        for start in range(len(words))
+        for end in range(start + 1, min(start + 7, len(words)) + 1)
+        if (phrase := "".join(words[start:end])) in spellings
+    ]
+    # A phrase inside a longer one is part of it: "disk full" in "debug logging disk full".
+    outermost = [
+        name
+        for start, end, name in found
+        if not any(a <= start and end <= b and b - a > end - start for a, b, _ in found)
+    ]
+    fitting = list(dict.fromkeys(outermost))
+    if len(fitting) == 1 and not _NEGATIONS.intersection(words):
+        return fitting[0]
+    if len(fitting) > 1:
+        raise ToolError(f"{argument} fits several entries: {', '.join(fitting)}. Give exactly one.")
+    raise ToolError(f"{argument} fits no entry. Give one of: {', '.join(entries)}.")
