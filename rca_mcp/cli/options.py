@@ -1,0 +1,53 @@
+"""Options that several commands take, so that they are spelled and explained alike."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+MAX_SEED = 2**63 - 1
+MAX_SEEDS = 1_000_000
+
+INCIDENT_HELP = (
+    "A name from `rca-mcp list`, or a path: a snapshot, an incident's YAML, a scenario or exports."
+)
+SUITE_HELP = "A suite from `rca-mcp list`, an incident, or a data set's folder."
+
+
+def parse_seeds(text: str) -> range:
+    """`A:B` as the seeds from A up to B, without B. A lone `N` is that one seed."""
+    found = re.fullmatch(r"\s*([0-9]{1,19})\s*(?::\s*([0-9]{1,19})\s*)?", text)
+    if not found:
+        raise typer.BadParameter(f"{text!r} is not a range of seeds; write A:B, such as 0:50, or one seed.")
+    start = int(found[1])
+    stop = int(found[2] or start + 1)
+    if stop <= start:
+        raise typer.BadParameter(f"{text} holds no seed: A:B leaves B out, so B must be above A.")
+    if stop - start > MAX_SEEDS or stop - 1 > MAX_SEED:
+        raise typer.BadParameter(f"{text} is past the limit of {MAX_SEEDS:,} seeds, none above {MAX_SEED}.")
+    return range(start, stop)
+
+
+IncidentArgument = Annotated[str, typer.Argument(metavar="INCIDENT", help=INCIDENT_HELP)]
+SuiteArgument = Annotated[str, typer.Argument(metavar="SUITE", help=SUITE_HELP)]
+IncidentOption = Annotated[str | None, typer.Option("--incident", metavar="INCIDENT", help=INCIDENT_HELP)]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+SeedOption = Annotated[
+    int | None,
+    typer.Option("--seed", metavar="N", min=0, max=MAX_SEED, help="Which instance of a simulated incident."),
+]
+SeedsOption = Annotated[
+    range | None,
+    typer.Option("--seeds", metavar="A:B", parser=parse_seeds, help="The seeds from A up to B, without B."),
+]
+RubricOption = Annotated[
+    str | None,
+    typer.Option(
+        "--rubric", metavar="FILE", help="Grade with this rubric, a YAML file or a built-in's name."
+    ),
+]
+RecordOption = Annotated[
+    Path | None,
+    typer.Option("--record", metavar="DIR", help="Save each episode's transcript in this folder."),
+]
