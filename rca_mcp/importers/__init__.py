@@ -1,0 +1,1 @@
+"""Files in, snapshot out: a team's own exports, and the public data sets."""

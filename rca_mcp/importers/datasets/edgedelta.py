@@ -1,0 +1,114 @@
+"""RootCauseBench and BlastRadiusBench, by Edge Delta: the same file names, in two sets of shapes."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from rca_mcp.errors import InputError
+from rca_mcp.importers.datasets.ground_truth import read_key
+from rca_mcp.importers.datasets.scenario_files import Record, read_json, read_records
+from rca_mcp.importers.datasets.service_map import ServiceNames, read_service_map
+from rca_mcp.importers.datasets.status_feed import read_status_feed
+from rca_mcp.importers.fields import Fields, names, number_of, objects_in
+from rca_mcp.importers.graph import complete_graph
+from rca_mcp.importers.records import ROLES, RecordReader
+from rca_mcp.importers.rows import Event, ReportedPattern, Row, Sample, Span, TimedRow
+from rca_mcp.importers.times import TimeReader
+from rca_mcp.importers.writer import Writer
+from rca_mcp.incident import RECORDED_MAX_STEPS, Incident
+from rca_mcp.snapshot import Snapshot
+
+_TELEMETRY_FOLDERS = ("environment/data", "environment/workdir")
+_KNOWN_FILES = {"alert", "traces", "patterns", "events", "service_map", "commits", "deploys", "flags"}
+# Whatever else lies beside the telemetry is shown to the agent, so labels must be left out by name.
+_LABEL_WORDS = ("truth", "solution", "answer", "expected")
+
+
+def scenarios_at(path: Path) -> list[Path]:
+    """`path` itself, if it is a scenario's folder."""
+    return [path] if _telemetry_folder(path) else []
+
+
+def read(path: Path) -> Incident:
+    """The scenario in the folder `path`."""
+    folder = _telemetry_folder(path)
+    assert folder is not None
+    key = read_key(path)
+    rows = list(_rows(folder, RecordReader(TimeReader(), ROLES)))
+    snapshot = Snapshot.in_memory()
+    Writer(snapshot.connection).write(rows)
+    complete_graph(snapshot.connection)
+    return Incident(path.resolve().name, snapshot, key=key, max_steps=RECORDED_MAX_STEPS)
+
+
+def _telemetry_folder(path: Path) -> Path | None:
+    for folder in (path / name for name in _TELEMETRY_FOLDERS):
+        # Unlike Path.is_file, this is false for a folder that may not be entered.
+        if any(os.path.isfile(folder / name) for name in ("alert.json", "logs.ndjson")):  # noqa: PTH113
+            return folder
+    return None
+
+
+def _rows(folder: Path, reader: RecordReader) -> Iterator[Row]:
+    telemetry = list(_telemetry(folder, reader))
+    yield from telemetry
+    known = ServiceNames(row.service for row in telemetry if row.service and not isinstance(row, Event))
+    if (folder / "service_map.json").exists():
+        yield from read_service_map(folder / "service_map.json", known)
+    for record in read_records(folder / "events.json", "events"):
+        event = reader.event(Fields(record))
+        yield event._replace(service=event.service or known.owner_of(event.object or ""))
+    for record in read_records(folder / "context/commits.json", "commits"):
+        yield reader.commit(Fields(record))
+    for record in read_records(folder / "context/deploys.json", "deploys"):
+        yield reader.deploy(Fields(record))
+    for record in read_records(folder / "context/flags.json", "changes", "flags"):
+        yield reader.flag(Fields(record))
+    for number, record in enumerate(read_records(folder / "patterns.json", "patterns")):
+        pattern = _reported_pattern(number, Fields(record), reader)
+        yield pattern._replace(service=pattern.service and known.add(pattern.service))
+
+
+def _telemetry(folder: Path, reader: RecordReader) -> Iterator[TimedRow]:
+    yield from (reader.alert(Fields(record)) for record in read_records(folder / "alert.json", "alerts"))
+    yield from (reader.log(Fields(record)) for record in read_records(folder / "logs.ndjson"))
+    yield from _samples(folder / "metrics.csv", reader)
+    yield from _spans(read_records(folder / "traces.json", "traces", "spans"), reader)
+    for path in sorted([*folder.glob("*.json"), *folder.glob("context/*.json")]):
+        is_label = any(word in path.stem.lower() for word in _LABEL_WORDS)
+        if path.stem not in _KNOWN_FILES and not is_label and not path.name.startswith("."):
+            yield from read_status_feed(read_json(path), path.stem, reader)
+
+
+def _samples(path: Path, reader: RecordReader) -> Iterator[Sample]:
+    for number, record in enumerate(read_records(path), 2):
+        fields = Fields(record)
+        written = str(fields.peek(ROLES["value"])).lower()
+        sample = reader.sample(fields)
+        if sample and sample.ts is not None:
+            yield sample
+        elif sample or not fields.has(ROLES["value"]) or written not in ("none", "null", "nan", "inf"):
+            raise InputError(f"{path}:{number}: should have a time, a service, a metric and a number")
+
+
+def _spans(records: list[Record], reader: RecordReader) -> Iterator[Span]:
+    trace_id = None
+    for record in records:
+        for own in objects_in(record["spans"]) if "spans" in record else [record]:
+            span = reader.span(Fields({"trace_id": record.get("trace_id")} | own))
+            trace_id = trace_id if span.trace_id == "same" else span.trace_id
+            yield span._replace(trace_id=trace_id)
+
+
+def _reported_pattern(number: int, fields: Fields, reader: RecordReader) -> ReportedPattern:
+    template = fields.text(names("signature pattern template message"))
+    return ReportedPattern(
+        pattern_id="r" + hashlib.sha256(ascii((number, template)).encode()).hexdigest()[:11],
+        template=template,
+        service=reader.service(fields),
+        reported_count=int(fields.take(names("count"), number_of) or 0),
+        reported_change=fields.text(names("delta_vs_baseline delta change")),
+        first_seen=fields.take(names("first_seen"), reader.times.read),
+        attributes=fields.rest,
+    )

@@ -1,0 +1,227 @@
+"""Rows from flat records, such as JSON objects and CSV rows, by the names that their fields usually have."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rca_mcp.importers.fields import Fields, Names, fold, names, number_of, text_of, workload_of
+from rca_mcp.importers.levels import level_in, level_of, level_of_status
+from rca_mcp.importers.rows import Alert, Commit, Deploy, Event, Flag, Log, Micros, Sample, Span
+from rca_mcp.importers.times import TimeReader
+
+ROLES: Mapping[str, Names] = {
+    "time": names(
+        "timestamp time ts t datetime date_time date time_utc timestamp_utc event_time log_time time_local "
+        "time_iso8601 time_millis timestamp_ms epoch epoch_ms unix_time time_unix_nano created asctime "
+        "created_at occurred_at start_time started_at start start_utc realtime_timestamp time_generated "
+        "message_time record.time.timestamp"
+    ),
+    "service": names(
+        "service service.name svc app application app_name resource.service.name "
+        "resource.attributes.service.name dd.service service_context.service kubernetes.labels.app "
+        "kubernetes.labels.app_kubernetes_io/name kubernetes.labels.app.kubernetes.io/name "
+        "k8s.deployment.name kubernetes.container.name k8s.container.name container_name container "
+        "syslog_identifier job"
+    ),
+    "level": names(
+        "level severity severity_text log.level levelname lvl l record.level.name priority status"
+    ),
+    "message": names("message msg m body text log line content short_message mt event raw record.message"),
+    "trace_id": names("trace_id dd.trace_id otel_trace_id x_b3_trace_id trace logging.googleapis.com/trace"),
+    "metric": names("metric metric_name series measurement name"),
+    "value": names("value val metric_value"),
+}
+"""The fields that users can name themselves, with the names that are tried when they don't."""
+
+HTTP_STATUS = names(
+    "status status_code http.status http.status_code http.response.status_code res.status_code"
+)
+HTTP_REQUEST = (
+    names("method http.method request_method http.request.method req.method"),
+    names("request path uri request_uri url http.path http.url url.path req.url"),
+)
+POD = names("pod pod_name kubernetes.pod.name k8s.pod.name k8s.pod")
+SPAN_ID = names("span_id")
+PARENT_ID = names("parent_id parent_span_id parent")
+SHA = names("sha commit_sha commit git_sha revision commit_id hash head_sha")
+VERSION = names("version release tag image image_tag")
+FLAG = names("flag flag_key flag_name feature_flag feature toggle")
+FILES = names("files_changed files changed_files paths")
+AUTHOR = names("author author.name author.login author_email committer")
+ALERT_NAME = names("alert_name alert monitor monitor_name rule")
+ALERT_TIME = names("fired_at triggered_at starts_at")
+EVENT_OBJECT = names("object involved_object resource")
+EVENT_REASON = names("reason")
+MS_PER_DURATION_UNIT = {
+    names("duration_ms duration"): 1.0,
+    names("duration_us duration_micros"): 1e-3,
+    names("duration_ns duration_nano duration_in_nanos"): 1e-6,
+    names("duration_s duration_seconds"): 1e3,
+}
+
+_SPAN_START = names("start start_time start_time_unix_nano")
+_SPAN_END = names("end end_time end_time_unix_nano")
+_SPAN_NAME = names("name operation operation_name span_name")
+_SPAN_STATUS = names("status status.code status_code otel.status_code")
+_SPAN_FAILED = ("error", "err", "2", "status_code_error", "failed", "timeout", "deadline_exceeded")
+_SPAN_FINE = ("ok", "unset", "0", "1", "status_code_ok", "status_code_unset")
+_ERROR = names("error")
+_NAME = names("name")
+_BUNYAN = (names("v"), names("hostname"))
+_CHANGE_TIME = names("deployed_at changed_at updated_at committed_at finished_at")
+_ACTOR = names("actor user changed_by author member by")
+_OLD = names("old_value from old previous previous_value before")
+_NEW = names("new_value to new value after enabled state")
+_CHANGE = names("change action")
+_SUMMARY = names("summary message description title detail")
+_RESOLVED = ("resolved", "ok", "closed", "recovered", "inactive", "normal")
+_ARROW = re.compile(r"\s*(?:-+>|=>|→)\s*")
+_WRAPPER = re.compile(r"^(?:attributes|tags|labels|span\.attributes)\.")
+
+
+@dataclass(frozen=True)
+class RecordReader:
+    """Makes rows from one file's records. What has no column is kept in the row's attributes."""
+
+    times: TimeReader
+    roles: Mapping[str, Names]
+
+    @classmethod
+    def with_fields(cls, times: TimeReader, chosen: Mapping[str, str]) -> "RecordReader":
+        """A reader that tries the `chosen` field of each role first."""
+        first = {role: (fold(name),) for role, name in chosen.items()}
+        return cls(times, {role: first.get(role, ()) + usual for role, usual in ROLES.items()})
+
+    def log(self, fields: Fields) -> Log:
+        ts, service = self.time(fields), self.service(fields)
+        if service is None and fields.has(*_BUNYAN):
+            service = fields.text(_NAME)
+        level = fields.take(self.roles["level"], level_of)
+        trace_id = fields.text(self.roles["trace_id"])
+        message = (
+            fields.text(self.roles["message"]) or _request_in(fields) or text_of(fields.rest or None) or ""
+        )
+        level = level or level_in(message) or _level_of_request(fields)
+        return Log(ts, service, level, message.rstrip("\r\n"), trace_id, fields.rest)
+
+    def sample(self, fields: Fields) -> Sample | None:
+        """None if the record has no number for a value."""
+        ts, service, metric = self.time(fields), self.service(fields), fields.text(self.roles["metric"])
+        value = fields.take(self.roles["value"], number_of)
+        return None if value is None else Sample(ts, service, metric or "value", value, _unwrapped(fields))
+
+    def span(self, fields: Fields) -> Span:
+        ts = self.time(fields, _SPAN_START)
+        duration_ms = self._duration_ms(fields, ts)
+        status = str(fields.peek(_SPAN_STATUS)).lower()
+        if status in _SPAN_FAILED[:3] + _SPAN_FINE:
+            fields.text(_SPAN_STATUS)
+        error = status in _SPAN_FAILED or (status not in _SPAN_FINE and is_set(fields.peek(_ERROR)))
+        trace_id, span_id, parent_id = map(fields.text, (self.roles["trace_id"], SPAN_ID, PARENT_ID))
+        service, name = self.service(fields), fields.text(_SPAN_NAME)
+        return Span(ts, trace_id, span_id, parent_id, service, name, duration_ms, error, _unwrapped(fields))
+
+    def commit(self, fields: Fields) -> Commit:
+        return Commit(
+            ts=self.time(fields, _CHANGE_TIME),
+            sha=fields.text(SHA + names("id")),
+            author=fields.text(AUTHOR),
+            message=fields.text(names("message subject title")),
+            files=fields.take(FILES, _list_of) or [],
+            diff=fields.text(names("diff patch")),
+            service=self.service(fields),
+        )
+
+    def deploy(self, fields: Fields) -> Deploy:
+        ts, service = self.time(fields, _CHANGE_TIME), self.service(fields)
+        commits = fields.take(names("commits commit_shas"), _list_of)
+        return Deploy(ts, service, fields.text(VERSION), fields.text(SHA), commits, fields.rest)
+
+    def flag(self, fields: Fields) -> Flag:
+        ts, service, flag = self.time(fields, _CHANGE_TIME), self.service(fields), fields.text(FLAG + _NAME)
+        old, new = fields.text(_OLD), fields.text(_NEW)
+        if new is None and (change := fields.text(_CHANGE)):
+            *before, new = _ARROW.split(change, maxsplit=1)
+            old = before[0] if before else old
+        return Flag(ts, service, flag, old, new, fields.text(_ACTOR), fields.rest)
+
+    def alert(self, fields: Fields) -> Alert:
+        ts, service = self.time(fields, ALERT_TIME), self.service(fields)
+        name = fields.text(ALERT_NAME + _NAME) or text_of(fields.peek(self.roles["metric"]))
+        identifier = fields.text(names("alert_id id fingerprint")) or alert_id(name, service)
+        severity = fields.text(names("severity priority urgency"))
+        state = alert_state(fields.text(names("state status")))
+        message = fields.text(_SUMMARY) or name
+        return Alert(
+            ts, service, identifier, name, severity and severity.lower(), state, message, fields.rest
+        )
+
+    def event(self, fields: Fields) -> Event:
+        ts, service = self.time(fields), self.service(fields)
+        level = fields.take(names("level severity type"), level_of)
+        reason, target = fields.text(EVENT_REASON + names("type status")), fields.text(EVENT_OBJECT)
+        return Event(
+            ts, service, level, reason, target, fields.text(_SUMMARY + names("body note")), fields.rest
+        )
+
+    def time(self, fields: Fields, likelier: Names = ()) -> Micros | None:
+        """Takes the record's time."""
+        return fields.take(likelier + self.roles["time"], self.times.read)
+
+    def service(self, fields: Fields) -> str | None:
+        """Takes the record's service; failing that, its pod tells."""
+        if service := fields.text(self.roles["service"]):
+            return service
+        pod = fields.peek(POD)
+        return workload_of(pod) if isinstance(pod, str) else None
+
+    def _duration_ms(self, fields: Fields, start: Micros | None) -> float | None:
+        end = fields.take(_SPAN_END, self.times.read)
+        for wanted, ms_per_unit in MS_PER_DURATION_UNIT.items():
+            if (duration := fields.take(wanted, number_of)) is not None and None in (start, end):
+                return duration * ms_per_unit
+        return None if start is None or end is None else (end - start) / 1000
+
+
+def alert_id(*identity: object) -> str:
+    """A short id for an alert that came with none, the same whenever `identity` is."""
+    return "A-" + hashlib.sha256(ascii(identity).encode()).hexdigest()[:6]
+
+
+def alert_state(word: object) -> str:
+    """`resolved` or `firing`, from any monitor's word for it."""
+    return "resolved" if str(word).lower() in _RESOLVED else "firing"
+
+
+def is_set(value: object) -> bool:
+    """Whether an `error` field or tag reports an error."""
+    return str(value).lower() not in ("none", "false", "0", "")
+
+
+def _unwrapped(fields: Fields) -> dict[str, Any]:
+    return {_WRAPPER.sub("", key): value for key, value in fields.rest.items()}
+
+
+def _list_of(value: object) -> list[str]:
+    if not isinstance(value, list):
+        return re.findall(r"[^\s,;|]+", str(value))
+    items = (
+        Fields(item).peek(names("path filename") + SHA) if isinstance(item, dict) else item for item in value
+    )
+    return [str(item) for item in items if item is not None]
+
+
+def _request_in(fields: Fields) -> str:
+    """A message for an access log's record, which has none."""
+    if not fields.has(HTTP_REQUEST[1]):
+        return ""
+    request = " ".join(str(part) for wanted in HTTP_REQUEST if (part := fields.peek(wanted)) is not None)
+    status = fields.peek(HTTP_STATUS)
+    return request if status is None else f"{request} status={status}"
+
+
+def _level_of_request(fields: Fields) -> str | None:
+    status = number_of(fields.peek(HTTP_STATUS))
+    return level_of_status(int(status)) if status and 100 <= status < 600 else None

@@ -1,0 +1,132 @@
+"""What every reader yields: one tuple type per table of the snapshot, with that table's column names."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+Micros = int
+"""Microseconds since 1970, in UTC."""
+
+Attributes = Mapping[str, Any]
+_EMPTY: Attributes = MappingProxyType({})
+
+
+class Log(NamedTuple):
+    ts: Micros | None
+    service: str | None
+    level: str | None
+    message: str
+    trace_id: str | None = None
+    attributes: Attributes = _EMPTY
+
+
+class Sample(NamedTuple):
+    ts: Micros | None
+    service: str | None
+    metric: str
+    value: float
+    labels: Attributes = _EMPTY
+    kind: str | None = None
+
+
+class Span(NamedTuple):
+    ts: Micros | None
+    trace_id: str | None
+    span_id: str | None
+    parent_id: str | None
+    service: str | None
+    name: str | None
+    duration_ms: float | None
+    error: bool
+    attributes: Attributes = _EMPTY
+
+
+class Commit(NamedTuple):
+    ts: Micros | None
+    sha: str | None
+    author: str | None
+    message: str | None
+    files: list[str]
+    diff: str | None
+    service: str | None = None
+
+
+class Alert(NamedTuple):
+    ts: Micros | None
+    service: str | None
+    id: str
+    name: str | None
+    severity: str | None
+    state: str
+    message: str | None
+    attributes: Attributes = _EMPTY
+
+
+class Deploy(NamedTuple):
+    ts: Micros | None
+    service: str | None
+    version: str | None
+    sha: str | None
+    commits: list[str] | None = None
+    attributes: Attributes = _EMPTY
+
+
+class Flag(NamedTuple):
+    ts: Micros | None
+    service: str | None
+    flag: str | None
+    old_value: str | None
+    new_value: str | None
+    actor: str | None
+    attributes: Attributes = _EMPTY
+
+
+class Event(NamedTuple):
+    ts: Micros | None
+    service: str | None
+    level: str | None
+    reason: str | None
+    object: str | None
+    message: str | None
+    attributes: Attributes = _EMPTY
+
+
+class Service(NamedTuple):
+    name: str
+    kind: str | None = None
+    attributes: Attributes = _EMPTY
+
+
+class Edge(NamedTuple):
+    caller: str
+    callee: str
+    kind: str = "calls"
+    attributes: Attributes = _EMPTY
+
+
+class ReportedPattern(NamedTuple):
+    pattern_id: str
+    template: str | None
+    service: str | None
+    reported_count: int
+    reported_change: str | None
+    first_seen: Micros | None
+    attributes: Attributes = _EMPTY
+
+
+TimedRow = Log | Sample | Span | Commit | Alert | Deploy | Flag | Event
+Row = TimedRow | Service | Edge | ReportedPattern
+
+TABLE_OF: dict[type[Row], str] = {
+    Log: "logs",
+    Sample: "metrics",
+    Span: "spans",
+    Commit: "commits",
+    Alert: "alerts",
+    Deploy: "deploys",
+    Flag: "flags",
+    Event: "events",
+    Service: "services",
+    Edge: "edges",
+    ReportedPattern: "patterns",
+}
