@@ -9,6 +9,11 @@ from rca_mcp.documents import Document
 NONE = "none"
 """The service of a false alarm, and the commit of a fault that no commit caused."""
 
+FALSE_ALARM = "false_alarm"
+"""The cause that goes with the service "none"."""
+
+MAX_ORIGINS = 5
+
 
 class Link(Document):
     """One hop of a failure, from cause to effect."""

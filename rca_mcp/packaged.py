@@ -7,3 +7,4 @@ _ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
 
 INCIDENTS = _ROOT / "incidents"
 GRADERS = _ROOT / "graders"
+SCRIPTS = _ROOT / "clients" / "scripts"

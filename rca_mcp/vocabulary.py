@@ -85,4 +85,5 @@ def _resolve(text: str, entries: Mapping[str, Entry], argument: str) -> str:
         return fitting[0]
     if len(fitting) > 1:
         raise ToolError(f"{argument} fits several entries: {', '.join(fitting)}. Give exactly one.")
-    raise ToolError(f"{argument} fits no entry. Give one of: {', '.join(entries)}.")
+    choices = "; ".join(f"{name} ({entry.about})" for name, entry in entries.items())
+    raise ToolError(f"{argument} must be one of: {choices}.")

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from rca_mcp.documents import Document
-from rca_mcp.moves import NONE, Action, Escalation, Link
+from rca_mcp.moves import MAX_ORIGINS, NONE, Action, Escalation, Link
 
 
 class Origin(Document):
@@ -32,7 +32,8 @@ class AnswerKey(Document):
 
     version: Literal[1] = 1
     rubric: str = "origin"
-    origins: tuple[Origin, ...] = Field(min_length=1)
+    """A rubric's name. Left out of a key that names a commit, it is `culprit`."""
+    origins: tuple[Origin, ...] = Field(min_length=1, max_length=MAX_ORIGINS)
     blast_radius: tuple[str, ...] = ()
     """The services that suffered, without the origins."""
     propagation_path: tuple[Link, ...] = ()
@@ -57,5 +58,6 @@ class AnswerKey(Document):
     def _one_origin_may_stand_at_the_top(cls, data: Any) -> Any:
         if isinstance(data, dict) and "origins" not in data and "service" in data:
             origin = {name: data[name] for name in Origin.model_fields if name in data}
-            return {name: value for name, value in data.items() if name not in origin} | {"origins": [origin]}
+            rest = {name: value for name, value in data.items() if name not in origin}
+            return ({"rubric": "culprit"} if "commit" in origin else {}) | rest | {"origins": [origin]}
         return data

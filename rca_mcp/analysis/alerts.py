@@ -1,0 +1,42 @@
+"""The state of each alert."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from rca_mcp.snapshot import Snapshot
+
+_PAGING = {"critical", "crit", "high", "page", "fatal", "emergency", "error", "p0", "p1", "sev0", "sev1"}
+
+
+@dataclass(frozen=True)
+class Alert:
+    """An alert as it stands; `since` is when it took its present state."""
+
+    id: str
+    service: str | None
+    name: str | None
+    severity: str | None
+    message: str
+    firing: bool
+    since: datetime | None
+
+    @property
+    def pages(self) -> bool:
+        """Whether its severity is one that wakes somebody."""
+        return (self.severity or "").lower() in _PAGING
+
+
+def load_alerts(snapshot: Snapshot, until: datetime | None = None) -> list[Alert]:
+    """Every alert: the firing ones first, then the severe, then the early."""
+    latest: dict[str, Alert] = {}
+    rows = snapshot.rows(
+        "SELECT id, service, name, severity, message, state, ts FROM alerts ORDER BY ts NULLS FIRST, rowid"
+    )
+    for number, (known_id, service, name, severity, message, state, ts) in enumerate(rows, 1):
+        if until and ts and ts > until:
+            break
+        alert_id, firing = known_id or f"alert-{number}", state != "resolved"
+        earlier = latest.get(alert_id)
+        since = earlier.since if earlier and earlier.firing == firing else ts
+        latest[alert_id] = Alert(alert_id, service, name, severity, message or name or "", firing, since)
+    return sorted(latest.values(), key=lambda alert: (not alert.firing, not alert.pages))

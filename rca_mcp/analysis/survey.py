@@ -1,0 +1,120 @@
+"""Facts about a snapshot that many tools need, each worked out once per change of its tables."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from rca_mcp.analysis.change import Change, detect
+from rca_mcp.analysis.coverage import Coverage, measure_coverage
+from rca_mcp.analysis.onset import Onset, estimate_onset, given_onset
+from rca_mcp.analysis.series import Series, load_series
+from rca_mcp.analysis.window import EPOCH, Window, to_micros
+from rca_mcp.snapshot import Snapshot
+from rca_mcp.snapshot.schema import TIMED_TABLES
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Service:
+    """One part of the system."""
+
+    name: str
+    kind: str | None
+    attributes: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Edge:
+    """`caller` depends on `callee`: it calls it, or uses it as shared infrastructure."""
+
+    caller: str
+    callee: str
+    kind: str
+    attributes: dict[str, Any]
+
+
+def attributes_of(text: str | None) -> dict[str, Any]:
+    """A JSON column as a mapping. NaN and infinity stay text, since JSON has no such numbers."""
+    parsed = json.loads(text, parse_constant=str) if text else None
+    return parsed if isinstance(parsed, dict) else {}
+
+
+class Survey:
+    """One episode's knowledge of its snapshot. `opened` is a live system's clock when the episode began."""
+
+    def __init__(self, snapshot: Snapshot, opened: datetime | None = None) -> None:
+        self.snapshot = snapshot
+        self._opened = opened
+        self._known: dict[str, tuple[int, object]] = {}
+
+    def remember(self, name: str, tables: tuple[str, ...], compute: Callable[[], T]) -> T:
+        """The result of `compute`, which runs again only once one of `tables` has grown."""
+        revision = self.snapshot.revision(*tables)
+        if name not in self._known or self._known[name][0] != revision:
+            self._known[name] = (revision, compute())
+        return cast("T", self._known[name][1])
+
+    @cached_property
+    def opened(self) -> datetime:
+        """The clock when the episode began: for recorded data, its end."""
+        if self._opened:
+            return self._opened
+        return max((end for table in TIMED_TABLES if (end := self.extent(table).until)), default=EPOCH)
+
+    @cached_property
+    def services(self) -> dict[str, Service]:
+        """Every service by name, in alphabetical order."""
+        rows = self.snapshot.rows(
+            "SELECT name, kind, attributes FROM services WHERE name IS NOT NULL ORDER BY name"
+        )
+        return {name: Service(name, kind, attributes_of(attributes)) for name, kind, attributes in rows}
+
+    @property
+    def edges(self) -> list[Edge]:
+        """The dependency graph, in alphabetical order."""
+        return self.remember("edges", ("edges",), self._load_edges)
+
+    def extent(self, table: str) -> Window:
+        """The times of a table's first and last record."""
+        sql = f"SELECT min(ts), max(ts) FROM {table}"
+        return self.remember(f"extent {table}", (table,), lambda: Window(*self.snapshot.rows(sql)[0]))
+
+    def coverage(self, table: str) -> Coverage | None:
+        """The time that a table's records cover."""
+        return self.remember(f"coverage {table}", (table,), lambda: measure_coverage(self.snapshot, table))
+
+    def series(self) -> list[Series]:
+        """Every metric series."""
+        return self.remember("series", ("metrics",), lambda: load_series(self.snapshot))
+
+    def changes(self) -> list[Change]:
+        """Every metric series against the baseline."""
+        return self.remember("changes", ("metrics",), lambda: detect(self.series(), self.onset.time))
+
+    @cached_property
+    def onset(self) -> Onset:
+        """The end of the baseline. It is read from the data as it was at the start, and stays put."""
+        if stated := given_onset(self.snapshot):
+            return stated
+        logs = self.coverage("logs")
+        coverage = self.coverage("metrics") or logs or self.coverage("spans")
+        if logs and coverage and not coverage.total:
+            coverage = logs
+        if coverage is None:
+            return Onset(self.opened, "the end of the data")
+        end = to_micros(self.opened)
+        series = [part for one in self.series() if (part := one.only(one.times <= end))]
+        return estimate_onset(self.snapshot, series, coverage.until(self.opened), logs, self.opened)
+
+    def _load_edges(self) -> list[Edge]:
+        rows = self.snapshot.rows(
+            """
+            SELECT caller, callee, coalesce(min(kind), 'calls'), min(attributes) FROM edges
+            WHERE caller IS NOT NULL AND callee IS NOT NULL GROUP BY ALL ORDER BY caller, callee
+            """
+        )
+        return [Edge(caller, callee, kind, attributes_of(extra)) for caller, callee, kind, extra in rows]

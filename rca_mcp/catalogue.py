@@ -1,0 +1,192 @@
+"""From a name or a path to an incident, a suite or an open episode."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from rca_mcp.documents import YamlFile, load_yaml
+from rca_mcp.episode import Episode
+from rca_mcp.errors import InputError, nearest
+from rca_mcp.grading.key import AnswerKey
+from rca_mcp.incident import RECORDED_MAX_STEPS, Incident
+from rca_mcp.packaged import INCIDENTS
+from rca_mcp.snapshot import Snapshot
+
+MAX_SEED = 2**63 - 1
+
+_YAML = (".yaml", ".yml")
+_TIERS = ("easy", "medium", "hard", "expert")
+_DUCKDB_MARK = slice(8, 12), b"DUCK"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One incident of a suite."""
+
+    name: str
+    reference: str
+    """What `load_incident` takes."""
+    suite: str | None = None
+    description: str = ""
+    seeded: bool = False
+    """Whether each seed gives another instance."""
+
+
+def open_episode(
+    incident: str | Path,
+    seed: int | None = None,
+    *,
+    exam: bool = False,
+    rubric: str | Path | None = None,
+    record: str | Path | None = None,
+) -> Episode:
+    """Starts an episode on a catalogue name or a path. Close it, or use it in a `with` block.
+
+    `exam` keeps rewards and the answer out of all that the agent reads. `rubric` is a name or a YAML
+    file in place of the incident's own. `record` is a folder that gets the transcript.
+    """
+    loaded = load_incident(incident, seed)
+    try:
+        return Episode(loaded, exam=exam, rubric=rubric, record=Path(record) if record else None)
+    except BaseException:
+        loaded.snapshot.close()
+        raise
+
+
+def load_incident(name_or_path: str | Path, seed: int | None = None) -> Incident:
+    """A catalogue incident, an incident's YAML, a snapshot file, a data set's scenario, or exports.
+
+    Recorded data has one instance, whatever the seed.
+    """
+    if seed is not None and (isinstance(seed, bool) or not 0 <= seed <= MAX_SEED):
+        raise InputError(f"a seed is a whole number from 0 to {MAX_SEED}, not {seed}")
+    # The simulator and the importers are slow to import, and an incident needs only one of them.
+    path = _locate(name_or_path)
+    if path.suffix.lower() in _YAML and path.is_file():
+        from rca_mcp.sim import simulate
+
+        return simulate(path, seed)
+    if _is_snapshot(path):
+        key = _key_beside(path)
+        return _imported(path, Snapshot.open(path), key)
+    from rca_mcp.importers.datasets import find_scenarios, read_scenario
+
+    scenarios = find_scenarios(path)
+    if len(scenarios) == 1:
+        return read_scenario(scenarios[0])
+    if scenarios:
+        raise InputError(f"{path} is a suite of {len(scenarios)} incidents; give one, such as {scenarios[0]}")
+    if not path.exists():
+        raise _unknown(name_or_path)
+    from rca_mcp.importers import read_exports
+
+    key = _key_beside(path)
+    return _imported(path, read_exports(path), key)
+
+
+def entries() -> list[Entry]:
+    """The built-in incidents, by suite and then from easy to hard."""
+    return list(_entries())
+
+
+def suite(name_or_path: str | Path) -> list[Entry]:
+    """The incidents of a suite's name, of one incident, of a data set, or of a folder of incidents."""
+    if named := [entry for entry in _entries() if name_or_path in (entry.suite, entry.name)]:
+        return named
+    from rca_mcp.importers.datasets import find_scenarios
+
+    path = _locate(name_or_path)
+    if scenarios := find_scenarios(path):
+        return [Entry(_scenario_name(scenario), str(scenario), path.resolve().name) for scenario in scenarios]
+    if not path.exists():
+        raise _unknown(name_or_path)
+    own = [file for file in sorted(path.glob("*")) if _is_snapshot(file) or _is_incident_yaml(file)]
+    return [_entry(file, str(file)) for file in own or [path]]
+
+
+@cache
+def _entries() -> tuple[Entry, ...]:
+    found = [_entry(path, path.stem) for path in INCIDENTS.glob("*.yaml") if path.stem != "vocabulary"]
+
+    def order(entry: Entry) -> tuple[str, str, int]:
+        words = entry.name.split("_")
+        tier = next((_TIERS.index(word) for word in words if word in _TIERS), len(_TIERS))
+        return entry.suite or "", "" if words[0] in _TIERS else words[0], tier
+
+    return tuple(sorted(found, key=lambda entry: (order(entry), entry.name)))
+
+
+def _entry(path: Path, reference: str) -> Entry:
+    if path.suffix.lower() not in _YAML:
+        return Entry(path.resolve().stem, reference)
+    data = YamlFile(path).data
+    fields = data if isinstance(data, dict) else {}
+    return Entry(path.stem, reference, fields.get("suite"), str(fields.get("description", "")), seeded=True)
+
+
+def _scenario_name(path: Path) -> str:
+    """A scenario that is named only by its time of day needs its day too."""
+    return f"{path.parent.name}/{path.name}" if path.name[:1].isdigit() and not path.exists() else path.name
+
+
+def _locate(name_or_path: str | Path) -> Path:
+    """A catalogue name wins over a file of that name, which `./name` still reaches."""
+    if not str(name_or_path).strip():
+        raise _unknown(name_or_path)
+    if isinstance(name_or_path, str) and name_or_path.isidentifier() and name_or_path != "vocabulary":
+        built_in = INCIDENTS / f"{name_or_path[:200].lower()}.yaml"
+        if built_in.is_file():
+            return built_in
+    try:
+        path = Path(name_or_path).expanduser()
+        path.exists()
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"{str(name_or_path)[:200]!r} is not a usable path: {getattr(error, 'strerror', error)}"
+        ) from error
+    return path
+
+
+def _unknown(name_or_path: str | Path) -> InputError:
+    name = str(name_or_path)
+    if members := [entry.name for entry in _entries() if entry.suite == name]:
+        return InputError(f"{name} is a suite; give one of its incidents: {', '.join(members)}")
+    close = nearest(name, (entry.name for entry in _entries()), 3)
+    hint = f"did you mean {' or '.join(close)}? " if close else ""
+    return InputError(
+        f"no incident, file or folder is called {name!r}; {hint}`rca-mcp list` shows the catalogue"
+    )
+
+
+def _is_snapshot(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            where, mark = _DUCKDB_MARK
+            return file.read(where.stop)[where] == mark or path.suffix == ".duckdb"
+    except OSError as error:
+        raise InputError(f"{path}: can't be read: {error.strerror}") from error
+
+
+def _is_incident_yaml(path: Path) -> bool:
+    """As against an answer key, a topology or a manifest that lies in the same folder."""
+    if path.suffix.lower() not in _YAML or path.stem.endswith(".key"):
+        return False
+    try:
+        data = YamlFile(path).data
+    except InputError:
+        return True  # Loading it will say what is wrong; skipping it would hide that.
+    return isinstance(data, dict) and "version" in data and ("suite" in data or "description" in data)
+
+
+def _key_beside(path: Path) -> AnswerKey | None:
+    """`NAME.key.yaml` for `NAME.duckdb`, or for the folder `NAME`."""
+    whole = path.absolute() if path.name else path.resolve()
+    file = whole.with_name(f"{whole.name if whole.is_dir() else whole.stem}.key.yaml")
+    return load_yaml(file, AnswerKey) if file.exists() else None
+
+
+def _imported(path: Path, snapshot: Snapshot, key: AnswerKey | None) -> Incident:
+    incident = Incident(path.resolve().stem, snapshot)
+    return replace(incident, key=key, max_steps=RECORDED_MAX_STEPS) if key else incident

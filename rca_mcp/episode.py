@@ -1,0 +1,288 @@
+"""An episode: one agent working one incident, from the briefing to the grade."""
+
+import secrets
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from rca_mcp.analysis.survey import Survey
+from rca_mcp.errors import InputError, ToolError
+from rca_mcp.grading.conduct import Conduct
+from rca_mcp.grading.formulas import load_rubric
+from rca_mcp.grading.outcome import present
+from rca_mcp.grading.rubric import SCORE_DIGITS
+from rca_mcp.incident import MINUTES_PER_STEP, Incident
+from rca_mcp.moves import Action, Diagnosis, Effect, Escalation, Suppression
+from rca_mcp.tools import TOOLS
+from rca_mcp.tools.base import MAX_TEXT_CHARS, Result, Tool
+from rca_mcp.tools.dispatch import as_json, find_tool, run_tool
+from rca_mcp.tools.text import clip
+from rca_mcp.tools.view import Briefing, Progress, View
+from rca_mcp.transcript import Call, Transcript
+
+CALLS_PER_STEP = 5
+"""An episode ends after this many calls of any kind per allowed step, so that free ones can't go on for ever."""
+
+_UNGRADED_ASK = (
+    "Find where the incident began and why, and record it with diagnose. There is no answer key, so "
+    "nothing is graded; support what you say with what the tools show."
+)
+_OVER = "The episode is over. grade gives its result, and start_incident begins a new one."
+_EXAM_OVER = "The episode is over. grade gives its result."
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a call gives back. In exam mode `text` and `data` say nothing of `reward`."""
+
+    text: str
+    data: dict[str, Any]
+    reward: float = 0.0
+    terminated: bool = False
+    """The agent ended the episode, with `grade`."""
+    truncated: bool = False
+    """A limit ended it."""
+    is_error: bool = False
+    """The call was refused, and cost no step; `text` says why."""
+
+
+class Episode:
+    """Counts steps, moves the clock, pays rewards and keeps the transcript. Get one from `open_episode`.
+
+    Calls may come from several threads, and are taken one at a time.
+    """
+
+    def __init__(
+        self,
+        incident: Incident,
+        *,
+        exam: bool = False,
+        rubric: str | Path | None = None,
+        record: Path | None = None,
+    ) -> None:
+        key, system = incident.key, incident.system
+        if rubric and not key:
+            raise InputError(f"{incident.name} has no answer key, so a rubric has nothing to grade")
+        self._rubric = load_rubric(rubric or key.rubric) if key else None
+        if self._rubric and key:
+            self._rubric.check(key)
+        self._incident = incident
+        self._exam = exam
+        self._file = _transcript_file(record) if record else None
+        self._lock = threading.RLock()
+        self._closed = False
+        self._survey = Survey(incident.snapshot, system.clock if system else None)
+        self._briefing = Briefing(
+            incident.summary, self._rubric.ask if self._rubric else _UNGRADED_ASK, incident.teams
+        )
+        self._data: list[dict[str, Any]] = []
+        self._paid = 0.0
+        self._transcript = Transcript(
+            incident=incident.name,
+            seed=incident.seed,
+            generator=incident.generator,
+            rubric=self._rubric.name if self._rubric else None,
+            rubric_revision=self._rubric.revision if self._rubric else None,
+            mode="exam" if exam else "practice",
+            max_steps=incident.max_steps if key else None,
+        )
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        """Each tool's `name`, `description` and `input_schema`, to hand to a model."""
+        return [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}
+            for tool in TOOLS.values()
+        ]
+
+    @property
+    def exam(self) -> bool:
+        """Whether rewards and the answer are kept from the agent."""
+        return self._exam
+
+    @property
+    def done(self) -> bool:
+        """Whether it has been graded."""
+        return self._transcript.ended is not None
+
+    @property
+    def transcript(self) -> Transcript:
+        """All that has happened. It names the incident and holds rewards: it is not for the agent."""
+        return self._transcript
+
+    @property
+    def history(self) -> list[tuple[Call, dict[str, Any]]]:
+        """Each call of the transcript, with the data that it gave."""
+        return list(zip(self._transcript.calls, self._data, strict=False))
+
+    @property
+    def incident(self) -> Incident:
+        """The incident, with its answer key: it is not for the agent."""
+        return self._incident
+
+    def call(self, tool: str, /, **arguments: Any) -> Step:
+        """Calls a tool. An agent's mistake gives a step with `is_error`, never an exception."""
+        with self._lock:
+            if self.done or self._closed:
+                return self.peek(tool, **arguments) if tool in ("get_status", "grade") else self._refusal()
+            call, data = self._attempt(tool, arguments)
+            self._record(call, data)
+            call = self._transcript.calls[-1]
+            return self._step(call.text, data, call.reward, call.is_error)
+
+    def peek(self, tool: str, /, **arguments: Any) -> Step:
+        """Calls a read-only tool for an onlooker: no step, no reward, and nothing in the transcript."""
+        with self._lock:
+            if self._closed:
+                return self._refusal()
+            try:
+                found = find_tool(tool)
+                if not (found.read_only or (tool == "grade" and self.done)):
+                    raise ToolError(f"{tool} changes the episode, so an onlooker can't call it.")
+                result = run_tool(found, self._view(), as_json(arguments))
+            except ToolError as error:
+                return self._step(str(error), {}, is_error=True)
+            return self._step(result.text, result.data)
+
+    def close(self) -> None:
+        """Frees the snapshot, once a running call has finished. An episode that wasn't graded stays so."""
+        with self._lock:
+            if not self._closed:
+                self._closed = True
+                self._incident.snapshot.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _attempt(self, name: str, raw: Mapping[str, Any]) -> tuple[Call, dict[str, Any]]:
+        arguments: dict[str, Any] = {}
+        try:
+            arguments = as_json(raw)
+            tool = find_tool(name)
+            result, effect = self._perform(tool, arguments)
+        except ToolError as error:
+            name, text = (one.encode(errors="replace").decode() for one in (name[:100], str(error)))
+            return Call(
+                tool=name, arguments=arguments, text=clip(text, MAX_TEXT_CHARS - 200), is_error=True
+            ), {}
+        step = self._transcript.steps + 1 if tool.costs_step else None
+        call = Call(
+            tool=name,
+            arguments=arguments,
+            text=clip(result.text, MAX_TEXT_CHARS - 200) + (self._footer(step) if step else ""),
+            step=step,
+            clock=self._clock,
+            focus=result.focus,
+            shown=dict(result.shown),
+            move=result.move,
+            effect=effect,
+        )
+        return call, result.data
+
+    def _perform(self, tool: Tool[Any], arguments: Mapping[str, Any]) -> tuple[Result, Effect | None]:
+        """Runs the tool, makes its move and lets time pass. A refusal comes before anything has changed."""
+        before, system = self._view(), self._incident.system
+        result, effect = run_tool(tool, before, arguments), None
+        if tool.name == "grade" and self._rubric:
+            self._end("graded")
+            return run_tool(tool, self._view(), arguments), None
+        if system and tool.costs_step:
+            if isinstance(result.move, Action | Escalation):
+                effect = system.apply(result.move)
+            system.wait(MINUTES_PER_STEP)
+        if effect and tool.report and result.move:
+            result = tool.report(before, self._view(), result.move, effect)
+        return result, effect
+
+    def _record(self, call: Call, data: dict[str, Any]) -> None:
+        """Adds the call, ends the episode at a limit, and pays so that the rewards sum to the score."""
+        earlier = self._transcript.calls
+        self._update(calls=(*earlier, call))
+        most = self._transcript.max_steps
+        if (
+            not self.done
+            and most
+            and (self._transcript.steps >= most or len(earlier) + 1 >= CALLS_PER_STEP * most)
+        ):
+            self._end("truncated")
+            limit = "step" if self._transcript.steps >= most else "call"
+            notice = f"\nThat was the last {limit} allowed: the episode is over, and grade gives its result."
+            call = call.model_copy(update={"text": call.text + notice})
+        earned = self._earned() if call.step or self.done else self._paid
+        reward, self._paid = round(earned - self._paid, SCORE_DIGITS) + 0.0, earned
+        self._data.append(data)
+        self._update(calls=(*earlier, call.model_copy(update={"reward": reward})))
+        if self._file:
+            self._transcript.save(self._file)
+
+    def _earned(self) -> float:
+        if self._transcript.grade:
+            return self._transcript.grade.score
+        if self._rubric and self._incident.key:
+            return round(
+                self._rubric.reward_so_far(Conduct(self._incident.key, self._transcript)), SCORE_DIGITS
+            )
+        return 0.0
+
+    def _end(self, how: str) -> None:
+        key, system = self._incident.key, self._incident.system
+        assert key and self._rubric
+        edges = tuple((edge.caller, edge.callee) for edge in self._survey.edges)
+        self._update(ended=how, recovery=system.recovery() if system else None, edges=edges, key=key)
+        self._update(grade=self._rubric.grade(key, self._transcript))
+
+    def _update(self, **fields: Any) -> None:
+        self._transcript = self._transcript.model_copy(update=fields)
+
+    @property
+    def _clock(self) -> datetime:
+        return self._incident.system.clock if self._incident.system else self._survey.opened
+
+    def _view(self) -> View:
+        transcript, key = self._transcript, self._incident.key
+        moves = [call.move for call in transcript.calls]
+        progress = Progress(
+            step=transcript.steps,
+            max_steps=transcript.max_steps,
+            done=self.done,
+            exam=self._exam,
+            diagnosis=next((move for move in reversed(moves) if isinstance(move, Diagnosis)), None),
+            suppressed=frozenset(
+                alert for move in moves if isinstance(move, Suppression) for alert in move.alerts
+            ),
+            outcome=present(transcript.grade, key, exam=self._exam) if transcript.grade and key else None,
+        )
+        if self._rubric and key and not self._exam:
+            efficiency = round(self._rubric.efficiency(Conduct(key, transcript)), SCORE_DIGITS)
+            progress = replace(progress, reward=self._paid, efficiency=efficiency)
+        return View(self._survey, self._clock, self._incident.system is not None, self._briefing, progress)
+
+    def _footer(self, step: int) -> str:
+        most = self._transcript.max_steps
+        clock = f", clock {self._clock:%H:%M}" if self._incident.system else ""
+        return f"\n[step {step} of {most}{clock}]" if most else ""
+
+    def _step(self, text: str, data: dict[str, Any], reward: float = 0.0, is_error: bool = False) -> Step:
+        ended = self._transcript.ended
+        return Step(
+            clip(text, MAX_TEXT_CHARS), data, reward, ended == "graded", ended == "truncated", is_error
+        )
+
+    def _refusal(self) -> Step:
+        text = "The episode is closed." if self._closed else _EXAM_OVER if self._exam else _OVER
+        return self._step(text, {}, is_error=True)
+
+
+def _transcript_file(folder: Path) -> Path:
+    """A new name in `folder`. It sorts by time and says nothing of the incident."""
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: can't hold transcripts: {error.strerror}") from error
+    return Path(folder) / f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(4)}.json"

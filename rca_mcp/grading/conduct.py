@@ -1,0 +1,180 @@
+"""What a transcript shows, compared with the answer key: the facts that formulas put weights on."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+
+from rca_mcp.grading.key import AnswerKey, Origin
+from rca_mcp.moves import NONE, Action, Diagnosis, Escalation, Move, Suspect
+from rca_mcp.transcript import Transcript
+from rca_mcp.vocabulary import squash
+
+_SHORTEST_PREFIX = 7
+
+
+def folded(names: Iterable[str]) -> set[str]:
+    """Names compare in lower case."""
+    return {name.strip().lower() for name in names}
+
+
+def jaccard(one: Iterable[str], other: Iterable[str]) -> float:
+    """The overlap of two sets of names; 1 for two empty sets."""
+    left, right = folded(one), folded(other)
+    return len(left & right) / len(left | right) if left or right else 1.0
+
+
+def names_commit(named: str | None, sha: str) -> bool:
+    """Whether `named` is `sha`, in any letter case, whole or as a prefix of 7 or more characters."""
+    given, whole = (named or "").strip().lower(), sha.strip().lower()
+    return given == whole or (len(given) >= _SHORTEST_PREFIX and whole.startswith(given))
+
+
+@dataclass(frozen=True)
+class Match:
+    """What one suspect has right about one origin."""
+
+    service: bool
+    cause: bool
+    commit: bool
+
+    @classmethod
+    def of(cls, suspect: Suspect, origin: Origin) -> "Match":
+        """A key may hold a shortened sha. A key with no cause takes any."""
+        return cls(
+            suspect.service.strip().lower() in folded((origin.service, *origin.aliases)),
+            origin.root_cause is None or squash(suspect.root_cause or "") == squash(origin.root_cause),
+            names_commit(suspect.commit, origin.commit) or names_commit(origin.commit, suspect.commit or ""),
+        )
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """The share of origins whose service, cause and commit a diagnosis has right. Extra suspects dilute it."""
+
+    service: float = 0.0
+    cause: float = 0.0
+    commit: float = 0.0
+    says_something_false: bool = False
+
+    @classmethod
+    def of(cls, diagnosis: Diagnosis, key: AnswerKey) -> "Accuracy":
+        """Pairs suspects with origins in the way that is best for the agent."""
+        suspects, origins = diagnosis.suspects, key.origins
+        size = max(len(suspects), len(origins))
+        pairings = (
+            [
+                (one, Match.of(one, origins[i]))
+                for one, i in zip(suspects, order, strict=True)
+                if i < len(origins)
+            ]
+            for order in permutations(range(size), len(suspects))
+        )
+        pairs = max(pairings, key=lambda pairs: sum(3 * m.service + m.cause + m.commit for _, m in pairs))
+        return cls(
+            sum(match.service for _, match in pairs) / size,
+            sum(match.cause for _, match in pairs) / size,
+            sum(match.commit for _, match in pairs) / size,
+            len(pairs) < len(suspects)
+            or any(
+                not match.service or (one.root_cause and not match.cause) or (one.commit and not match.commit)
+                for one, match in pairs
+            ),
+        )
+
+
+@dataclass(frozen=True)
+class Conduct:
+    """One episode, finished or not, as a grader sees it."""
+
+    key: AnswerKey
+    transcript: Transcript
+
+    @cached_property
+    def diagnoses(self) -> list[Diagnosis]:
+        """In the order given."""
+        return [call.move for call in self.transcript.calls if isinstance(call.move, Diagnosis)]
+
+    @property
+    def diagnosis(self) -> Diagnosis | None:
+        """The one that counts."""
+        return self.diagnoses[-1] if self.diagnoses else None
+
+    @cached_property
+    def accuracy(self) -> Accuracy:
+        """Of the diagnosis that counts."""
+        return Accuracy.of(self.diagnosis, self.key) if self.diagnosis else Accuracy()
+
+    @property
+    def first_suspect(self) -> Match:
+        """For rubrics that ask for one origin: naming several must not raise the odds."""
+        if self.diagnosis is None:
+            return Match(False, False, False)
+        matches = [Match.of(self.diagnosis.suspects[0], origin) for origin in self.key.origins]
+        return max(matches, key=lambda match: (match.commit, match.service))
+
+    @property
+    def wrong_diagnoses(self) -> int:
+        """Those withdrawn for saying something false, and the last if it names no true origin."""
+        withdrawn = sum(Accuracy.of(one, self.key).says_something_false for one in self.diagnoses[:-1])
+        return withdrawn + (self.diagnosis is not None and self.accuracy.service == 0)
+
+    @property
+    def fell_for_decoy(self) -> bool:
+        """Whether the diagnosis blames a commit that was there to look guilty."""
+        suspects = self.diagnosis.suspects if self.diagnosis else ()
+        return any(names_commit(one.commit, decoy) for one in suspects for decoy in self.key.decoys)
+
+    @property
+    def needless_actions(self) -> int:
+        """Actions and escalations that did no good. The key's own fixes are free, once each."""
+        unused, needless = list(self.key.fixes), 0
+        for call in self.transcript.calls:
+            if call.effect and call.move:
+                listed = next((fix for fix in unused if _is_same(call.move, fix)), None)
+                if listed:
+                    unused.remove(listed)
+                elif call.effect.verdict in ("needless", "harmful"):
+                    needless += 1
+        return needless
+
+    @property
+    def used_stopgap(self) -> bool:
+        """Whether some action brought relief."""
+        return any(call.effect and call.effect.verdict == "stopgap" for call in self.transcript.calls)
+
+    @property
+    def is_false_alarm(self) -> bool:
+        """Whether nothing was wrong."""
+        return self.key.origins[0].service == NONE
+
+    @property
+    def recovery(self) -> float:
+        """The share of the faults that stay away: as found at the end, or as it stands."""
+        if self.transcript.recovery is not None:
+            return self.transcript.recovery
+        effects = [call.effect for call in self.transcript.calls if call.effect]
+        return effects[-1].recovery if effects else float(self.is_false_alarm)
+
+    @property
+    def evidence_seen(self) -> int:
+        """How many of the key's looks were taken, by whichever call showed them."""
+        shown = {
+            (tool, service.lower())
+            for call in self.transcript.calls
+            for tool, services in call.shown.items()
+            for service in services
+        }
+        return len(self.evidence_wanted & shown)
+
+    @property
+    def evidence_wanted(self) -> set[tuple[str, str]]:
+        """The key's looks, as (tool, service)."""
+        return {(look.tool, look.service.lower()) for look in self.key.evidence}
+
+
+def _is_same(move: Move, fix: Action | Escalation) -> bool:
+    if isinstance(move, Action) and isinstance(fix, Action):
+        same_target = None in (move.target, fix.target) or move.target == fix.target
+        return move.action == fix.action and fix.service in (None, move.service) and same_target
+    return isinstance(move, Escalation) and isinstance(fix, Escalation) and move.team == fix.team

@@ -1,0 +1,68 @@
+"""The formula of the alert storms."""
+
+from pydantic import Field
+
+from rca_mcp.grading.conduct import Conduct, folded
+from rca_mcp.grading.rubric import Rubric, Share, Verdict, Weights, part
+from rca_mcp.moves import Suppression
+
+
+class _Weights(Weights):
+    correctness: Share
+    investigation: Share
+    efficiency: Share
+
+
+class AlertStorm(Rubric):
+    """Passes when the set of origins is exact."""
+
+    weights: _Weights
+    origin_reward: Share
+    """For first investigating an origin: calling any query tool on that one service."""
+    noise_reward: Share
+    """For first suppressing a noise alert."""
+    real_alert_cost: Share
+    """For suppressing an alert that is not noise."""
+    full_investigation: float = Field(gt=0)
+    """The step rewards that earn all of the investigation's weight."""
+
+    def reward_so_far(self, conduct: Conduct) -> float:
+        calls, key = conduct.transcript.calls, conduct.key
+        examined = folded(call.focus for call in calls if call.focus)
+        found = sum(bool(examined & folded((origin.service, *origin.aliases))) for origin in key.origins)
+        suppressed = {
+            alert for call in calls if isinstance(call.move, Suppression) for alert in call.move.alerts
+        }
+        noise = len(suppressed.intersection(key.noise_alerts))
+        return (
+            found * self.origin_reward
+            + noise * self.noise_reward
+            - (len(suppressed) - noise) * self.real_alert_cost
+        )
+
+    def efficiency(self, conduct: Conduct) -> float:
+        steps, most = conduct.transcript.steps, conduct.transcript.max_steps
+        return max(0.0, min(1.0, 1 - (steps - 1) / (most - 1))) if most and most > 1 else 1.0
+
+    def judge(self, conduct: Conduct) -> Verdict:
+        key, weights, exact = conduct.key, self.weights, conduct.accuracy.service == 1
+        possible = len(key.origins) * self.origin_reward + len(key.noise_alerts) * self.noise_reward
+        earned, full = self.reward_so_far(conduct), min(self.full_investigation, possible)
+        share = max(0.0, min(1.0, earned / full)) if full else 0.0
+        pace = f"{conduct.transcript.steps} steps." if exact else "Paid only on a pass."
+        components = [
+            part(
+                "correctness",
+                weights.correctness,
+                exact,
+                f"The set of origins is {'' if exact else 'not '}exact.",
+            ),
+            part(
+                "investigation",
+                weights.investigation,
+                share,
+                f"Step rewards came to {earned:.2f} of {full:.2f}.",
+            ),
+            part("efficiency", weights.efficiency, self.efficiency(conduct) * exact, pace),
+        ]
+        return Verdict(components, exact, {"origin_correct": exact})

@@ -1,0 +1,63 @@
+"""RootCauseBench's formula."""
+
+from rca_mcp.grading.conduct import Conduct, jaccard, names_commit
+from rca_mcp.grading.rubric import Rubric, Share, Verdict, Weights, deduction, part, right_or_wrong
+from rca_mcp.moves import Action
+from rca_mcp.vocabulary import squash
+
+
+class _Weights(Weights):
+    service: Share
+    blast_radius: Share
+    remediation: Share
+
+
+class Culprit(Rubric):
+    """1 for the right commit, 0 for a decoy, and otherwise partial credit for the rest."""
+
+    partial_credit: Share
+    """The most that a wrong commit scores."""
+    weights: _Weights
+    """Shares of the partial credit."""
+
+    def judge(self, conduct: Conduct) -> Verdict:
+        diagnosis, match, key = conduct.diagnosis, conduct.first_suspect, conduct.key
+        named = diagnosis.suspects[0].commit if diagnosis else None
+        decoy = not match.commit and any(names_commit(named, sha) for sha in key.decoys)
+        overlap = jaccard(diagnosis.blast_radius, key.blast_radius) if diagnosis else 0.0
+        remedy = bool(diagnosis and key.remediation) and squash(_remediation(conduct)) == squash(
+            key.remediation or ""
+        )
+        components = [
+            part(name, weight * self.partial_credit, share, f"The {noun} is {right_or_wrong(share)}.")
+            for name, noun, weight, share in (
+                ("service", "first failing service", self.weights.service, match.service),
+                ("blast_radius", "blast radius", self.weights.blast_radius, overlap),
+                ("remediation", "remediation", self.weights.remediation, remedy),
+            )
+        ]
+        partial = sum(component.score for component in components)
+        why = (
+            "The commit is right, which makes up the whole score."
+            if match.commit
+            else "The commit is wrong or not given."
+        )
+        components.insert(0, part("culprit", round(1 - partial, 6), match.commit, why))
+        if decoy:
+            components.append(deduction("decoy", partial, "The commit is a decoy, which scores 0."))
+        signals = {
+            "commit_correct": match.commit,
+            "origin_correct": match.service,
+            "blast_radius_jaccard": overlap,
+            "remediation_correct": remedy,
+            "fell_for_decoy": decoy,
+        }
+        return Verdict(components, match.commit, signals)
+
+
+def _remediation(conduct: Conduct) -> str:
+    """From the diagnosis, or else from the last `remediate`."""
+    if conduct.diagnosis and conduct.diagnosis.remediation:
+        return conduct.diagnosis.remediation
+    actions = [call.move.action for call in conduct.transcript.calls if isinstance(call.move, Action)]
+    return actions[-1] if actions else ""

@@ -1,0 +1,58 @@
+"""The formula of generated incidents."""
+
+from rca_mcp.grading.conduct import Conduct, folded, jaccard
+from rca_mcp.grading.formulas.repair import RepairRubric
+from rca_mcp.grading.rubric import Share, Verdict, Weights, part, right_or_wrong
+
+
+class _Weights(Weights):
+    origin: Share
+    cause: Share
+    culprit: Share
+    blast_radius: Share
+    recovery: Share
+    efficiency: Share
+
+
+class OnCall(RepairRubric):
+    """Passes when origin, cause and culprit are right and the system stays recovered."""
+
+    weights: _Weights
+
+    def judge(self, conduct: Conduct) -> Verdict:
+        accuracy, weights, overlap = conduct.accuracy, self.weights, _blast_overlap(conduct)
+        components = [
+            part(
+                "origin",
+                weights.origin,
+                accuracy.service,
+                f"The origin is {right_or_wrong(accuracy.service)}.",
+            ),
+            part("cause", weights.cause, accuracy.cause, f"The cause is {right_or_wrong(accuracy.cause)}."),
+            part(
+                "culprit",
+                weights.culprit,
+                accuracy.commit,
+                f"The commit is {right_or_wrong(accuracy.commit)}.",
+            ),
+            part(
+                "blast_radius",
+                weights.blast_radius,
+                overlap,
+                f"The overlap with the true one is {overlap:.0%}.",
+            ),
+            self.recovery_part("recovery", weights.recovery, conduct),
+        ]
+        passed = min(accuracy.service, accuracy.cause, accuracy.commit, conduct.recovery) == 1
+        signals = {"commit_correct": accuracy.commit == 1, "blast_radius_jaccard": overlap}
+        return self.settle(conduct, Verdict(components, passed, signals), weights.efficiency)
+
+
+def _blast_overlap(conduct: Conduct) -> float:
+    """Listing an origin among the victims, or leaving it out, makes no difference."""
+    if conduct.diagnosis is None:
+        return 0.0
+    origins = folded(name for origin in conduct.key.origins for name in (origin.service, *origin.aliases))
+    return jaccard(
+        folded(conduct.diagnosis.blast_radius) - origins, folded(conduct.key.blast_radius) - origins
+    )

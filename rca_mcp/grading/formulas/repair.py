@@ -1,0 +1,69 @@
+"""What `triage` and `oncall` share: pay for lasting recovery, and charge for guessing."""
+
+from dataclasses import replace
+
+from rca_mcp.grading.conduct import Conduct
+from rca_mcp.grading.key import AnswerKey
+from rca_mcp.grading.rubric import Rubric, Share, Verdict, deduction, part
+from rca_mcp.transcript import Component
+
+
+class RepairRubric(Rubric):
+    """A rubric for incidents that the agent must both explain and end."""
+
+    stopgap_share: Share
+    """Of the recovery's weight, for relief that doesn't last."""
+    needless_action_cost: Share
+    wrong_diagnosis_cost: Share
+    cap_without_diagnosis: Share
+    """The most that an episode scores without the right origin and cause."""
+
+    def lacks(self, key: AnswerKey) -> str | None:
+        if key.optimal_steps is None:
+            return "optimal_steps"
+        return None if all(origin.root_cause for origin in key.origins) else "a root_cause"
+
+    def reward_so_far(self, conduct: Conduct) -> float:
+        return sum(one.score for one in self.judge(conduct).components if one.name != "efficiency")
+
+    def recovery_part(self, name: str, weight: float, conduct: Conduct) -> Component:
+        """All for lasting recovery by any route."""
+        if conduct.is_false_alarm and conduct.accuracy.service < 1:
+            return part(name, weight, 0, "No action brought lasting recovery.")
+        if conduct.recovery == 1:
+            return part(name, weight, 1, "The system stayed healthy when left alone.")
+        share = conduct.recovery + (1 - conduct.recovery) * self.stopgap_share * conduct.used_stopgap
+        if conduct.recovery:
+            return part(name, weight, share, "Part of the incident was ended for good, and part was not.")
+        if conduct.used_stopgap:
+            return part(name, weight, share, "A stopgap brought relief, but the trouble came back.")
+        return part(name, weight, 0, "No action brought lasting recovery.")
+
+    def settle(self, conduct: Conduct, verdict: Verdict, efficiency_weight: float) -> Verdict:
+        """Adds efficiency, the cap and the costs. The cap comes first, so that guessing always costs."""
+        steps = conduct.transcript.steps
+        pace = f"{steps} steps, where {conduct.key.optimal_steps} suffice."
+        components = [
+            *verdict.components,
+            part("efficiency", efficiency_weight, self.efficiency(conduct), pace)
+            if verdict.passed
+            else part("efficiency", efficiency_weight, 0, "Paid only on a pass."),
+        ]
+        excess = sum(one.score for one in components) - self.cap_without_diagnosis
+        if min(conduct.accuracy.service, conduct.accuracy.cause) < 1 and excess > 1e-9:
+            why = f"Without the right origin and cause, the score is at most {self.cap_without_diagnosis:g}."
+            components.append(deduction("cap", excess, why))
+        for name, number, cost in (
+            ("needless_actions", conduct.needless_actions, self.needless_action_cost),
+            ("wrong_diagnoses", conduct.wrong_diagnoses, self.wrong_diagnosis_cost),
+        ):
+            if number:
+                components.append(deduction(name, number * cost, f"{number} at {cost:g} each."))
+        signals = {
+            "origin_correct": conduct.accuracy.service == 1,
+            "cause_correct": conduct.accuracy.cause == 1,
+            "recovered": conduct.recovery == 1,
+            "used_stopgap": conduct.used_stopgap,
+            "fell_for_decoy": conduct.fell_for_decoy,
+        }
+        return replace(verdict, components=components, signals=signals | verdict.signals)

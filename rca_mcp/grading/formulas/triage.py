@@ -1,0 +1,47 @@
+"""The formula of the named incidents."""
+
+from rca_mcp.grading.conduct import Conduct
+from rca_mcp.grading.formulas.repair import RepairRubric
+from rca_mcp.grading.key import AnswerKey
+from rca_mcp.grading.rubric import Share, Verdict, Weights, part, right_or_wrong
+
+
+class _Weights(Weights):
+    investigation: Share
+    diagnosis: Share
+    remediation: Share
+    efficiency: Share
+
+
+class Triage(RepairRubric):
+    """Passes when the diagnosis is right and the system stays recovered."""
+
+    weights: _Weights
+    service_alone_share: Share
+    """Of the diagnosis's weight, for the right service without the right cause."""
+
+    def lacks(self, key: AnswerKey) -> str | None:
+        return super().lacks(key) or (None if key.evidence else "evidence")
+
+    def judge(self, conduct: Conduct) -> Verdict:
+        accuracy, weights = conduct.accuracy, self.weights
+        seen, wanted = conduct.evidence_seen, len(conduct.evidence_wanted)
+        whole = min(accuracy.service, accuracy.cause)
+        components = [
+            part(
+                "investigation",
+                weights.investigation,
+                seen / wanted,
+                f"Saw {seen} of {wanted} pieces of evidence.",
+            ),
+            part(
+                "diagnosis",
+                weights.diagnosis,
+                whole + (accuracy.service - whole) * self.service_alone_share,
+                f"The service is {right_or_wrong(accuracy.service)}; the cause is {right_or_wrong(accuracy.cause)}.",
+            ),
+            self.recovery_part("remediation", weights.remediation, conduct),
+        ]
+        return self.settle(
+            conduct, Verdict(components, whole == 1 and conduct.recovery == 1, {}), weights.efficiency
+        )

@@ -1,0 +1,50 @@
+"""A grade as the agent gets it. Only practice mode shows the answer."""
+
+from typing import Any
+
+from rca_mcp.grading.key import AnswerKey
+from rca_mcp.moves import Action
+from rca_mcp.tools.base import Result
+from rca_mcp.tools.text import names, one_line
+from rca_mcp.transcript import Grade
+
+_ANSWER_FIELDS = {"origins", "blast_radius", "propagation_path", "remediation", "fixes", "decoys"}
+
+
+def present(grade: Grade, key: AnswerKey, *, exam: bool) -> Result:
+    """The result of the `grade` tool."""
+    mark = "" if exam else " This is a practice score, since step rewards hint at the answer."
+    lines = [
+        f"Score {grade.score:.3f}: {'passed' if grade.passed else 'not passed'}, in {grade.steps} steps.{mark}",
+        *(
+            f"  {one.name}: {one.score:.3f}{f' of {one.max:.3f}' if one.max else ''}. {one.explanation}"
+            for one in grade.components
+        ),
+    ]
+    data: dict[str, Any] = grade.model_dump(mode="json") | {"mode": "exam" if exam else "practice"}
+    if not exam:
+        lines += ["The answer:", *_answer(key), one_line(" ".join(key.debrief.split()), 3_500)]
+        data |= {"answer": key.model_dump(mode="json", include=_ANSWER_FIELDS), "debrief": key.debrief}
+    return Result("\n".join(filter(None, lines)), data)
+
+
+def _answer(key: AnswerKey) -> list[str]:
+    lines = [
+        one_line(
+            f"  origin: {one.service}{f'; cause: {one.root_cause}' if one.root_cause else ''}; commit: {one.commit}",
+            300,
+        )
+        for one in key.origins
+    ]
+    fixes = (
+        " ".join(filter(None, (fix.action, fix.service, fix.target)))
+        if isinstance(fix, Action)
+        else f"escalate to {fix.team}"
+        for fix in key.fixes
+    )
+    details = {
+        "blast radius": names(key.blast_radius, 20),
+        "path": names(f"{link.source} -> {link.target}" for link in key.propagation_path),
+        "fix": names(fixes) or one_line(key.remediation or ""),
+    }
+    return lines + [f"  {name}: {text}" for name, text in details.items() if text]

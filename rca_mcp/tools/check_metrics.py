@@ -1,0 +1,175 @@
+"""`check_metrics`: what changed, when and in what shape."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import pairwise
+
+import numpy as np
+from pydantic import Field
+
+from rca_mcp.analysis.change import Change, detect
+from rca_mcp.analysis.series import load_series
+from rca_mcp.analysis.window import Window, from_micros, to_micros
+from rca_mcp.tools.base import Compared, Result, Tool
+from rca_mcp.tools.page import Cursor, Page, Row
+from rca_mcp.tools.text import iso, names, number, one_line
+from rca_mcp.tools.view import View
+
+_NAME = "check_metrics"
+_SYSTEM_ROWS = 24
+_MOST_ROWS = 120
+_FEW_POINTS, _MANY_POINTS = 10, 40
+_FEW_SERIES = 4
+_CROWDING = 0.15
+"""How much each further series of one service is marked down, so that no service fills the page."""
+
+
+class _Arguments(Compared):
+    metric: str | None = Field(None, description="Part of a name; gives more points.")
+
+
+def _changes(view: View, arguments: _Arguments, service: str | None, window: Window) -> list[Change]:
+    if not (service or arguments.metric or arguments.baseline_until or window.parameters):
+        return view.survey.changes()
+    onset = view.onset(arguments).time
+    series = load_series(view.snapshot, service, arguments.metric, window.until)
+    if window.since:
+        since, baseline_end = to_micros(window.since), to_micros(onset)
+        recent = [one for one in series if one.times[-1] >= since]
+        series = [
+            part for one in recent if (part := one.only((one.times >= since) | (one.times < baseline_end)))
+        ]
+    return detect(series, onset)
+
+
+def _ranked(changes: Sequence[Change]) -> list[Change]:
+    seen = Counter[str | None]()
+    weighted = []
+    for change in sorted(changes, key=lambda change: -change.score):
+        weighted.append((change.score / (1 + _CROWDING * seen[change.series.service]), change))
+        seen[change.series.service] += 1
+    return [change for _, change in sorted(weighted, key=lambda pair: -pair[0])]
+
+
+def _points(change: Change, since: datetime | None, most: int) -> list[tuple[datetime, float]]:
+    """Real samples: the ends, those around the change, and the most extreme of each stretch between."""
+    times, values = change.series.times, change.series.values
+    first, last = int(times.searchsorted(to_micros(since))) if since else 0, len(times) - 1
+    if last - first < most:
+        chosen = set(range(first, last + 1))
+    else:
+        start = first if change.start is None else max(first, change.start - 1)
+        chosen = {first, start, last}
+        bounds = np.linspace(start + 1, last, most - 2).astype(int).tolist()
+        for low, high in pairwise(bounds):
+            previous = values[max(index for index in chosen if index < max(low, start + 1))]
+            # Taking the sample furthest from the last one shown keeps both ends of a sawtooth.
+            chosen.add(low + int(np.abs(values[low : max(high, low + 1)] - previous).argmax()))
+    return [(from_micros(times[index]), float(values[index])) for index in sorted(chosen) if index <= last]
+
+
+def describe(view: View, change: Change) -> str:
+    """One series in one line, as other tools quote it too."""
+    title = one_line(change.series.title, 200)
+    if change.start is None:
+        return f"{title}: no change, baseline {number(change.baseline)}, now {number(change.now)}"
+    course = f"{change.shape} {'up' if change.rose else 'down'} at {view.time(change.changed_at)}"
+    over = "" if change.ongoing else f" (no longer {'raised' if change.rose else 'lowered'})"
+    return (
+        f"{title}: {course}, baseline {number(change.baseline)}, {'peak' if change.rose else 'low'} "
+        f"{number(change.peak)}, now {number(change.now)}{over}"
+    )
+
+
+def _row(view: View, change: Change, window: Window, detailed: bool) -> Row:
+    series = change.series
+    points = _points(change, window.since, _MANY_POINTS if detailed else _FEW_POINTS)
+    text = f"{one_line(series.service or '-', 100)} {describe(view, change)}"
+    end, last = min(window.until or view.clock, view.clock), points[-1][0]
+    if len(series.times) > 2 and to_micros(end) - series.times[-1] > 5 * np.diff(series.times[-9:]).max():
+        text += f"; no samples after {view.time(last)}"
+    if detailed or change.start is not None:
+        stamps = [view.time(time) for time, _ in points]
+        cut = -3 if all(stamp.endswith(":00") for stamp in stamps) else None
+        shown = (f"{stamp[:cut]}={number(value)}" for stamp, (_, value) in zip(stamps, points, strict=True))
+        text += f"\n    {' '.join(shown)}"
+    item = {
+        "service": series.service,
+        "metric": series.metric,
+        "labels": series.labels,
+        "is_rate": series.is_rate,
+        "baseline": change.baseline,
+        "noise": change.noise,
+        "now": change.now,
+        "peak": change.peak,
+        "changed_at": iso(change.changed_at),
+        "shape": change.shape,
+        "ongoing": change.ongoing,
+        "score": round(change.score, 3),
+        "points": [[iso(time), value] for time, value in points],
+    }
+    return Row("series", text, [item], [series.service])
+
+
+def _order_of_onset(changes: Sequence[Change]) -> list[tuple[str, Change]]:
+    """Each service's earliest change among its strong ones, the earliest service first."""
+    strong = 0.3 * max((change.score for change in changes), default=0)
+    timed = [(one.changed_at, -one.score, index) for index, one in enumerate(changes) if one.changed_at]
+    earliest: dict[str, Change] = {}
+    for _, _, index in sorted(timed):
+        change = changes[index]
+        if change.series.service and change.score >= strong and (change.ongoing or change.shape != "spike"):
+            earliest.setdefault(change.series.service, change)
+    return list(earliest.items())
+
+
+def _nothing_found(view: View, service: str | None) -> str:
+    known = view.snapshot.rows(
+        "SELECT DISTINCT metric FROM metrics WHERE $service IS NULL OR service = $service ORDER BY 1",
+        service=service,
+    )
+    whose = one_line(service or "The system", 100)
+    has = (
+        f"{whose} has: {names((name for (name,) in known), 40)}." if known else f"{whose} reports no metrics."
+    )
+    return f"No series match. {view.covered('metrics', 'metrics')} {has}"
+
+
+def _run(view: View, arguments: _Arguments) -> Result:
+    service, window = view.scope(arguments)
+    onset = view.onset(arguments)
+    changes = _ranked(_changes(view, arguments, service, window))
+    changed = sum(change.start is not None for change in changes)
+    head = [f"{changed:,} of {len(changes):,} series changed; the most changed first. {view.baseline(onset)}"]
+    order = [] if service else _order_of_onset(changes)[:12]
+    if len(order) > 1:
+        firsts = (f"{name} {view.time(one.changed_at)} ({one.series.metric})" for name, one in order)
+        head.append(f"First to change: {names(firsts)}.")
+    data = {
+        "total": len(changes),
+        "changed": changed,
+        "baseline_until": iso(onset.time),
+        "first_to_change": [
+            {"service": name, "metric": one.series.metric, "changed_at": iso(one.changed_at)}
+            for name, one in order
+        ],
+        "series": [],
+    }
+    offset = Cursor.parse(arguments.cursor).offset
+    limit = _MOST_ROWS if service or arguments.metric else _SYSTEM_ROWS
+    detailed = len(changes) <= _FEW_SERIES
+    rows = (_row(view, change, window, detailed) for change in changes[offset : offset + limit])
+    page = Page(
+        view, _NAME, arguments.cursor, head if changes else [_nothing_found(view, service)], data, service
+    )
+    return page.of(rows, len(changes), "series")
+
+
+TOOL = Tool(
+    _NAME,
+    "Metrics against their baseline: when each series changed, its shape (step, ramp, sawtooth, spike), peak "
+    "and present value. With no service: the most changed series of the system, and who changed first.",
+    _Arguments,
+    _run,
+)

@@ -1,0 +1,131 @@
+"""`check_traces`: where time and errors arise."""
+
+from typing import Any
+
+from pydantic import Field
+
+from rca_mcp.analysis.spans import Operation, Period, summarise_spans
+from rca_mcp.tools.base import Compared, Result, Tool
+from rca_mcp.tools.page import Cursor, Page, Row
+from rca_mcp.tools.text import clip, count, iso, number, one_line, pairs
+from rca_mcp.tools.trace_tree import show_trace
+from rca_mcp.tools.view import View
+
+_NAME = "check_traces"
+_MOST_ROWS = 20
+_DETAILED_ROWS = 6
+
+
+class _Arguments(Compared):
+    trace_id: str | None = Field(None, description="Shows this trace as a tree.")
+
+
+def _period_data(period: Period | None) -> dict[str, Any] | None:
+    if period is None:
+        return None
+    return {
+        "spans": period.spans,
+        "calls_per_trace": round(period.calls_per_trace, 2),
+        "duration_ms": period.duration_ms,
+        "self_ms": period.self_ms,
+        "median_self_ms": period.median_self_ms,
+        "errors": period.errors,
+        "own_errors": period.own_errors,
+        "first_own_error": iso(period.first_own_error),
+    }
+
+
+def _facts(view: View, now: Period, before: Period | None) -> str:
+    def was(measure: str) -> str:
+        return f" (was {number(getattr(before, measure))})" if before else ""
+
+    facts = [
+        count(now.spans, "span"),
+        f"own time {number(now.self_ms)} ms{was('self_ms')}",
+        f"total {number(now.duration_ms)} ms{was('duration_ms')}",
+    ]
+    if max(now.calls_per_trace, before.calls_per_trace if before else 0) >= 1.5:
+        facts.append(f"{number(now.calls_per_trace)} calls per trace{was('calls_per_trace')}")
+    if now.own_errors:
+        usual = f" (was {before.own_errors} of {before.spans})" if before else ""
+        facts.append(f"{count(now.own_errors, 'own error')}{usual} from {view.time(now.first_own_error)}")
+    if now.errors > now.own_errors:
+        facts.append(f"{count(now.errors - now.own_errors, 'error')} passed up from children")
+    return ", ".join(facts)
+
+
+def _row(view: View, operation: Operation, detailed: bool) -> Row:
+    now, before = operation.incident, operation.baseline
+    example = now or before
+    assert example is not None
+    text = f"{one_line(operation.service or '-', 100)} {one_line(operation.name, 140)}"
+    text += f" -> {one_line(operation.callee, 100)}: " if operation.callee else ": "
+    if now:
+        text += _facts(view, now, before) + ("" if before else ", not in the baseline")
+    else:
+        text += f"only in the baseline: {_facts(view, example, None)}"
+    if detailed:
+        text += f"\n    worst: trace_id={one_line(example.example_trace, 64)} {pairs(example.example_attributes, 240)}"
+    item = {
+        "service": operation.service,
+        "name": clip(operation.name, 140),
+        "callee": operation.callee,
+        "incident": _period_data(now),
+        "baseline": _period_data(before),
+        "added_ms": round(operation.added_ms, 3),
+        "added_errors": round(operation.added_errors, 2),
+        "example_trace_id": example.example_trace,
+    }
+    return Row("operations", text.rstrip(), [item], [operation.service])
+
+
+def _at_or_below(view: View, service: str) -> set[str]:
+    import networkx as nx  # Slow to import, and this is the only tool that needs it.
+
+    graph = nx.DiGraph((edge.caller, edge.callee) for edge in view.survey.edges)
+    return {service, *(nx.descendants(graph, service) if service in graph else ())}
+
+
+def _run(view: View, arguments: _Arguments) -> Result:
+    service, window = view.scope(arguments)
+    if arguments.trace_id:
+        return show_trace(view, _NAME, arguments.trace_id, arguments.cursor)
+    onset = view.onset(arguments)
+    operations = summarise_spans(view.survey, service, window, onset.time)
+    if service:
+        below = _at_or_below(view, service)
+        operations = [one for one in operations if one.service in below]
+    in_baseline = (window.since or onset.time) <= onset.time and (window.until or view.clock) >= (
+        view.survey.extent("spans").since or view.clock
+    )
+    if not in_baseline and not any(one.incident for one in operations):
+        operations = []
+    spans = sum(one.incident.spans for one in operations if one.incident)
+    head = [
+        f"{count(spans, 'span')} since the onset, in {count(len(operations), 'operation')}; those that add the "
+        f"most errors and time first. {view.baseline(onset)}",
+        "Times are means. Own time and own errors arise in the span itself, not in a child.",
+    ]
+    if not operations:
+        head = [f"No spans match. {view.covered('spans', 'traces')}"]
+    data: dict[str, Any] = {
+        "total": len(operations),
+        "spans": spans,
+        "baseline_until": iso(onset.time),
+        "operations": [],
+    }
+    offset = Cursor.parse(arguments.cursor).offset
+    rows = (
+        _row(view, one, rank < _DETAILED_ROWS or one.added_errors >= 1)
+        for rank, one in enumerate(operations[offset : offset + _MOST_ROWS], offset)
+    )
+    return Page(view, _NAME, arguments.cursor, head, data, service).of(rows, len(operations), "operations")
+
+
+TOOL = Tool(
+    _NAME,
+    "Where time and errors arise in traces, per operation and against the baseline, apart from what is only "
+    "passed up from callees. With a service: its spans and those below it.",
+    _Arguments,
+    _run,
+)

@@ -1,0 +1,148 @@
+"""`diagnose`: recording what the agent believes. The reply never says whether it is right."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, WithJsonSchema
+
+from rca_mcp.analysis.history import SHORTEST_SHA
+from rca_mcp.errors import ToolError
+from rca_mcp.moves import FALSE_ALARM, MAX_ORIGINS, NONE, Diagnosis, Link, Suspect
+from rca_mcp.tools.base import Arguments, OneOrMany, Result, Tool, as_list
+from rca_mcp.tools.query_commits import find_commit
+from rca_mcp.tools.text import names, one_line
+from rca_mcp.tools.view import View
+from rca_mcp.vocabulary import vocabulary
+
+_TEXT = {"type": "string"}
+_LINK = {"type": "object", "properties": {"from": _TEXT, "to": _TEXT}, "required": ["from", "to"]}
+
+
+def _as_causes(value: Any) -> Any:
+    """A sentence has commas of its own, so only a list gives several causes."""
+    return [value] if isinstance(value, str) and not value.lstrip().startswith('["') else value
+
+
+def _as_links(value: Any) -> Any:
+    """Takes `[a, b]` and `"a -> b"` for `{"from": a, "to": b}`."""
+    links = as_list(value)
+    if not isinstance(links, list):
+        return links
+    ends = [link.split("->") if isinstance(link, str) else link for link in links]
+    return [
+        {"from": one[0], "to": one[1]} if isinstance(one, list) and len(one) == 2 else one for one in ends
+    ]
+
+
+class _Arguments(Arguments):
+    service: OneOrMany = Field(description='Where the fault began, not a victim; "none" for a false alarm.')
+    root_cause: Annotated[OneOrMany, BeforeValidator(_as_causes)] | None = Field(
+        None, description=f'One of: {", ".join(vocabulary().causes)}. "?" explains them, at no step.'
+    )
+    commit: OneOrMany | None = Field(None, description='The culprit\'s sha, or "none".')
+    blast_radius: Annotated[list[str], BeforeValidator(as_list)] = Field(
+        default_factory=list, description="The other services that suffered."
+    )
+    propagation_path: Annotated[
+        list[Link], BeforeValidator(_as_links), WithJsonSchema({"type": "array", "items": _LINK})
+    ] = Field(default_factory=list, description="Hops from cause to effect.")
+    remediation: str | None = Field(None, description="The remedy that you recommend; not carried out.")
+    confidence: float | None = Field(None, ge=0, le=1)
+
+
+class _Words:
+    """Resolves the agent's words. A recorded incident's grader takes free text, so there it is kept."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.notes: dict[str, None] = {}
+
+    def service(self, text: str) -> str:
+        name = text.strip()
+        if self.view.live:
+            return self.view.service(name)
+        if not (found := self.view.find_service(name)):
+            self.notes[f"{self.view.unknown_service(name)} It was kept as written."] = None
+        return found or name
+
+    def commit(self, text: str) -> str:
+        if text.lower() == NONE:
+            return NONE
+        try:
+            if len(text) < SHORTEST_SHA:
+                raise ToolError(f'commit needs at least {SHORTEST_SHA} characters of a sha, or "none".')
+            return find_commit(self.view, text).sha
+        except ToolError as error:
+            if self.view.live:
+                raise
+            self.notes[f"{error} It was kept as written."] = None
+            return text
+
+    def suspect(self, service: str, cause: str | None, commit: str | None) -> Suspect:
+        if cause and (self.view.live or cause == "?"):
+            cause = vocabulary().cause(cause)
+        sha = self.commit(commit) if commit else None
+        if service.lower() == NONE:
+            return Suspect(service=NONE, root_cause=cause or FALSE_ALARM, commit=sha or NONE)
+        return Suspect(service=self.service(service), root_cause=cause or None, commit=sha)
+
+
+def _parallel(name: str, values: list[str] | None, origins: int) -> list[str | None]:
+    if values and len(values) == 1 and origins > 1:
+        values = as_list(values[0])
+    if values and len(values) != origins:
+        raise ToolError(
+            f"service names {origins} and {name} names {len(values)}. Give one of each per origin, as parallel "
+            "lists; victims go in blast_radius."
+        )
+    return list(values) if values else [None] * origins
+
+
+def _resolve(words: _Words, arguments: _Arguments) -> Diagnosis:
+    origins = len(arguments.service)
+    if not 1 <= origins <= MAX_ORIGINS or not all(arguments.service):
+        raise ToolError(f"service must name 1 to {MAX_ORIGINS} origins; victims go in blast_radius.")
+    causes = _parallel("root_cause", arguments.root_cause, origins)
+    commits = _parallel("commit", arguments.commit, origins)
+    suspects = map(words.suspect, arguments.service, causes, commits)
+    links = (
+        Link.model_validate({"from": words.service(link.source), "to": words.service(link.target)})
+        for link in arguments.propagation_path
+    )
+    victims = (words.service(name) for name in arguments.blast_radius if name and name.lower() != NONE)
+    return Diagnosis(
+        suspects=tuple(dict.fromkeys(suspects)),
+        blast_radius=tuple(dict.fromkeys(victims)),
+        propagation_path=tuple(dict.fromkeys(links)),
+        remediation=arguments.remediation,
+        confidence=arguments.confidence,
+    )
+
+
+def _run(view: View, arguments: _Arguments) -> Result:
+    words = _Words(view)
+    diagnosis = _resolve(words, arguments)
+    lines = ["Diagnosis recorded; the last one counts."]
+    lines += [
+        f"  origin: {one_line(one.service, 100)}; cause: {one_line(one.root_cause or 'not given', 300)}; "
+        f"commit: {one_line(one.commit or 'not given', 64)}"
+        for one in diagnosis.suspects
+    ]
+    lines.append(f"  blast radius: {names(diagnosis.blast_radius, 20) or 'none given'}")
+    if diagnosis.propagation_path:
+        lines.append(
+            f"  path: {names(f'{link.source} -> {link.target}' for link in diagnosis.propagation_path)}"
+        )
+    if diagnosis.remediation:
+        lines.append(f"  remediation, not carried out: {one_line(diagnosis.remediation)}")
+    lines += list(words.notes)[:3]
+    return Result("\n".join(lines), diagnosis.model_dump(mode="json", exclude={"kind"}), move=diagnosis)
+
+
+TOOL = Tool(
+    "diagnose",
+    "Record your diagnosis. The last one counts, wrong ones cost, and the reply never says whether it is right. "
+    "For several origins, give service, root_cause and commit as parallel lists.",
+    _Arguments,
+    _run,
+    read_only=False,
+)

@@ -1,0 +1,39 @@
+"""`escalate`: handing over to another team."""
+
+from pydantic import Field
+
+from rca_mcp.errors import ToolError
+from rca_mcp.moves import Escalation
+from rca_mcp.tools.base import Arguments, Result, Tool
+from rca_mcp.tools.remediate import report
+from rca_mcp.tools.text import names, one_line
+from rca_mcp.tools.view import View
+from rca_mcp.vocabulary import squash
+
+
+class _Arguments(Arguments):
+    team: str = Field(description="One that get_status lists.")
+    reason: str
+
+
+def _run(view: View, arguments: _Arguments) -> Result:
+    team, teams = arguments.team, view.briefing.teams
+    if teams:
+        spellings = {squash(known).removesuffix("team"): known for known in teams}
+        if squash(team).removesuffix("team") not in spellings:
+            raise ToolError(f"No team is called {one_line(team, 80)!r}. Teams: {names(teams, 30)}.")
+        team = spellings[squash(team).removesuffix("team")]
+    move = Escalation(team=team, reason=arguments.reason)
+    text = f"Escalation to {one_line(team, 80)} recorded. Nobody was paged, since the data is recorded."
+    return Result(text, move.model_dump(exclude={"kind"}) | {"executed": False}, move=move)
+
+
+TOOL = Tool(
+    "escalate",
+    "Hand over to another team; the episode goes on. It ends a fault that only that team can reach, and is "
+    "otherwise a needless action.",
+    _Arguments,
+    _run,
+    report,
+    read_only=False,
+)

@@ -1,0 +1,121 @@
+"""`get_status`: the briefing."""
+
+import zlib
+from typing import Any
+
+from rca_mcp.analysis.alerts import Alert, load_alerts
+from rca_mcp.analysis.health import STATUS_ORDER, Health, assess
+from rca_mcp.tools.base import Paged, Result, Tool
+from rca_mcp.tools.page import Page, Row
+from rca_mcp.tools.text import clip, iso, names, number, one_line
+from rca_mcp.tools.view import View
+
+_MOST_SUMMARY_CHARS = 1_200
+
+
+def alert_row(view: View, alert: Alert, heading: str = "") -> Row:
+    """An alert as `get_status` and `remediate` list it."""
+    suppressed = alert.id in view.progress.suppressed
+    state = "firing" if alert.firing else "resolved"
+    text = (
+        f"  {one_line(alert.id, 60)} [{one_line(alert.severity or '-', 20)}] "
+        f"{one_line(alert.service or '-', 100)}, {state} since {view.time(alert.since)}"
+        f"{', suppressed' if suppressed else ''}: {one_line(alert.message, 240)}"
+    )
+    item = {
+        "id": alert.id,
+        "service": alert.service,
+        "name": alert.name,
+        "severity": alert.severity,
+        "message": clip(alert.message, 240),
+        "state": state,
+        "since": iso(alert.since),
+        "suppressed": suppressed,
+    }
+    return Row("alerts", text, [item], heading=heading)
+
+
+def _service_row(view: View, health: Health) -> Row:
+    kind = view.survey.services[health.service].kind
+    readings = "/".join(number(value and round(value, 1)) for value in health.gauges.values())
+    text = f"  {one_line(health.service, 100)}{f' ({one_line(kind, 30)})' if kind else ''} {health.status}"
+    has_readings = any(value is not None for value in health.gauges.values())
+    item = {"name": health.service, "kind": kind, "status": health.status, **health.gauges}
+    heading = "Services (status, then cpu/memory/disk/errors in %):"
+    return Row("services", f"{text} {readings}" if has_readings else text, [item], heading=heading)
+
+
+def _summary(view: View) -> str:
+    if view.briefing.summary:
+        return clip(view.briefing.summary, _MOST_SUMMARY_CHARS)
+    alerts = load_alerts(view.snapshot, view.survey.opened)
+    if not alerts:
+        return "There is no alert; the data is all there is to go on."
+    return clip(f"{alerts[0].service or 'Alert'}: {alerts[0].message}", _MOST_SUMMARY_CHARS)
+
+
+def _standing(view: View) -> tuple[str, dict[str, Any]]:
+    progress = view.progress
+    mode = "exam" if progress.exam else "practice"
+    data: dict[str, Any] = {
+        "step": progress.step,
+        "max_steps": progress.max_steps,
+        "done": progress.done,
+        "mode": mode,
+    }
+    if progress.max_steps is None:
+        text = f"Steps taken: {progress.step}, with no limit."
+    else:
+        text = f"Steps used: {progress.step} of {progress.max_steps} (get_status and grade are free)."
+    if progress.reward is not None:
+        data |= {"reward": progress.reward, "efficiency": progress.efficiency}
+        text += f" Practice mode: reward so far {progress.reward:.2f}, efficiency {progress.efficiency:.0%}."
+    return text + (" The episode is over; grade gives the result." if progress.done else ""), data
+
+
+def _run(view: View, arguments: Paged) -> Result:
+    summary = _summary(view)
+    # Made from what the agent sees anyway, so that it can't be traced back to a name or a seed.
+    ticket = f"INC-{zlib.crc32(f'{summary}{view.survey.opened}'.encode(errors='replace')) % 90_000 + 10_000}"
+    standing, progress = _standing(view)
+    pace = "Each step takes 3 minutes, and actions are carried out." if view.live else "The data is recorded."
+    alerts = load_alerts(view.snapshot)
+    firing = [alert for alert in alerts if alert.firing]
+    head = [
+        f"Incident {ticket}. Clock: {iso(view.clock)}; all times are UTC. {pace}",
+        one_line(summary, _MOST_SUMMARY_CHARS),
+        f"Your task: {view.briefing.ask}",
+        f"Teams for escalate: {names(view.briefing.teams, 20)}." if view.briefing.teams else "",
+        standing,
+        "" if firing else "No alert is firing.",
+    ]
+    health = sorted(assess(view.survey).values(), key=lambda one: STATUS_ORDER.index(one.status))
+    # On a live system a resolved alert is old news; in an export it may be the whole incident.
+    past = [] if view.live else [alert for alert in alerts if not alert.firing]
+    rows = [
+        *(alert_row(view, alert, f"Alerts ({len(firing)} firing):") for alert in firing),
+        *(_service_row(view, one) for one in health),
+        *(alert_row(view, alert, "Resolved alerts:") for alert in past),
+    ]
+    data = {
+        "ticket": ticket,
+        "summary": summary,
+        "task": view.briefing.ask,
+        "clock": iso(view.clock),
+        "live": view.live,
+        "teams": list(view.briefing.teams),
+        **progress,
+        "alerts": [],
+        "services": [],
+    }
+    return Page(view, "get_status", arguments.cursor, head, data).of_all(rows, "alerts and services")
+
+
+TOOL = Tool(
+    "get_status",
+    "Start here. The briefing: what is asked of you, firing alerts, each service's health, the clock and "
+    "the steps left. Costs no step.",
+    Paged,
+    _run,
+    costs_step=False,
+)

@@ -1,0 +1,98 @@
+"""Fitting rows into one result. A cut result says so, gives the total, and says how to get the rest."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from rca_mcp.analysis.window import from_micros, to_micros
+from rca_mcp.errors import ToolError
+from rca_mcp.tools.base import MAX_TEXT_CHARS, Result
+from rca_mcp.tools.text import clip
+from rca_mcp.tools.view import View
+
+PAGE_CHARS = MAX_TEXT_CHARS - 500
+"""Leaves room for the note on a cut and for the episode's footer."""
+
+_MOST_HEAD_CHARS = 3_500
+_CURSOR = re.compile(r"(\d{1,9})(?:@(\d{1,11}))?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """Where a listing goes on. On a live system it keeps the clock of the first page."""
+
+    offset: int = 0
+    clock: datetime | None = None
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Cursor":
+        """The cursor that a cut result gave; the start for None."""
+        if text is None:
+            return cls()
+        if not (found := _CURSOR.fullmatch(text)):
+            raise ToolError(
+                "cursor is not one that a result gave. Copy it exactly, or omit it to start over."
+            )
+        return cls(int(found[1]), from_micros(int(found[2]) * 1_000_000) if found[2] else None)
+
+    def __str__(self) -> str:
+        return f"{self.offset}@{to_micros(self.clock) // 1_000_000}" if self.clock else str(self.offset)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One entry of a listing: its text, and the items that it adds to the list `field` of the data."""
+
+    field: str
+    text: str
+    items: Sequence[Any]
+    services: Iterable[str | None] = ()
+    """Whom it is evidence about."""
+    heading: str = ""
+    """Printed before the first of a run of rows that share it."""
+
+
+@dataclass(frozen=True)
+class Page:
+    """A result in the making: lines and fields that every page has, before the rows that fit."""
+
+    view: View
+    tool: str
+    cursor: str | None
+    head: Sequence[str]
+    data: dict[str, Any] = field(default_factory=dict)
+    focus: str | None = None
+
+    def of_all(self, rows: Sequence[Row], noun: str, limit: int | None = None) -> Result:
+        """The result, given every row of the listing."""
+        offset = Cursor.parse(self.cursor).offset
+        return self.of(rows[offset : offset + limit if limit else None], len(rows), noun)
+
+    def of(self, rows: Iterable[Row], total: int, noun: str) -> Result:
+        """The result, given the rows from the cursor on, of `total` in all."""
+        offset = Cursor.parse(self.cursor).offset
+        if offset and offset >= total:
+            raise ToolError("cursor is past the end. Keep the other arguments as they were, or omit cursor.")
+        lines = [clip("\n".join(filter(None, self.head)), _MOST_HEAD_CHARS)]
+        room, end, heading = PAGE_CHARS - len(lines[0]), offset, ""
+        data, services = dict(self.data), dict[str, None]()
+        for row in rows:
+            text = row.text if row.heading in ("", heading) else f"{row.heading}\n{row.text}"
+            if len(text) >= room and end > offset:
+                break
+            lines.append(clip(text, room))
+            room, end, heading = room - len(text) - 1, end + 1, row.heading
+            data.setdefault(row.field, []).extend(row.items)
+            services.update(dict.fromkeys(filter(None, row.services)))
+        rest = str(Cursor(end, self.view.clock if self.view.live else None)) if end < total else None
+        if rest:
+            lines.append(
+                f"Cut: this is {offset + 1}-{end} of {total:,} {noun}. For the rest, "
+                f'repeat the call with cursor="{rest}", or narrow it.'
+            )
+        data |= {"truncated": rest is not None, "next_cursor": rest}
+        # Finding nothing about the service that was asked for is a finding too.
+        shown = tuple(dict.fromkeys([self.focus, *services] if self.focus else services))
+        return Result("\n".join(filter(None, lines)), data, self.focus, {self.tool: shown} if shown else {})

@@ -1,0 +1,167 @@
+"""`query_commits`: the change history, and diffs."""
+
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from pydantic import Field
+
+from rca_mcp.analysis.history import Commit, load_commits, matching
+from rca_mcp.analysis.window import Window
+from rca_mcp.errors import ToolError
+from rca_mcp.tools.base import OneOrMany, Result, Scoped, Tool
+from rca_mcp.tools.page import Cursor, Page, Row
+from rca_mcp.tools.text import SHOWN_SHA_CHARS, clip, count, iso, names, one_line
+from rca_mcp.tools.view import View
+
+_NAME = "query_commits"
+_MOST_ROWS = 100
+_DIFF_PART_CHARS = 4_500
+_DIFF_LINE_CHARS = 1_000
+_SHORTEST_PREFIX = 4
+
+
+class _Arguments(Scoped):
+    sha: OneOrMany | None = Field(None, description="One or several; gives their diffs.")
+    path: str | None = Field(None, description="Part of a file path, or a glob.")
+    search: str | None = Field(None, description="Text in the message, diff or author.")
+    limit: int | None = Field(None, ge=1)
+
+
+def find_commit(view: View, sha: str) -> Commit:
+    """The one commit that `sha` or its prefix names, or a `ToolError`."""
+    found = matching(load_commits(view.survey), sha) if len(sha.strip()) >= _SHORTEST_PREFIX else []
+    if len(found) > 1:
+        raise ToolError(f"Several commits start with {one_line(sha, 50)}: {names(one.sha for one in found)}.")
+    if not found:
+        raise ToolError(f"No commit has the sha {one_line(sha, 50)!r}. query_commits lists them.")
+    return found[0]
+
+
+def _deployed(view: View, commit: Commit) -> str:
+    if not commit.rollouts:
+        return "not deployed" if view.live else "no deploy of its own recorded"
+    return "deployed " + names((f"{one.service} {view.time(one.ts)}" for one in commit.rollouts), 8)
+
+
+def _item(commit: Commit, most_files: int) -> dict[str, Any]:
+    return {
+        "sha": commit.sha,
+        "ts": iso(commit.ts),
+        "author": commit.author,
+        "message": clip(commit.message, 600),
+        "files": list(commit.files[:most_files]),
+        "service": commit.service,
+        "deploys": [{"service": one.service, "ts": iso(one.ts)} for one in commit.rollouts[:100]],
+    }
+
+
+def _services(commit: Commit) -> list[str | None]:
+    return [commit.service, *(rollout.service for rollout in commit.rollouts)]
+
+
+def _listed_row(view: View, commit: Commit, hit: str | None) -> Row:
+    text = (
+        f"{one_line(commit.sha[:SHOWN_SHA_CHARS])} {view.time(commit.ts)} {one_line(commit.author or '-', 40)}: "
+        f"{one_line(commit.message.partition(chr(10))[0], 200)} | {names(commit.files, 3)} | {_deployed(view, commit)}"
+    )
+    text += f"\n    {one_line(hit, 200)}" if hit else ""
+    return Row("commits", text, [_item(commit, 20)], _services(commit))
+
+
+def _diff_parts(diff: str) -> Iterator[list[str]]:
+    """The diff's lines, in runs that each fit a page."""
+    part: list[str] = []
+    size = 0
+    for whole in diff.splitlines():
+        for start in range(0, max(len(whole), 1), _DIFF_LINE_CHARS):
+            line = whole[start : start + _DIFF_LINE_CHARS]
+            length = len(one_line(line, 4 * _DIFF_LINE_CHARS)) + 3
+            if part and size + length > _DIFF_PART_CHARS:
+                yield part
+                part, size = [], 0
+            part.append(line)
+            size += length
+    yield part
+
+
+def _diff_rows(view: View, commits: Sequence[Commit]) -> Iterator[Row]:
+    diffs = dict(
+        view.snapshot.rows(
+            "SELECT sha, diff FROM commits WHERE list_contains($shas, sha)", shas=[one.sha for one in commits]
+        )
+    )
+    for commit in commits:
+        diff = diffs[commit.sha]
+        for index, part in enumerate(_diff_parts(diff or "")):
+            lines = [f"commit {one_line(commit.sha, 64)}, continued"]
+            if not index:
+                lines = [
+                    f"commit {one_line(commit.sha, 64)} at {view.time(commit.ts)} by "
+                    f"{one_line(commit.author or '-', 60)}; {_deployed(view, commit)}",
+                    f"  {one_line(commit.message, 600)}",
+                    f"  files: {names(commit.files, 10)}" + ("" if diff else " (no diff is recorded)"),
+                ]
+            lines += [f"  {one_line(line, 4 * _DIFF_LINE_CHARS)}" for line in part]
+            item = _item(commit, 100) | {"diff": "\n".join(part) if diff else None, "part": index + 1}
+            yield Row("commits", "\n".join(lines), [item], _services(commit))
+
+
+def _search(view: View, text: str) -> dict[str, str | None]:
+    """The commits that hold `text`, each with the first line of its diff that does."""
+    return dict(
+        view.snapshot.rows(
+            """
+            SELECT sha, list_filter(string_split(diff, chr(10)), lambda line: contains(lower(line), lower($text)))[1]
+            FROM commits
+            WHERE contains(lower(concat_ws(chr(10), sha, author, message, files::VARCHAR, diff)), lower($text))
+            """,
+            text=text,
+        )
+    )
+
+
+def _within(commit: Commit, window: Window) -> bool:
+    """A commit belongs to the times when it was made and when it went live."""
+    if not window.parameters:
+        return True
+    times = filter(None, (commit.ts, *(rollout.ts for rollout in commit.rollouts)))
+    return any((window.since or time) <= time <= (window.until or time) for time in times)
+
+
+def _touches(commit: Commit, path: str) -> bool:
+    wanted = path.lower()
+    return any(wanted in file.lower() or fnmatchcase(file.lower(), wanted) for file in commit.files)
+
+
+def _run(view: View, arguments: _Arguments) -> Result:
+    service, window = view.scope(arguments)
+    if arguments.sha:
+        commits = list(dict.fromkeys(find_commit(view, sha) for sha in arguments.sha))
+        page = Page(view, _NAME, arguments.cursor, [], {"total": len(commits), "commits": []}, service)
+        return page.of_all(list(_diff_rows(view, commits)), "parts of diffs")
+    hits = _search(view, arguments.search) if arguments.search else {}
+    commits = [
+        commit
+        for commit in load_commits(view.survey)
+        if _within(commit, window)
+        and (not service or commit.concerns(service))
+        and (not arguments.path or _touches(commit, arguments.path))
+        and (not arguments.search or commit.sha in hits)
+    ]
+    head = f"{count(len(commits), 'commit')}, newest first. For diffs, pass one sha or several."
+    if not commits:
+        head = f"No commits match. {view.covered('commits', 'commits')}"
+    offset, limit = Cursor.parse(arguments.cursor).offset, min(arguments.limit or _MOST_ROWS, _MOST_ROWS)
+    rows = (_listed_row(view, commit, hits.get(commit.sha)) for commit in commits[offset : offset + limit])
+    page = Page(view, _NAME, arguments.cursor, [head], {"total": len(commits), "commits": []}, service)
+    return page.of(rows, len(commits), "commits")
+
+
+TOOL = Tool(
+    _NAME,
+    "Commits, with their files and where and when each was deployed. service includes shared code that "
+    "reached it. With sha: the diffs.",
+    _Arguments,
+    _run,
+)

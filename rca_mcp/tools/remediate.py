@@ -1,0 +1,138 @@
+"""`remediate`: acting on the system, and seeing what the monitors show afterwards."""
+
+from pydantic import Field
+
+from rca_mcp.analysis.alerts import load_alerts
+from rca_mcp.analysis.health import STATUS_ORDER, assess
+from rca_mcp.errors import ToolError, nearest
+from rca_mcp.moves import NONE, Action, Effect, Move
+from rca_mcp.tools.base import Arguments, Result, Tool
+from rca_mcp.tools.check_dependencies import describe_health
+from rca_mcp.tools.get_status import alert_row
+from rca_mcp.tools.query_commits import find_commit
+from rca_mcp.tools.text import count, names, number, one_line
+from rca_mcp.tools.view import View
+from rca_mcp.vocabulary import Entry, squash, vocabulary
+
+_MOST_LISTED = 8
+
+
+class _Arguments(Arguments):
+    action: str = Field(
+        description=f'One of: {", ".join(vocabulary().actions)}. "?" explains them, at no step.'
+    )
+    service: str | None = Field(None, description="Defaults to the target's service, or the diagnosed one.")
+    target: str | None = Field(None, description="The sha to roll back or fix, or the flag to turn off.")
+
+
+def _target(view: View, entry: Entry, typed: str | None) -> tuple[str | None, list[str]]:
+    """The whole sha or flag name, and the services that it is known to have reached."""
+    if typed is None or typed.lower() == NONE:
+        return None, []
+    flags = view.snapshot.rows("SELECT DISTINCT flag, service FROM flags WHERE flag IS NOT NULL ORDER BY ALL")
+    named = [(flag, service) for flag, service in flags if squash(flag) == squash(typed)]
+    if named:
+        return named[0][0], [service for _, service in named if service]
+    if entry.target == "flag":
+        known = list(dict.fromkeys(flag for flag, _ in flags))
+        raise ToolError(
+            f"No flag is called {one_line(typed, 80)!r}. Flags: {names(nearest(typed, known) or known, 30) or 'none'}."
+        )
+    commit = find_commit(view, typed)
+    return commit.sha, list(dict.fromkeys(one.service for one in commit.rollouts if one.service))
+
+
+def _service(view: View, action: str, entry: Entry, reached: list[str]) -> str:
+    """The service that an action without one is meant for, from public facts alone."""
+    able = [
+        name
+        for name, one in view.survey.services.items()
+        if not entry.applies_to or one.kind in entry.applies_to
+    ]
+    diagnosis = view.progress.diagnosis
+    diagnosed = [one.service for one in diagnosis.suspects] if diagnosis else []
+    for choices in ([name for name in diagnosed if name in reached], reached, diagnosed, able):
+        fitting = [name for name in dict.fromkeys(choices) if name in able]
+        if len(fitting) == 1:
+            return fitting[0]
+    if not able:
+        raise ToolError(f"{action} applies to a {' or '.join(entry.applies_to)}, and this system has none.")
+    raise ToolError(f"Say which service to {action}. It applies to: {names(able, 40)}.")
+
+
+def _recommend(view: View, arguments: _Arguments) -> Result:
+    service = view.service(arguments.service) if arguments.service else None
+    move = Action(action=arguments.action, service=service, target=arguments.target)
+    words = " ".join(filter(None, (move.action, move.service, move.target)))
+    text = (
+        f"Recommendation recorded: {one_line(words, 400)}. Nothing was executed, since the data is recorded."
+    )
+    return Result(text, move.model_dump(exclude={"kind"}) | {"executed": False}, move=move)
+
+
+def _run(view: View, arguments: _Arguments) -> Result:
+    if not view.live and arguments.action != "?":
+        return _recommend(view, arguments)
+    action = vocabulary().action(arguments.action)
+    entry = vocabulary().actions[action]
+    if arguments.target and not arguments.service and (meant := view.find_service(arguments.target)):
+        return Result("", {}, move=Action(action=action, service=meant))
+    target, reached = _target(view, entry, arguments.target)
+    service = view.service(arguments.service) if arguments.service else _service(view, action, entry, reached)
+    return Result("", {}, move=Action(action=action, service=service, target=target))
+
+
+def report(before: View, view: View, move: Move, effect: Effect) -> Result:
+    """What was carried out, and what the monitors show now. It never says whether the move was right."""
+    alerts = load_alerts(view.snapshot)
+    firing = [alert for alert in alerts if alert.firing]
+    cleared = [alert for alert in alerts if not alert.firing and alert.since and alert.since > before.clock]
+    health = assess(view.survey)
+    unwell = sorted(
+        (one for one in health.values() if one.status in ("critical", "degraded")),
+        key=lambda one: STATUS_ORDER.index(one.status),
+    )
+    lines = [one_line(effect.report, 600), f"Monitors at {view.time(view.clock)}:"]
+    if isinstance(move, Action):
+        lines += _readings(before, view, move.service)
+    lines.append(f"{count(len(firing), 'alert')} firing, {len(cleared)} resolved since the action.")
+    rows = [alert_row(view, alert) for alert in (*firing[:_MOST_LISTED], *cleared[:_MOST_LISTED])]
+    lines += [one_line(row.text, 200) for row in rows]
+    lines.append(f"{count(len(unwell), 'service')} not healthy{':' if unwell else '.'}")
+    lines += [one_line(f"  {one.service} {describe_health(view, one)}", 260) for one in unwell[:_MOST_LISTED]]
+    if max(len(firing), len(cleared), len(unwell)) > _MOST_LISTED:
+        lines.append(f"Only the first {_MOST_LISTED} of each are listed; get_status has them all.")
+    data = move.model_dump(exclude={"kind"}) | {
+        "executed": True,
+        "report": effect.report,
+        "firing": len(firing),
+        "alerts": [item for row in rows for item in row.items],
+        "services": [
+            {"name": one.service, "status": one.status, **one.gauges} for one in unwell[:_MOST_LISTED]
+        ],
+    }
+    return Result("\n".join(lines), data, move=move)
+
+
+def _readings(before: View, view: View, service: str | None) -> list[str]:
+    """How the service's changed series have moved since the action."""
+    own = [one for one in view.survey.changes() if one.series.service == service and one.start is not None]
+    lines = []
+    for change in sorted(own, key=lambda one: -one.score)[:_MOST_LISTED]:
+        lines.append(
+            f"  {one_line(service, 60)} {one_line(change.series.title, 100)}: "
+            f"{number(change.series.at(before.clock))} -> {number(change.now)} (baseline {number(change.baseline)})"
+        )
+    return lines
+
+
+TOOL = Tool(
+    "remediate",
+    "Act on the system, then see the monitors. Needless actions cost, and a stopgap wears off: recovery counts "
+    "only if it lasts. On recorded data it notes a recommendation and executes nothing.",
+    _Arguments,
+    _run,
+    report,
+    read_only=False,
+    destructive=True,
+)

@@ -1,0 +1,72 @@
+"""`run_sql`: read-only SQL, for what the other tools don't show."""
+
+import json
+from dataclasses import replace
+
+from pydantic import Field
+
+from rca_mcp.sandbox.runner import MAX_SECONDS, run_query
+from rca_mcp.tools.base import Paged, Result, Tool
+from rca_mcp.tools.page import PAGE_CHARS, Cursor, Page, Row
+from rca_mcp.tools.text import count, one_line
+from rca_mcp.tools.view import View
+
+_NAME = "run_sql"
+_MOST_ROWS = 200
+_EVIDENCE = {
+    "logs": "check_logs",
+    "metrics": "check_metrics",
+    "spans": "check_traces",
+    "edges": "check_dependencies",
+    "commits": "query_commits",
+    "deploys": "check_changes",
+    "flags": "check_changes",
+    "events": "check_changes",
+}
+
+
+class _Arguments(Paged):
+    query: str = Field(description="One DuckDB SELECT.")
+
+
+def _cell(value: object, most: int) -> str:
+    return one_line(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), most)
+
+
+def _run(view: View, arguments: _Arguments) -> Result:
+    offset = Cursor.parse(arguments.cursor).offset
+    answer = run_query(view.snapshot, arguments.query, range(offset, offset + _MOST_ROWS), PAGE_CHARS - 1_500)
+    total = answer.total if answer.total is not None else offset + len(answer.rows) + 1
+    head = [f"{'At least ' if answer.total is None else ''}{count(total, 'row')}."]
+    if not total:
+        head += [
+            view.covered(table, table) for table in answer.tables if table in _EVIDENCE and table != "edges"
+        ]
+    head.append(one_line(" | ".join(answer.columns), 1_000))
+    services = view.survey.services
+    rows = [
+        Row(
+            "rows",
+            " | ".join(_cell(value, PAGE_CHARS) for value in row),
+            [row],
+            [value for value in row if isinstance(value, str) and value in services],
+        )
+        for row in answer.rows
+    ]
+    data = {"columns": answer.columns, "rows": [], "total": answer.total}
+    result = Page(view, _NAME, arguments.cursor, head, data).of(rows, total, "rows")
+    named = [name for name in services if f"'{name}'" in arguments.query] if rows else []
+    seen = tuple(dict.fromkeys([*named, *result.shown.get(_NAME, ())]))
+    shown = {_EVIDENCE[table]: seen for table in answer.tables if table in _EVIDENCE and seen}
+    return replace(result, shown=shown, focus=named[0] if len(named) == 1 and shown else None)
+
+
+TOOL = Tool(
+    _NAME,
+    f"Read-only SQL, stopped after {MAX_SECONDS} s. Tables: logs(ts, service, level, message, trace_id, "
+    "pattern_id, attributes JSON), metrics(ts, service, metric, value, labels), spans(ts, trace_id, span_id, "
+    "parent_id, service, name, duration_ms, error, attributes), commits(ts, sha, author, message, files, diff), "
+    "deploys, flags, events, alerts, services, edges, patterns. DESCRIBE works.",
+    _Arguments,
+    _run,
+)

@@ -1,0 +1,120 @@
+"""All that a tool may see: the snapshot, the clock, the briefing and the episode's public state."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from rca_mcp.analysis.onset import Onset
+from rca_mcp.analysis.survey import Survey
+from rca_mcp.analysis.window import Window
+from rca_mcp.errors import ToolError, nearest
+from rca_mcp.moves import Diagnosis
+from rca_mcp.snapshot import Snapshot
+from rca_mcp.tools.base import Compared, Result, Scoped
+from rca_mcp.tools.text import iso, names, one_line
+from rca_mcp.tools.times import parse_time
+from rca_mcp.vocabulary import squash
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What the agent is told at the start."""
+
+    summary: str
+    ask: str
+    teams: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far the episode is. Reward and efficiency are None in exam mode."""
+
+    step: int = 0
+    max_steps: int | None = None
+    done: bool = False
+    exam: bool = False
+    reward: float | None = None
+    efficiency: float | None = None
+    diagnosis: Diagnosis | None = None
+    suppressed: frozenset[str] = frozenset()
+    outcome: Result | None = None
+    """The grade as the agent may see it, once the episode is over."""
+
+
+@dataclass(frozen=True)
+class View:
+    """The incident at one moment. `live` is true when it is simulated, so that actions are carried out."""
+
+    survey: Survey
+    clock: datetime
+    live: bool
+    briefing: Briefing
+    progress: Progress
+
+    @property
+    def snapshot(self) -> Snapshot:
+        """The telemetry and history."""
+        return self.survey.snapshot
+
+    def find_service(self, name: str) -> str | None:
+        """The service that `name` spells, whatever its case and punctuation."""
+        if name in self.survey.services:
+            return name
+        for spelling in (str.casefold, squash):
+            found = [known for known in self.survey.services if spelling(known) == spelling(name)]
+            if len(found) == 1:
+                return found[0]
+        return None
+
+    def service(self, name: str) -> str:
+        """As `find_service`, but an unknown name is a `ToolError` with the nearest ones."""
+        if found := self.find_service(name):
+            return found
+        raise ToolError(self.unknown_service(name))
+
+    def unknown_service(self, name: str) -> str:
+        """What to tell an agent who named no service that exists."""
+        close = nearest(name, self.survey.services)
+        hint = (
+            f"Nearest: {names(close)}" if close else f"Services: {names(self.survey.services, 40) or 'none'}"
+        )
+        return f"No service is called {one_line(name, 80)!r}. {hint}."
+
+    def scope(self, arguments: Scoped) -> tuple[str | None, Window]:
+        """The service and the window that a query is about."""
+        service = arguments.service
+        if service and service.lower() in ("*", "all") and not self.find_service(service):
+            service = None
+        since, until = (
+            parse_time(name, text, self.clock) if text else None
+            for name, text in (("since", arguments.since), ("until", arguments.until))
+        )
+        if since and until and since > until:
+            raise ToolError(f"since ({iso(since)}) is after until ({iso(until)}).")
+        if self.live and arguments.cursor:
+            # The clock is that of the first page; what came since would shift the rows between pages.
+            until = min(until or self.clock, self.clock)
+        return self.service(service) if service else None, Window(since, until)
+
+    def onset(self, arguments: Compared) -> Onset:
+        """The end of the baseline for one query."""
+        if arguments.baseline_until:
+            return Onset(parse_time("baseline_until", arguments.baseline_until, self.clock), "as you asked")
+        return self.survey.onset
+
+    def time(self, time: datetime | None) -> str:
+        """A time in UTC, with its date only if that differs from the clock's."""
+        if time is None:
+            return "(no time)"
+        return f"{time:%H:%M:%S}" if time.date() == self.clock.date() else time.isoformat(timespec="seconds")
+
+    def baseline(self, onset: Onset) -> str:
+        """The sentence that says which baseline a result used."""
+        return f"Baseline: before {self.time(onset.time)} ({onset.basis})."
+
+    def covered(self, table: str, noun: str) -> str:
+        """The sentence that tells the reader of an empty result where the data is."""
+        extent = self.survey.extent(table)
+        if extent.since is None:
+            any_row = self.snapshot.rows(f"SELECT 1 FROM {table} LIMIT 1")
+            return f"The {noun} have no times." if any_row else f"This incident has no {noun}."
+        return f"The {noun} cover {iso(extent.since)} to {iso(extent.until)}."
