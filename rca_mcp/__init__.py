@@ -7,12 +7,13 @@ from rca_mcp.errors import InputError, RcaError
 
 if TYPE_CHECKING:
     from rca_mcp.catalogue import open_episode
-    from rca_mcp.episode import Episode, Step
+    from rca_mcp.episode import Episode
+    from rca_mcp.step import Step
 
 __all__ = ["Episode", "InputError", "RcaError", "Step", "open_episode"]
 
 # Loaded on first use, so that `rca-mcp --help` doesn't pay for DuckDB and NumPy.
-_HOMES = {"open_episode": "catalogue", "Episode": "episode", "Step": "episode"}
+_HOMES = {"open_episode": "catalogue", "Episode": "episode", "Step": "step"}
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,7 @@
 import secrets
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +16,7 @@ from rca_mcp.grading.outcome import present
 from rca_mcp.grading.rubric import SCORE_DIGITS
 from rca_mcp.incident import MINUTES_PER_STEP, Incident
 from rca_mcp.moves import Action, Diagnosis, Effect, Escalation, Suppression
+from rca_mcp.step import Step
 from rca_mcp.tools import TOOLS
 from rca_mcp.tools.base import MAX_TEXT_CHARS, Result, Tool
 from rca_mcp.tools.dispatch import as_json, find_tool, run_tool
@@ -32,21 +33,6 @@ _UNGRADED_ASK = (
 )
 _OVER = "The episode is over. grade gives its result, and start_incident begins a new one."
 _EXAM_OVER = "The episode is over. grade gives its result."
-
-
-@dataclass(frozen=True)
-class Step:
-    """What a call gives back. In exam mode `text` and `data` say nothing of `reward`."""
-
-    text: str
-    data: dict[str, Any]
-    reward: float = 0.0
-    terminated: bool = False
-    """The agent ended the episode, with `grade`."""
-    truncated: bool = False
-    """A limit ended it."""
-    is_error: bool = False
-    """The call was refused, and cost no step; `text` says why."""
 
 
 class Episode:

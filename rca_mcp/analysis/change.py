@@ -19,9 +19,12 @@ _SIGMAS = 4.5
 _LEAST_SHIFT = 0.2
 """And by what share of its baseline, so that a daily curve is no change."""
 _NOISE_FLOOR = 0.01
+_DOUBT = 0.12
+"""Further noise, as a share of the baseline, when one sample is all that it has."""
 _LONE_SAMPLE_FACTOR = 2.0
 """A single sample must go this much further than a lasting shift."""
-_MOST_SIGMAS = 200.0
+_MOST_SIGMAS = 1_000.0
+_SIGMAS_PER_QUIET_SAMPLE = 4
 _PARTS = 5
 _LEAST_BASELINE_SAMPLES = 4
 _SUDDEN = 0.45
@@ -106,7 +109,7 @@ def _compare(series: Sequence[Series], values: Values, before: int) -> list[Chan
     calm = np.abs(offset[:, :before])
     # The mean keeps the noise above zero for a series that is mostly one value, such as a rare count.
     noise = np.maximum(_MAD_TO_SIGMA * _median(calm), np.minimum(calm.mean(axis=1), _quantile(calm, 0.9)))
-    noise = np.maximum(noise, _NOISE_FLOOR * np.abs(baseline))
+    noise = np.maximum(noise, (_NOISE_FLOOR + _DOUBT / before**2) * np.abs(baseline))
     needed = np.maximum(_SIGMAS * noise, _LEAST_SHIFT * np.abs(baseline))
 
     first = min(before, length - 1)
@@ -129,7 +132,8 @@ def _compare(series: Sequence[Series], values: Values, before: int) -> list[Chan
     start = np.where(jumped, clear, start)
 
     level = np.where(outside, after, 0).sum(axis=1) / np.maximum(outside.sum(axis=1), 1)
-    sigmas = np.fmin(level / noise, _MOST_SIGMAS)
+    # A series that was always zero has no noise to go by: the longer it was, the more its moving means.
+    sigmas = np.fmin(np.where(noise > 0, level / noise, _SIGMAS_PER_QUIET_SAMPLE * before), _MOST_SIGMAS)
     share = level / (level + np.abs(baseline))
     score = np.log1p(sigmas) * np.sqrt(share) * np.where(ongoing, 1.0, np.where(lasting, 0.7, 0.4))
     columns = (baseline, noise, values[rows, peak_index], changed, start, ongoing, np.nan_to_num(score))

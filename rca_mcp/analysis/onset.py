@@ -57,7 +57,8 @@ def _metric_signs(series: Sequence[Series]) -> Iterator[Onset]:
     strong = min(_STRONG_SCORE, 0.6 * max((change.score for change in changes), default=0))
     for change in changes:
         # A ramp that has fallen back may have ended in a crash; a spike or a plateau that is over is noise.
-        if change.score >= strong and change.changed_at and (change.ongoing or change.shape in _BUILD_UPS):
+        built_up = change.score >= strong / 2 and change.shape in _BUILD_UPS
+        if change.changed_at and (built_up or (change.score >= strong and change.ongoing)):
             yield Onset(change.changed_at, "the first lasting change in a metric")
 
 

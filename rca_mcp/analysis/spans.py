@@ -105,7 +105,7 @@ def summarise_spans(
     periods: dict[tuple[str | None, str], dict[bool, tuple[str | None, Period]]] = {}
     for owner, name, early, callee, spans, traces, *rest in rows:
         means = [round(value or 0.0, 3) for value in rest[:3]]
-        fields = [spans, traces, *means, *rest[3:7], attributes_of(rest[7])]
+        fields: list[Any] = [spans, traces, *means, *rest[3:7], attributes_of(rest[7])]
         period = Period(*fields)
         periods.setdefault((owner, name), {})[early] = (callee, period)
     operations = []

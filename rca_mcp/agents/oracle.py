@@ -1,0 +1,60 @@
+"""The oracle: it knows the answer, and plays through the public tools. It shows that an incident can be won."""
+
+from functools import partial
+from typing import Any
+
+from rca_mcp.agents.toolbox import Agent, Toolbox
+from rca_mcp.grading.key import AnswerKey, Evidence
+from rca_mcp.moves import NONE
+
+_SUPPRESSIONS_THAT_PAY = 2
+
+
+def oracle(key: AnswerKey) -> Agent:
+    """The agent that plays `key`."""
+    return partial(_play, key)
+
+
+def look_for(key: AnswerKey, evidence: Evidence) -> dict[str, Any]:
+    """The arguments with which `evidence.tool` shows `evidence`."""
+    arguments: dict[str, Any] = {"service": evidence.service}
+    culprits = [origin.commit for origin in key.origins if origin.commit != NONE]
+    if evidence.tool == "query_commits" and culprits:
+        arguments["sha"] = culprits
+    return arguments
+
+
+def moves(key: AnswerKey) -> list[tuple[str, dict[str, Any]]]:
+    """The calls of a perfect episode, but for `grade`: the evidence, the diagnosis and the fixes."""
+    calls = [(evidence.tool, look_for(key, evidence)) for evidence in key.evidence]
+    if key.rubric == "alertstorm":
+        wanted = max(0, _SUPPRESSIONS_THAT_PAY - len(key.origins))
+        calls += [("suppress_alert", {"alert": alert}) for alert in key.noise_alerts[:wanted]]
+    calls.append(("diagnose", _diagnosis(key)))
+    if key.rubric != "alertstorm":
+        for fix in key.fixes:
+            arguments = fix.model_dump(exclude={"kind"}, exclude_none=True)
+            if fix.kind == "escalation":
+                calls.append(("escalate", arguments | {"reason": fix.reason or "It is out of our reach."}))
+            else:
+                calls.append(("remediate", arguments))
+    return calls
+
+
+def _diagnosis(key: AnswerKey) -> dict[str, Any]:
+    causes = [origin.root_cause for origin in key.origins]
+    arguments = {
+        "service": [origin.service for origin in key.origins],
+        "root_cause": causes if all(causes) else None,
+        "commit": [origin.commit for origin in key.origins],
+        "blast_radius": list(key.blast_radius),
+        "propagation_path": [link.model_dump() for link in key.propagation_path],
+        "remediation": key.remediation,
+    }
+    return {name: value for name, value in arguments.items() if value}
+
+
+def _play(key: AnswerKey, toolbox: Toolbox) -> None:
+    for tool, arguments in moves(key):
+        toolbox.call(tool, **arguments)
+    toolbox.call("grade")
