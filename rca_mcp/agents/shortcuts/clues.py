@@ -1,0 +1,127 @@
+"""All that a shortcut may know: the page, the alerts, the graph and the change history."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import networkx as nx
+
+from rca_mcp.agents.toolbox import Toolbox
+
+_NO_TIME = datetime.min
+
+
+def words(text: str) -> list[str]:
+    """The words of prose or code, in lower case, with camelCase and snake_case taken apart."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}", text)]
+
+
+def _time(text: str | None) -> datetime:
+    return datetime.fromisoformat(text.removesuffix("Z")) if text else _NO_TIME
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """A firing alert."""
+
+    service: str
+    severity: str
+    message: str
+    since: datetime
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """A commit, and its deploys as (time, service), oldest first."""
+
+    sha: str
+    ts: datetime
+    author: str
+    message: str
+    files: tuple[str, ...]
+    deploys: tuple[tuple[datetime, str], ...]
+
+    def deploys_by(self, time: datetime) -> list[tuple[datetime, str]]:
+        """Those that came no later than `time`."""
+        return [deploy for deploy in self.deploys if deploy[0] <= time]
+
+
+class Clues:
+    """Each clue is fetched when first wanted, since fetching costs steps."""
+
+    def __init__(self, toolbox: Toolbox) -> None:
+        self._toolbox = toolbox
+        self._diffs: dict[str, str] = {}
+        pages = list(toolbox.pages("get_status"))
+        self.summary: str = pages[0]["summary"]
+        self.live: bool = pages[0]["live"]
+        self.kinds: dict[str, str | None] = {
+            one["name"]: one["kind"] for page in pages for one in page["services"]
+        }
+        self.alarms = [
+            Alarm(alert["service"], alert["severity"] or "", alert["message"], _time(alert["since"]))
+            for page in pages
+            for alert in page["alerts"]
+            if alert["service"] and alert["state"] == "firing"
+        ]
+        # The summary is the page; where it names no alerting service, the most severe alert stands in.
+        named = [
+            alarm
+            for alarm in self.alarms
+            if re.search(rf"(?<![\w-]){re.escape(alarm.service)}(?![\w-])", self.summary)
+        ]
+        named.sort(key=lambda alarm: self.summary.index(alarm.service))
+        nobody = Alarm(next(iter(self.kinds), "none"), "", "", _time(pages[0]["clock"]))
+        self.page = next(iter(named or self.alarms), nobody)
+
+    @cached_property
+    def graph(self) -> "nx.DiGraph[str]":
+        """From each service to those that it depends on."""
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_nodes_from([*self.kinds, self.page.service])
+        for page in self._toolbox.pages("check_dependencies", most=3):
+            graph.add_edges_from((edge["caller"], edge["callee"]) for edge in page["edges"])
+        return graph
+
+    @cached_property
+    def commits(self) -> list[Shipped]:
+        """Newest first."""
+        return [
+            Shipped(
+                one["sha"],
+                _time(one["ts"]),
+                one["author"] or "",
+                one["message"],
+                tuple(one["files"]),
+                tuple(
+                    (_time(deploy["ts"]), deploy["service"]) for deploy in one["deploys"] if deploy["service"]
+                ),
+            )
+            for page in self._toolbox.pages("query_commits", most=3)
+            for one in page["commits"]
+        ]
+
+    def read_diffs(self, commits: Sequence[Shipped]) -> None:
+        """Fetches the diffs of `commits` in as few calls as can be."""
+        shas = [one.sha for one in commits if one.sha not in self._diffs]
+        self._diffs |= dict.fromkeys(shas, "")
+        for page in self._toolbox.pages("query_commits", most=12, sha=shas) if shas else ():
+            for one in page["commits"]:
+                self._diffs[one["sha"]] += one["diff"] or ""
+
+    def diff(self, commit: Shipped) -> str:
+        """Empty for a commit that has none."""
+        if commit.sha not in self._diffs:
+            self.read_diffs([commit])
+        return self._diffs[commit.sha]
+
+    def fetch_all(self) -> None:
+        """After this the clues outlive the episode, and can be pickled."""
+        _ = self.graph
+        self.read_diffs(self.commits)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_toolbox"}

@@ -1,0 +1,74 @@
+"""A shortcut's answer, filled out as well as it can be without telemetry, so that no score flatters us."""
+
+from dataclasses import dataclass
+
+import networkx as nx
+
+from rca_mcp.agents.shortcuts.clues import Clues, Shipped, words
+from rca_mcp.agents.toolbox import Toolbox
+from rca_mcp.moves import MAX_ORIGINS, NONE
+from rca_mcp.vocabulary import vocabulary
+
+
+@dataclass(frozen=True)
+class Guess:
+    """Origins, their common cause and commit, and the (service, sha) pairs to roll back."""
+
+    services: tuple[str, ...]
+    cause: str | None = None
+    commit: str = NONE
+    blast_radius: tuple[str, ...] = ()
+    rollbacks: tuple[tuple[str, str], ...] = ()
+
+    def play(self, toolbox: Toolbox) -> None:
+        """Diagnoses first, so that running out of steps while rolling back doesn't lose the answer."""
+        origins = len(self.services)
+        toolbox.call(
+            "diagnose",
+            service=list(self.services),
+            root_cause=[self.cause] * origins if self.cause else None,
+            commit=[self.commit] * origins,
+            blast_radius=list(self.blast_radius),
+            remediation="rollback" if self.commit != NONE else None,
+        )
+        for service, sha in self.rollbacks:
+            if not toolbox.done:
+                toolbox.call("remediate", action="rollback", service=service, target=sha)
+
+
+def blame_services(clues: Clues, services: list[str], cause: str | None = None) -> Guess:
+    """Blames `services`, and no commit."""
+    origins = tuple(services[:MAX_ORIGINS] or [clues.page.service])
+    said = " ".join(alarm.message for alarm in clues.alarms if alarm.service in origins)
+    return Guess(origins, cause or _cause_in(said or clues.summary), NONE, _victims(clues, origins))
+
+
+def blame_commit(clues: Clues, commit: Shipped | None, cause: str | None = None) -> Guess:
+    """Blames `commit` and the service that it reached, and rolls it back."""
+    if commit is None:
+        return blame_services(clues, [])
+    reached = [service for _, service in reversed(commit.deploys_by(clues.page.since) or commit.deploys)]
+    alerting = {alarm.service for alarm in clues.alarms}
+    service = min(reached, key=lambda name: name not in alerting, default=clues.page.service)
+    cause = cause or _cause_in(f"{commit.message} {clues.diff(commit)} {clues.page.message}")
+    rollbacks = ((service, commit.sha),) if clues.live and reached else ()
+    return Guess((service,), cause, commit.sha, _victims(clues, (service,)), rollbacks)
+
+
+def _victims(clues: Clues, origins: tuple[str, ...]) -> tuple[str, ...]:
+    above = {
+        name for origin in origins if origin in clues.graph for name in nx.ancestors(clues.graph, origin)
+    }
+    return tuple(sorted(above.intersection(alarm.service for alarm in clues.alarms).difference(origins)))
+
+
+def _cause_in(text: str) -> str:
+    """The cause whose public description shares the most words with `text`."""
+    seen = set(words(text))
+    causes = vocabulary().causes
+    return max(
+        causes,
+        key=lambda name: (
+            3 * len(seen.intersection(words(name))) + len(seen.intersection(words(causes[name].about)))
+        ),
+    )
