@@ -34,6 +34,19 @@ def note(text: str) -> None:
     print(inert(text), file=sys.stderr, flush=True)
 
 
+def log_to_stderr() -> None:
+    """Sends the warnings and errors that a long-running command logs to stderr."""
+    import logging
+
+    class Inert(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return inert(super().format(record))
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(Inert("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+
+
 def print_json(value: object) -> None:
     """Prints `value` as indented ASCII JSON. Times and paths become strings."""
     print(json.dumps(value, indent=2, default=str), flush=True)

@@ -9,7 +9,7 @@ from rca_mcp.cli.output import print_json, print_table
 
 
 def command(
-    suite: Annotated[str | None, typer.Argument(metavar="[SUITE]", help=SUITE_HELP)] = None,
+    suite: Annotated[str | None, typer.Argument(metavar="SUITE", help=SUITE_HELP)] = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the incidents and their suites."""

@@ -1,0 +1,95 @@
+"""`rca-mcp serve`"""
+
+from contextlib import closing
+from typing import Annotated, Literal
+
+import typer
+
+from rca_mcp.cli.options import IncidentOption, RecordOption, RubricOption, SeedOption
+from rca_mcp.cli.output import log_to_stderr, note
+from rca_mcp.errors import InputError
+from rca_mcp.serve.settings import (
+    DEFAULT_HOST,
+    DEFAULT_IDLE_SECONDS,
+    DEFAULT_MAX_EPISODES,
+    DEFAULT_PORT,
+    Access,
+    Settings,
+)
+
+
+def command(
+    incident: IncidentOption = None,
+    seed: SeedOption = None,
+    offer: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="An incident or data set that callers may start too. Repeatable."),
+    ] = None,
+    exam: Annotated[
+        bool, typer.Option("--exam", help="One episode, no reward until it ends, and never the answer.")
+    ] = False,
+    rubric: RubricOption = None,
+    record: RecordOption = None,
+    transport: Annotated[
+        Literal["stdio", "sse", "http"],
+        typer.Option(help="sse and http both serve /mcp, /sse, OpenEnv and the console on one port."),
+    ] = "stdio",
+    host: Annotated[
+        str | None,
+        typer.Option("--host", metavar="ADDRESS", help=f"Where to listen.  [default: {DEFAULT_HOST}]"),
+    ] = None,
+    port: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, max=65535, help=f"0 takes a free port.  [default: {DEFAULT_PORT}]"),
+    ] = None,
+    token: Annotated[
+        str | None,
+        typer.Option("--token", envvar="RCA_TOKEN", metavar="TEXT", help="Require this bearer token."),
+    ] = None,
+    no_auth: Annotated[bool, typer.Option("--no-auth", help="Listen beyond loopback with no token.")] = False,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(
+            envvar="RCA_ALLOW_HOST", metavar="NAME", help="A domain name that callers use. Repeatable."
+        ),
+    ] = None,
+    max_episodes: Annotated[
+        int, typer.Option(metavar="N", min=1, help="How many episodes may be open at once.")
+    ] = DEFAULT_MAX_EPISODES,
+    idle_timeout: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", min=0.1, help="Close an episode that has had no call for this long."),
+    ] = DEFAULT_IDLE_SECONDS,
+) -> None:
+    """Serve incidents to agents over MCP, and on a port also over OpenEnv."""
+    settings = Settings(incident, seed, tuple(offer or ()), exam, rubric, record, max_episodes, idle_timeout)
+    log_to_stderr()
+    if transport == "stdio":
+        if host is not None or port is not None:
+            raise InputError("--host and --port are for a network server; add --transport http")
+        _on_stdio(settings)
+    else:
+        port = DEFAULT_PORT if port is None else port
+        _on_network(settings, Access(host or DEFAULT_HOST, port, token, no_auth, tuple(allow_host or ())))
+
+
+def _on_stdio(settings: Settings) -> None:
+    from rca_mcp.serve.registry import Registry
+
+    with closing(Registry(settings)) as registry:
+        from rca_mcp.serve.stdio import serve_stdio
+
+        if typer.get_text_stream("stdin").isatty():
+            note("rca-mcp is waiting for an MCP client on stdin. See `rca-mcp connect`, or --transport http.")
+        serve_stdio(registry)
+
+
+def _on_network(settings: Settings, access: Access) -> None:
+    from rca_mcp.serve.network import listen, serve_network, url_of
+    from rca_mcp.serve.registry import Registry
+
+    # The port comes first: learning that it is taken should not have to wait for a large import.
+    with listen(access) as listener, closing(Registry(settings)) as registry:
+        url = url_of(listener)
+        note(f"rca-mcp is serving {url} (MCP at /mcp and /sse). Ctrl+C stops it.")
+        serve_network(registry, access, listener)

@@ -1,0 +1,85 @@
+"""MCP over the network: Streamable HTTP at /mcp, and the older SSE transport at /sse."""
+
+from contextlib import AbstractAsyncContextManager
+
+from mcp import types
+from mcp.server.sse import SseServerTransport
+from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.types import Message, Receive, Scope, Send
+
+from rca_mcp.serve.protocol import Context, mcp_server
+from rca_mcp.serve.registry import MAX_CONNECTIONS, Connection, Connections, Registry
+
+_EMPTY_REQUEST_ANSWER = {
+    "jsonrpc": "2.0",
+    "id": None,
+    "error": {"code": types.INVALID_REQUEST, "message": "The request is empty. Send an MCP request."},
+}
+
+
+class StreamableHttp:
+    """The /mcp endpoint. Older protocols have a session, which is a connection; 2026-07-28 has neither."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._connections = Connections()
+        # No tool sends progress, so one JSON body serves better than an event stream.
+        self._sessions = StreamableHTTPSessionManager(
+            mcp_server(registry, self._identify), json_response=True, max_sessions=MAX_CONNECTIONS
+        )
+
+    def routes(self) -> list[BaseRoute]:
+        """With and without the slash, since many clients don't follow a redirect."""
+        return [Route("/mcp", self), Route("/mcp/", self)]
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        """Must be entered for as long as requests come."""
+        return self._sessions.run()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        # The guards have read the body already, so it comes whole in the first message.
+        unread = [await receive()]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        if request.method == "POST" and unread[0].get("body") == b"{}":
+            # OpenEnv's validator probes with an empty object, and wants 200 where the SDK says 400.
+            await JSONResponse(_EMPTY_REQUEST_ANSWER)(scope, replay, send)
+            return
+        await self._sessions.handle_request(scope, replay, send)
+        if request.method == "DELETE":
+            connection = self._connections.pop(request.headers.get(MCP_SESSION_ID_HEADER, ""))
+            if connection is not None:
+                await self._registry.leave(connection)
+
+    def _identify(self, context: Context) -> Connection | None:
+        # Only on these protocols has the SDK checked that the header names a session that it issued.
+        if context.protocol_version not in HANDSHAKE_PROTOCOL_VERSIONS or context.request is None:
+            return None
+        return self._connections.get(context.request.headers[MCP_SESSION_ID_HEADER])
+
+
+class Sse:
+    """The /sse endpoint. Each stream is one connection, on every protocol."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._server = mcp_server(registry)
+        self._transport = SseServerTransport("/messages/")
+
+    def routes(self) -> list[BaseRoute]:
+        """The stream, and the address to which its client posts."""
+        return [
+            Route("/sse", self, methods=["GET"]),
+            Mount("/messages/", self._transport.handle_post_message),
+        ]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self._transport.connect_sse(scope, receive, send) as (incoming, outgoing):
+            await self._server.run(incoming, outgoing, self._server.create_initialization_options())

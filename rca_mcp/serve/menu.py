@@ -1,0 +1,98 @@
+"""The incidents that a caller may start. A caller gives a name from the menu, and never a path."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from rca_mcp import catalogue
+from rca_mcp.catalogue import Entry
+from rca_mcp.episode import Episode
+from rca_mcp.errors import InputError, RcaError, ToolError, nearest
+from rca_mcp.serve.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+
+class Menu:
+    """The built-in incidents and the operator's offers, or else the one incident of `--incident`."""
+
+    def __init__(self, settings: Settings) -> None:
+        if settings.incident is not None and settings.offers:
+            raise InputError("--incident serves one incident and no other; leave out either it or --offer")
+        self._settings = settings
+        self.fixed = settings.incident is not None
+        self.takes_seed = not self.fixed or (settings.seed is None and not settings.exam)
+        """Whether callers choose seeds. They can't where the operator has chosen the instance."""
+        self.choices = [] if self.fixed else _choices(settings.offers)
+        # Opening the first episode now finds a bad incident, rubric or folder while the operator watches.
+        self._ready = [] if settings.incident is None else [self._open(settings.incident, settings.seed)]
+        if not self.fixed and (settings.rubric or settings.record):
+            self._open(self.choices[0].reference, None).close()
+
+    def choose(self, name: str) -> Entry:
+        """The choice called `name`, in any letter case, or a `ToolError` with the nearest names."""
+        for choice in self.choices:
+            if choice.name.casefold() == name.strip().casefold():
+                return choice
+        similar = nearest(name, (choice.name for choice in self.choices))
+        hint = f" The nearest names: {', '.join(similar)}." if similar else ""
+        raise ToolError(f"No incident has that name.{hint} list_incidents gives them all.")
+
+    def opener(self, name: str | None, seed: int | None) -> Callable[[], Episode]:
+        """Checks a caller's choice at once, and returns the slow work of opening it, for a thread."""
+        if self._settings.incident is not None:
+            return partial(self._open_fixed, self._settings.incident, seed if self.takes_seed else None)
+        if name is None:
+            raise ToolError("incident is required. list_incidents gives the names.")
+        choice = self.choose(name)
+        seed = self._settings.seed if seed is None else seed
+        return partial(self._open_for_caller, choice.reference, seed)
+
+    def close(self) -> None:
+        """Frees the first episode, if nobody came for it."""
+        while self._ready:
+            self._ready.pop().close()
+
+    def _open_fixed(self, incident: str, seed: int | None) -> Episode:
+        if seed is not None:
+            return self._open_for_caller(incident, seed)
+        try:
+            return self._ready.pop()
+        except IndexError:
+            return self._open_for_caller(incident, self._settings.seed)
+
+    def _open_for_caller(self, reference: str, seed: int | None) -> Episode:
+        try:
+            return self._open(reference, seed)
+        except RcaError as error:
+            # The cause names the incident's file, and the file's name may be the answer.
+            logger.error("an episode could not be opened: %s", error)
+            raise ToolError("The incident could not be opened. The server's log has the cause.") from error
+
+    def _open(self, reference: str, seed: int | None) -> Episode:
+        settings = self._settings
+        return catalogue.open_episode(
+            reference, seed, exam=settings.exam, rubric=settings.rubric, record=settings.record
+        )
+
+
+def _choices(offers: tuple[str, ...]) -> list[Entry]:
+    choices = catalogue.entries()
+    for offer in offers:
+        for entry in _offered(offer):
+            if any(entry.name.casefold() == other.name.casefold() for other in choices):
+                raise InputError(f"--offer {offer}: another incident is called {entry.name}; rename one")
+            choices.append(entry)
+    return choices
+
+
+def _offered(offer: str) -> list[Entry]:
+    """A data set's scenarios are numbered, because their own names tell what went wrong."""
+    entries = catalogue.suite(offer)
+    if len(entries) == 1:
+        return entries
+    return [
+        replace(entry, name=f"{entry.suite}_{number:02}") if entry.suite and not entry.seeded else entry
+        for number, entry in enumerate(entries, 1)
+    ]

@@ -1,0 +1,203 @@
+"""Reset, step and state, the same over REST and over a WebSocket."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from rca_mcp.episode import Step
+from rca_mcp.errors import ToolError
+from rca_mcp.moves import Action as Remediation
+from rca_mcp.serve.openenv.observations import (
+    Metadata,
+    State,
+    ToolListing,
+    ToolsObservation,
+    Transition,
+    system_observation,
+    tool_observation,
+)
+from rca_mcp.serve.openenv.requests import (
+    Action,
+    BadRequestError,
+    CallTool,
+    ListTools,
+    Reset,
+    ToolCall,
+    TriageAction,
+)
+from rca_mcp.serve.registry import (
+    EXAM_HAS_ONE_EPISODE,
+    Connection,
+    FullError,
+    NoEpisodeError,
+    Registry,
+    ServedEpisode,
+)
+from rca_mcp.serve.toolset import Toolset
+from rca_mcp.tools import TOOLS
+
+DEFAULT_TASK = "easy_disk_full"
+FIXED_TASK = "incident"
+"""What the one incident of `--incident` is called, since its own name may be the answer."""
+
+REWARD_DECIMALS = 12
+
+
+@dataclass(frozen=True)
+class Failure:
+    """How a refusal is reported: as an HTTP status, and as one of OpenEnv's WebSocket codes."""
+
+    status: int
+    code: str
+
+
+def failure_of(error: ToolError) -> Failure:
+    """The status and code for `error`."""
+    kinds = {
+        BadRequestError: Failure(422, "VALIDATION_ERROR"),
+        NoEpisodeError: Failure(404, "SESSION_ERROR"),
+        FullError: Failure(503, "CAPACITY_REACHED"),
+    }
+    return kinds.get(type(error), Failure(409, "EXECUTION_ERROR"))
+
+
+@dataclass
+class _Account:
+    """What an episode's OpenEnv caller has said, and has been paid."""
+
+    task_id: str | None = None
+    paid: float = 0.0
+
+
+class Environment:
+    """OpenEnv's three operations on a registry. Refusals are `ToolError`s; see `failure_of`."""
+
+    def __init__(self, registry: Registry) -> None:
+        self.registry = registry
+        self.toolset = Toolset(registry)
+        self.tasks = [choice.name for choice in registry.menu.choices] or [FIXED_TASK]
+        self._picked: str | None = None
+        self._accounts: WeakKeyDictionary[ServedEpisode, _Account] = WeakKeyDictionary()
+
+    def pick(self, task: str) -> None:
+        """Sets the task of resets that name none."""
+        self._check(task)
+        self._picked = task
+
+    async def reset(self, connection: Connection, request: Reset) -> Transition:
+        """Starts an episode for `connection`."""
+        task = request.task_id or self._picked
+        self._check(task)
+        served = await self.registry.start(connection, self._to_open(task), request.seed)
+        self._accounts.setdefault(served, _Account()).task_id = task
+        metadata = self._metadata(served, request.episode_id)
+        metadata.notice = self._not_honoured(task, request.seed)
+        return Transition.to(await system_observation(served, [], 0.0, metadata))
+
+    async def step(
+        self, action: Action, find: Callable[[], Awaitable[ServedEpisode]], label: str | None
+    ) -> Transition:
+        """Takes `action` in the episode that `find` gives, which the caller knows as `label`."""
+        if isinstance(action, ListTools):
+            return Transition.to(ToolsObservation(tools=_tool_listings(), reward=0.0, done=False))
+        calls = (
+            [ToolCall(action.tool_name, action.arguments)] if isinstance(action, CallTool) else action.calls()
+        )
+        served = await find()
+        steps = await self._make(served, calls, action)
+        metadata = self._metadata(served, label)
+        reward = self._pay(served, metadata.cumulative_reward)
+        if isinstance(action, CallTool):
+            return Transition.to(
+                tool_observation(action.tool_name, steps[0], reward, served.episode.done, metadata)
+            )
+        return Transition.to(await system_observation(served, steps, reward, metadata))
+
+    async def state(self, connection: Connection, label: str | None = None) -> State:
+        """The progress of a connection's episode. Asking opens none."""
+        served = self.registry.current(connection)
+        return State() if served is None else State.of(served, label)
+
+    async def find(self, connection: Connection | None, episode_id: str | None = None) -> ServedEpisode:
+        """As `Registry.find`, with a way out in OpenEnv's words."""
+        try:
+            return await self.registry.find(connection, episode_id)
+        except NoEpisodeError as error:
+            raise NoEpisodeError(
+                "There is no such episode, or it has expired. Reset to start one."
+            ) from error
+
+    async def _make(self, served: ServedEpisode, calls: list[ToolCall], action: Action) -> list[Step]:
+        """Makes an action's calls, up to the first that is refused or that ends the episode."""
+        repeatable = calls[0].tool in TOOLS and not TOOLS[calls[0].tool].costs_step
+        if served.episode.done and not repeatable:
+            way_on = EXAM_HAS_ONE_EPISODE if self.registry.settings.exam else "Reset to start another."
+            raise ToolError(f"The episode is over, and takes no more steps. {way_on}")
+        steps = []
+        for call in calls:
+            steps.append(await self.toolset.call_in(served, call.tool, call.arguments))
+            if steps[-1].is_error or served.episode.done:
+                return steps
+        # Incident Triage Env has no action that ends an episode, so its clients wait for the server to.
+        if isinstance(action, TriageAction) and action.command == "remediate" and _every_fix_is_in(served):
+            steps.append(await self.toolset.call_in(served, "grade", {}))
+        return steps
+
+    def _check(self, task: str | None) -> None:
+        # With one incident every name gets the same answer, or trying names would reveal the right one.
+        if task is not None and not self.registry.menu.fixed:
+            try:
+                self.registry.menu.choose(task)
+            except ToolError as error:
+                raise BadRequestError(str(error).replace("list_incidents", "GET /tasks")) from error
+
+    def _to_open(self, task: str | None) -> str | None:
+        rejoining = self.registry.settings.exam and self.registry.episodes()
+        return None if self.registry.menu.fixed else task if rejoining else task or DEFAULT_TASK
+
+    def _not_honoured(self, task: str | None, seed: int | None) -> str | None:
+        menu = self.registry.menu
+        ignored = ["task_id"] if menu.fixed and task not in (None, FIXED_TASK) else []
+        ignored += ["seed"] if seed is not None and not menu.takes_seed else []
+        return f"This server has one incident, and ignores {' and '.join(ignored)}." if ignored else None
+
+    def _metadata(self, served: ServedEpisode, label: str | None) -> Metadata:
+        transcript = served.episode.transcript
+        grade = transcript.grade
+        # A reward tells whether a step was right, so an exam pays everything at the end.
+        so_far = 0.0 if served.episode.exam else sum(call.reward for call in transcript.calls)
+        return Metadata(
+            episode_id=label or served.id,
+            task_id=self._accounts.setdefault(served, _Account()).task_id,
+            step=transcript.steps,
+            max_steps=transcript.max_steps,
+            cumulative_reward=grade.score if grade else round(so_far, REWARD_DECIMALS),
+            available_tasks=self.tasks,
+            final_score=grade.score if grade else None,
+            passed=grade.passed if grade else None,
+            mode=transcript.mode,
+        )
+
+    def _pay(self, served: ServedEpisode, earned: float) -> float:
+        """What is earned and not yet paid, so that rewards sum to the score however steps overlap."""
+        account = self._accounts[served]
+        reward, account.paid = earned - account.paid, earned
+        return round(reward, REWARD_DECIMALS)
+
+
+def _tool_listings() -> list[ToolListing]:
+    return [
+        ToolListing(name=tool.name, description=tool.description, input_schema=tool.input_schema)
+        for tool in TOOLS.values()
+    ]
+
+
+def _every_fix_is_in(served: ServedEpisode) -> bool:
+    key = served.episode.incident.key
+    listed = {fix.action for fix in key.fixes if isinstance(fix, Remediation)} if key else set()
+    helped = {
+        call.move.action
+        for call in served.episode.transcript.calls
+        if isinstance(call.move, Remediation) and call.effect and call.effect.verdict in ("fix", "stopgap")
+    }
+    return bool(listed) and listed <= helped

@@ -1,0 +1,159 @@
+"""The tools as a server offers them: the core's table with `episode_id`, and two tools of its own."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from mcp import types
+from pydantic import Field
+
+from rca_mcp.catalogue import MAX_SEED
+from rca_mcp.episode import Step
+from rca_mcp.errors import ToolError, nearest
+from rca_mcp.serve.registry import Connection, Registry, ServedEpisode
+from rca_mcp.tools import TOOLS
+from rca_mcp.tools.base import Arguments, input_schema, parse_arguments
+from rca_mcp.tools.text import one_line
+
+MAX_LISTED = 35
+MAX_LINE_CHARS = 220
+
+logger = logging.getLogger(__name__)
+
+
+class _ListIncidents(Arguments):
+    cursor: str | None = Field(None, pattern=r"^[0-9]{1,9}$", description="From a result that was cut.")
+
+
+class _Start(Arguments):
+    pass
+
+
+class _StartSeeded(_Start):
+    seed: int | None = Field(None, ge=0, le=MAX_SEED, description="Another instance of a simulated incident.")
+
+
+class _StartNamed(_StartSeeded):
+    incident: str | None = Field(None, description="A name from list_incidents.")
+
+
+class Toolset:
+    """Lists the tools of one server, and takes each call to its episode."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._menu = menu = registry.menu
+        self._start = _StartNamed if not menu.fixed else _StartSeeded if menu.takes_seed else _Start
+
+    @cached_property
+    def tools(self) -> dict[str, types.Tool]:
+        """Every tool by name, in the order of use."""
+        start = "Opens a new episode, in place of this connection's."
+        if self._registry.settings.exam:
+            start = "Opens the exam's one episode, which can't be restarted."
+        start += " Returns the briefing, and an episode_id to pass to the other tools. Costs no step."
+        listing = "The incidents that start_incident can open."
+        tools = (
+            [] if self._menu.fixed else [_tool("list_incidents", listing, input_schema(_ListIncidents), True)]
+        )
+        tools.append(_tool("start_incident", start, input_schema(self._start), False))
+        tools += [
+            _tool(
+                tool.name,
+                tool.description,
+                _with_episode_id(tool.input_schema),
+                tool.read_only,
+                tool.destructive,
+            )
+            for tool in TOOLS.values()
+        ]
+        return {tool.name: tool for tool in tools}
+
+    async def call(self, connection: Connection | None, tool: str, arguments: Mapping[str, Any]) -> Step:
+        """Makes a call for `connection`, None being a caller that can't be told from others. Never raises."""
+        rest = dict(arguments)
+        episode_id = rest.pop("episode_id", None)
+        try:
+            if tool == "start_incident":
+                return await self._start_incident(connection, rest)
+            if tool == "list_incidents" and not self._menu.fixed:
+                return self._list_incidents(parse_arguments(_ListIncidents, rest))
+            if not isinstance(episode_id, str | None):
+                raise ToolError("episode_id must be the text that start_incident returned.")
+            served = await self._find(connection, tool, episode_id or None)
+        except ToolError as error:
+            return _refusal(str(error))
+        return await self.call_in(served, tool, rest)
+
+    async def call_in(self, served: ServedEpisode, tool: str, arguments: Mapping[str, Any]) -> Step:
+        """Makes a call in an episode that is already found. A fault of ours is logged, and not shown."""
+        try:
+            return await served.call(tool, arguments)
+        except Exception:
+            logger.exception("%r failed", tool[:100])
+            return _refusal("The server failed on this call. Its log has the cause.")
+
+    async def _find(self, connection: Connection | None, tool: str, episode_id: str | None) -> ServedEpisode:
+        try:
+            return await self._registry.find(connection, episode_id)
+        except ToolError:
+            if tool in self.tools:
+                raise
+            raise ToolError(
+                f"No such tool. Try {', '.join(nearest(tool, self.tools) or self.tools)}."
+            ) from None
+
+    async def _start_incident(self, connection: Connection | None, arguments: dict[str, Any]) -> Step:
+        if self._menu.fixed and arguments.pop("incident", None):
+            raise ToolError("This server has one incident. Call start_incident without a name.")
+        choice = parse_arguments(self._start, arguments).model_dump()
+        served = await self._registry.start(connection, choice.get("incident"), choice.get("seed"))
+        briefing = await served.peek("get_status")
+        return replace(
+            briefing,
+            text=f"episode_id: {served.id}\n{briefing.text}",
+            data={"episode_id": served.id, **briefing.data},
+        )
+
+    def _list_incidents(self, arguments: _ListIncidents) -> Step:
+        choices = self._menu.choices
+        first = int(arguments.cursor or 0)
+        page = choices[first : first + MAX_LISTED]
+        rows = [
+            {
+                "name": choice.name,
+                "suite": choice.suite,
+                "description": choice.description,
+                "seeded": choice.seeded,
+            }
+            for choice in page
+        ]
+        lines = [f"{len(choices)} incidents. Open one with start_incident."]
+        lines += [
+            one_line(f"{choice.name}: {choice.description}".rstrip(": "), MAX_LINE_CHARS) for choice in page
+        ]
+        data: dict[str, Any] = {"total": len(choices), "incidents": rows}
+        if first + MAX_LISTED < len(choices):
+            data["next_cursor"] = str(first + MAX_LISTED)
+            lines.append(f'The list is cut. For the rest: cursor="{first + MAX_LISTED}"')
+        return Step("\n".join(lines), data)
+
+
+def _refusal(text: str) -> Step:
+    """A tool error that reached no episode."""
+    return Step(text, {}, is_error=True)
+
+
+def _tool(
+    name: str, about: str, schema: dict[str, Any], read_only: bool, destructive: bool = False
+) -> types.Tool:
+    hints = types.ToolAnnotations(
+        read_only_hint=read_only, destructive_hint=destructive, open_world_hint=False
+    )
+    return types.Tool(name=name, description=about, input_schema=schema, annotations=hints)
+
+
+def _with_episode_id(schema: dict[str, Any]) -> dict[str, Any]:
+    return {**schema, "properties": {**schema.get("properties", {}), "episode_id": {"type": "string"}}}
