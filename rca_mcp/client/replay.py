@@ -1,0 +1,143 @@
+"""Playing a script against a real server process, through the SDK's client."""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal, TextIO, cast
+
+import anyio
+from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
+from mcp.client.sse import sse_client
+
+from rca_mcp.client.launch import server_command
+from rca_mcp.client.script import Reply, Script, ScriptStep
+from rca_mcp.errors import InputError, RcaError
+
+Transport = Literal["stdio", "sse", "http"]
+
+STOP_SECONDS = 30
+_ERROR_PREFIX = "rca-mcp: "
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of one step."""
+
+    step: ScriptStep
+    reply: Reply
+    differences: list[str]
+
+
+def replay(
+    script: Script,
+    transport: Transport = "stdio",
+    *,
+    legacy: bool = False,
+    record: Path | None = None,
+    watch: Callable[[Outcome], None] = lambda _: None,
+) -> list[Outcome]:
+    """Starts a server for `script`, plays every step, and stops it. `watch` sees each outcome as it comes.
+
+    With `legacy`, the client opens with the handshake of the protocols before 2026-07-28.
+    """
+    command = server_command(
+        incident=script.incident, seed=script.seed, exam=script.exam, rubric=script.rubric, record=record
+    )
+
+    async def run() -> list[Outcome]:
+        async with _connected(command, transport, "legacy" if legacy else "auto") as client:
+            return await play(script, client, watch)
+
+    try:
+        return anyio.run(run)
+    except ExceptionGroup as errors:
+        raise _first(errors) from None
+
+
+async def play(
+    script: Script, client: Client, watch: Callable[[Outcome], None] = lambda _: None
+) -> list[Outcome]:
+    """Plays `script` in a new episode of a server that was started on its incident."""
+    started = _reply(await client.call_tool("start_incident"))
+    if started.is_error:
+        raise RcaError(f"the server opened no episode: {started.text}")
+    outcomes: list[Outcome] = []
+    for step in script.steps:
+        if step.tool == "start_incident" and outcomes:
+            started = reply = _reply(await client.call_tool(step.tool, step.arguments))
+        elif step.tool == "start_incident":
+            reply = started
+        else:
+            arguments = {"episode_id": started.data.get("episode_id"), **step.arguments}
+            reply = _reply(await client.call_tool(step.tool, arguments))
+        outcomes.append(Outcome(step, reply, step.expect.differences(reply)))
+        watch(outcomes[-1])
+    return outcomes
+
+
+@contextmanager
+def network_server(command: list[str]) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+    """Runs a `server_command` on a free loopback port, and yields its URL and its process."""
+    environment = {name: value for name, value in os.environ.items() if name != "RCA_TOKEN"}
+    words = [*command, "--transport", "http", "--port", "0"]
+    with subprocess.Popen(
+        words, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, env=environment
+    ) as process:
+        try:
+            yield _announced_url(cast(IO[bytes], process.stderr)), process
+        finally:
+            process.terminate()
+            try:
+                process.communicate(timeout=STOP_SECONDS)
+            finally:
+                process.kill()
+
+
+@asynccontextmanager
+async def _connected(command: list[str], transport: Transport, mode: str) -> AsyncIterator[Client]:
+    if transport != "stdio":
+        with network_server(command) as (url, _):
+            target = sse_client(f"{url}/sse") if transport == "sse" else f"{url}/mcp"
+            async with Client(target, mode=mode, validate_tool_results=False) as client:
+                yield client
+        return
+    parameters = StdioServerParameters(command=command[0], args=command[1:], env=dict(os.environ))
+    with tempfile.TemporaryFile("w+", errors="replace") as stderr:
+        try:
+            pipes = stdio_client(parameters, cast(TextIO, stderr))
+            async with Client(pipes, mode=mode, validate_tool_results=False) as client:
+                yield client
+        except* MCPError:
+            stderr.seek(0)
+            raise _failure(stderr.read()) from None
+
+
+def _announced_url(stderr: IO[bytes]) -> str:
+    said = ""
+    for line in stderr:
+        said += line.decode(errors="replace")
+        if found := re.search(r"^rca-mcp is serving (\S+)", said, re.MULTILINE):
+            return found[1]
+    raise _failure(said)
+
+
+def _failure(stderr: str) -> RcaError:
+    """Why a server stopped, from its last words."""
+    last = (stderr.strip().splitlines() or ["it gave no reason"])[-1]
+    if last.startswith(_ERROR_PREFIX):
+        return InputError(last.removeprefix(_ERROR_PREFIX))
+    return RcaError(f"the server stopped: {last}")
+
+
+def _first(error: Exception) -> Exception:
+    return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+
+
+def _reply(result: types.CallToolResult) -> Reply:
+    text = "\n".join(part.text for part in result.content if isinstance(part, types.TextContent))
+    return Reply(text, result.structured_content or {}, result.is_error, (result.meta or {}).get("reward"))

@@ -1,0 +1,197 @@
+"""Replay scripts: tool calls, and what each result should hold. A transcript can be read as one."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import unified_diff
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
+
+from rca_mcp.documents import Document, load_yaml
+from rca_mcp.errors import InputError
+from rca_mcp.files import read_text
+from rca_mcp.packaged import GRADERS
+from rca_mcp.transcript import MAX_TRANSCRIPT_BYTES, Transcript
+
+MAX_QUOTED_CHARACTERS = 600
+_ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A tool's result as a client sees it."""
+
+    text: str
+    data: dict[str, Any]
+    is_error: bool = False
+    reward: float | None = None
+    """None in an exam."""
+
+
+class Expectation(Document):
+    """What a result should hold. Any other key is a field of the structured result, such as `score`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    contains: tuple[str, ...] = ()
+    lacks: tuple[str, ...] = ()
+    text: str | None = None
+    """The whole text."""
+    error: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_text_is_what_it_contains(cls, data: Any) -> Any:
+        return {"contains": data} if isinstance(data, str | list) else data or {}
+
+    @field_validator("contains", "lacks", mode="before")
+    @classmethod
+    def _one_needs_no_list(cls, value: Any) -> Any:
+        return value if isinstance(value, list | tuple) else [value]
+
+    def differences(self, reply: Reply) -> list[str]:
+        """The lines of a diff from what was expected (-) to what came (+); none if all is as expected."""
+        if reply.is_error != self.error:
+            kinds = {True: "an error", False: "a result"}
+            return [f"- {kinds[self.error]}", *_added(f"{kinds[reply.is_error]}: {_cut(reply.text)}")]
+        lines = [f"- text that contains {part!r}" for part in self.contains if part not in reply.text]
+        lines += [f"- text that lacks {part!r}" for part in self.lacks if part in reply.text]
+        if lines:
+            lines += _added(reply.text)
+        if self.text is not None and self.text != reply.text:
+            lines += list(unified_diff(self.text.split("\n"), reply.text.split("\n"), lineterm="", n=1))[2:]
+        return [*lines, *self._field_differences(reply)]
+
+    def _field_differences(self, reply: Reply) -> Iterator[str]:
+        fields = {"reward": reply.reward, **reply.data}
+        for path, wanted in (self.model_extra or {}).items():
+            found = _at(fields, path)
+            if not _fits(wanted, found):
+                yield f"- {path}: {_quoted(wanted)}"
+                if found is _ABSENT:
+                    yield f"+ no {path}; there are {', '.join(fields)}"
+                else:
+                    yield f"+ {path}: {_quoted(found)}"
+
+
+class ScriptStep(Document):
+    """One tool call."""
+
+    tool: str = Field(min_length=1)
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+    expect: Expectation = Field(default_factory=Expectation)
+    note: str = ""
+    """Why the step is taken. It is printed, and not sent."""
+
+    @field_validator("arguments", mode="before")
+    @classmethod
+    def _may_be_left_empty(cls, value: Any) -> Any:
+        return {} if value is None else value
+
+
+class Script(Document):
+    """A walk through one incident."""
+
+    version: Literal[1] = 1
+    incident: str = Field(min_length=1)
+    """A name, or a path, which may be relative to the script."""
+    seed: int | None = Field(default=None, ge=0)
+    exam: bool = False
+    rubric: str | None = None
+    steps: tuple[ScriptStep, ...] = Field(min_length=1)
+
+
+def load_script(path: Path) -> Script:
+    """The script at `path`, or the one that would repeat the transcript at `path` word for word."""
+    if _is_transcript(path):
+        return _from_transcript(path)
+    script = load_yaml(path, Script)
+    beside = {
+        name: str(path.parent / value)
+        for name, value in (("incident", script.incident), ("rubric", script.rubric))
+        if value and _is_beside(path, value)
+    }
+    return script.model_copy(update=beside)
+
+
+def _is_beside(script: Path, name: str) -> bool:
+    try:
+        return (script.parent / name).exists()
+    except OSError:
+        return False
+
+
+def _is_transcript(path: Path) -> bool:
+    """A script may be JSON too, so it is the list of calls that tells, even in a file that was cut short."""
+    text = read_text(path, MAX_TRANSCRIPT_BYTES)
+    return re.match(r'\s*\{[^\[]*"calls"\s*:\s*\[', text) is not None
+
+
+def _from_transcript(path: Path) -> Script:
+    transcript = Transcript.load(path)
+    if not transcript.calls:
+        raise InputError(f"{path}: the transcript has no calls to replay")
+    steps = tuple(
+        ScriptStep.model_construct(
+            tool=call.tool, arguments=call.arguments, expect=Expectation(text=call.text, error=call.is_error)
+        )
+        for call in transcript.calls
+    )
+    built_in = {file.stem for file in GRADERS.glob("*.yaml")}
+    return Script.model_construct(
+        incident=transcript.incident,
+        seed=transcript.seed,
+        exam=transcript.mode == "exam",
+        rubric=transcript.rubric if transcript.rubric in built_in else None,
+        steps=steps,
+    )
+
+
+def _at(data: Any, path: str) -> Any:
+    """The value at a path such as `components.0.score`."""
+    for part in path.split("."):
+        if isinstance(data, list):
+            data = {str(index): item for index, item in enumerate(data)}
+        data = data.get(part, _ABSENT) if isinstance(data, dict) else _ABSENT
+    return data
+
+
+def _fits(wanted: Any, found: Any) -> bool:
+    """A mapping names some of the keys, a list some of the items, and `{min, max}` a range."""
+    if isinstance(wanted, dict) and _is_number(found):
+        bounds = {"min": -math.inf, "max": math.inf} | wanted
+        return (
+            len(bounds) == 2
+            and all(map(_is_number, bounds.values()))
+            and bounds["min"] <= found <= bounds["max"]
+        )
+    if isinstance(wanted, dict):
+        return isinstance(found, dict) and all(
+            _fits(value, found.get(key, _ABSENT)) for key, value in wanted.items()
+        )
+    if isinstance(wanted, list) and wanted:
+        return isinstance(found, list) and all(any(_fits(value, item) for item in found) for value in wanted)
+    if _is_number(wanted):
+        # YAML reads a sha of digits as a number.
+        return math.isclose(wanted, found, abs_tol=1e-9) if _is_number(found) else str(wanted) == found
+    return type(wanted) is type(found) and bool(wanted == found)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _added(text: str) -> list[str]:
+    return [f"+ {line}" for line in text.split("\n")]
+
+
+def _quoted(value: object) -> str:
+    return _cut(json.dumps(value, ensure_ascii=False, default=str))
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= MAX_QUOTED_CHARACTERS else f"{text[:MAX_QUOTED_CHARACTERS]}..."
