@@ -1,0 +1,211 @@
+"""Many clients at once against one real server on loopback: no error, no mixing, no growth.
+
+    python benchmarks/load.py                    64 clients, 5,000 episodes
+    python benchmarks/load.py --episodes 600
+
+Clients take turns at five ways in. Each episode makes its own number of overlapping calls, and its step
+count and ticket must stay its own. One in ten is left unfinished, to expire. The server's memory and
+threads after the first third are compared with those at the end. The exit status is 1 on any miss.
+"""
+
+import argparse
+import json
+import statistics
+import sys
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import cycle, islice
+from typing import Any
+
+import anyio
+import httpx2
+import psutil
+from mcp import Client
+from mcp.client.sse import sse_client
+from websockets.asyncio.client import connect
+
+from rca_mcp.client.launch import server_command
+from rca_mcp.client.replay import network_server
+
+EPISODES_PER_CONNECTION = 5
+UNFINISHED_EVERY = 10
+IDLE_SECONDS = 60
+EPISODE_LIMIT_SECONDS = 300
+MOST_MEMORY_GROWTH = 1.15
+MOST_THREAD_GROWTH = 1.15
+MEGABYTE = 1_000_000
+
+Data = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Player:
+    """One connection: `start` returns an episode's id, and `call` a tool's structured result."""
+
+    start: Callable[[str, int], Awaitable[str]]
+    call: Callable[[str, str, Data], Coroutine[None, None, Data]]
+
+
+@dataclass
+class Tally:
+    """What the run has seen so far."""
+
+    episodes: Counter[str] = field(default_factory=Counter)
+    errors: Counter[str] = field(default_factory=Counter)
+    mixed: int = 0
+    calls: int = 0
+    samples: list[tuple[int, int]] = field(default_factory=list)
+    """The server's resident bytes and threads, after each episode."""
+
+
+@asynccontextmanager
+async def over_mcp(url: str, *, sse: bool, mode: str) -> AsyncIterator[Player]:
+    async with Client(sse_client(f"{url}/sse") if sse else f"{url}/mcp", mode=mode) as client:
+
+        async def call(episode_id: str, tool: str, arguments: Data) -> Data:
+            # Where there is a connection, the server must find the episode by it.
+            named = {} if sse or mode == "legacy" or not episode_id else {"episode_id": episode_id}
+            result = await client.call_tool(tool, arguments | named)
+            if result.is_error:
+                raise RuntimeError(result.content)
+            return dict(result.structured_content)
+
+        async def start(incident: str, seed: int) -> str:
+            return str((await call("", "start_incident", {"incident": incident, "seed": seed}))["episode_id"])
+
+        yield Player(start, call)
+
+
+def _openenv_player(ask: Callable[[str, str, Data], Awaitable[Data]]) -> Player:
+    async def start(incident: str, seed: int) -> str:
+        return str((await ask("reset", "", {"task_id": incident, "seed": seed}))["metadata"]["episode_id"])
+
+    async def call(episode_id: str, tool: str, arguments: Data) -> Data:
+        seen = await ask("step", episode_id, {"type": "call_tool", "tool_name": tool, "arguments": arguments})
+        if seen["error"]:
+            raise RuntimeError(seen["error"])
+        return dict(seen["result"]["data"])
+
+    return Player(start, call)
+
+
+@asynccontextmanager
+async def over_websocket(url: str) -> AsyncIterator[Player]:
+    turn = anyio.Lock()
+    async with connect(
+        f"{url.replace('http', 'ws')}/ws", proxy=None, open_timeout=EPISODE_LIMIT_SECONDS
+    ) as socket:
+
+        async def ask(kind: str, _: str, data: Data) -> Data:
+            async with turn:
+                await socket.send(json.dumps({"type": kind, "data": data}))
+                answer = json.loads(await socket.recv())
+            if answer["type"] == "error":
+                raise RuntimeError(answer["data"])
+            return dict(answer["data"]["observation"])
+
+        yield _openenv_player(ask)
+
+
+@asynccontextmanager
+async def over_rest(url: str) -> AsyncIterator[Player]:
+    async with httpx2.AsyncClient(base_url=url, trust_env=False, timeout=EPISODE_LIMIT_SECONDS) as http:
+
+        async def ask(kind: str, episode_id: str, data: Data) -> Data:
+            body = data if kind == "reset" else {"episode_id": episode_id, "action": data}
+            return dict((await http.post(f"/{kind}", json=body)).raise_for_status().json()["observation"])
+
+        yield _openenv_player(ask)
+
+
+WAYS: dict[str, Callable[[str], AbstractAsyncContextManager[Player]]] = {
+    "MCP over HTTP, 2026-07-28": partial(over_mcp, sse=False, mode="auto"),
+    "MCP over HTTP, with a session": partial(over_mcp, sse=False, mode="legacy"),
+    "MCP over SSE": partial(over_mcp, sse=True, mode="legacy"),
+    "OpenEnv over WebSocket": over_websocket,
+    "OpenEnv over REST": over_rest,
+}
+
+
+async def play(player: Player, incident: str, number: int, tally: Tally) -> None:
+    """One episode, whose seed, step count and marker all differ from those of its neighbours."""
+    call = partial(player.call, await player.start(incident, number))
+    before = await call("get_status", {})
+    service, marker, queries = before["services"][0]["name"], f"episode {number}", 1 + number % 3
+    async with anyio.create_task_group() as group:
+        for tool in ("check_logs", "check_changes", "check_dependencies")[:queries]:
+            group.start_soon(call, tool, {"service": service})
+    diagnosis = await call("diagnose", {"service": service, "remediation": marker})
+    after = await call("get_status", {})
+    steps = after["step"] if number % UNFINISHED_EVERY == 0 else (await call("grade", {}))["steps"]
+    own = (before["step"], steps, after["ticket"], diagnosis["remediation"])
+    tally.mixed += own != (0, queries + 1, before["ticket"], marker)
+    tally.calls += queries + 4 + (number % UNFINISHED_EVERY != 0)
+
+
+async def run_client(
+    way: str, url: str, incident: str, numbers: Iterator[int], server: psutil.Process, tally: Tally
+) -> None:
+    while batch := list(islice(numbers, EPISODES_PER_CONNECTION)):
+        try:
+            async with WAYS[way](url) as player:
+                for number in batch:
+                    with anyio.fail_after(EPISODE_LIMIT_SECONDS):
+                        await play(player, incident, number, tally)
+                    tally.episodes[way] += 1
+                    tally.samples.append((server.memory_info().rss, server.num_threads()))
+        except Exception as error:
+            tally.errors[f"{way}: {error!r}"[:400]] += 1
+
+
+async def run_clients(url: str, server: psutil.Process, options: argparse.Namespace) -> Tally:
+    tally, numbers = Tally(), iter(range(options.episodes))
+    async with anyio.create_task_group() as group:
+        for way in islice(cycle(WAYS), options.clients):
+            group.start_soon(run_client, way, url, options.incident, numbers, server, tally)
+    return tally
+
+
+def report(tally: Tally, expected: int) -> bool:
+    """Prints the outcome, and returns whether everything held."""
+    for way, count in sorted(tally.episodes.items()):
+        print(f"{count:7,} episodes  {way}")
+    for error, count in tally.errors.most_common(10):
+        print(f"{count:7,} errors    {error}")
+    print(f"{tally.calls:,} calls, {tally.errors.total()} errors, {tally.mixed} episodes mixed or miscounted")
+    if tally.episodes.total() != expected:
+        return False
+    # The first third fills the caches and the ended episodes that a server keeps.
+    tenth = max(1, expected // 10)
+    windows = tally.samples[expected // 3 :][:tenth], tally.samples[-2 * tenth :][:tenth]
+    memory = [statistics.median(resident for resident, _ in window) / MEGABYTE for window in windows]
+    threads = [max(count for _, count in window) for window in windows]
+    print(f"memory: {memory[0]:,.0f} MB after a third, {memory[1]:,.0f} MB near the end")
+    print(f"threads: at most {threads[0]} after a third, {threads[1]} near the end")
+    steady = memory[1] <= memory[0] * MOST_MEMORY_GROWTH and threads[1] <= threads[0] * MOST_THREAD_GROWTH
+    return steady and not tally.errors and not tally.mixed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--clients", type=int, default=64)
+    parser.add_argument("--episodes", type=int, default=5000)
+    parser.add_argument("--incident", default="easy_disk_full", help="a built-in incident")
+    options = parser.parse_args()
+    started = time.monotonic()
+    with network_server(server_command(idle_timeout=IDLE_SECONDS)) as (url, process):
+        server = psutil.Process(process.pid)
+        tally = anyio.run(run_clients, url, server, options)
+        processor_seconds = sum(server.cpu_times()[:2])
+    held = report(tally, options.episodes) and process.returncode == 0
+    print(f"{time.monotonic() - started:.0f} s, of which {processor_seconds:.0f} s of the server's CPU")
+    print(f"The server's exit status was {process.returncode}. {'Everything held.' if held else 'FAILED.'}")
+    return 0 if held else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
