@@ -23,12 +23,12 @@ ROLES: Mapping[str, Names] = {
         "resource.attributes.service.name dd.service service_context.service kubernetes.labels.app "
         "kubernetes.labels.app_kubernetes_io/name kubernetes.labels.app.kubernetes.io/name "
         "k8s.deployment.name kubernetes.container.name k8s.container.name container_name container "
-        "syslog_identifier job"
+        "syslog_identifier"
     ),
-    "level": names(
-        "level severity severity_text log.level levelname lvl l record.level.name priority status"
+    "level": names("level severity severity_text log.level levelname lvl l record.level.name"),
+    "message": names(
+        "message msg m body text log line content short_message mt event event_message raw record.message"
     ),
-    "message": names("message msg m body text log line content short_message mt event raw record.message"),
     "trace_id": names("trace_id dd.trace_id otel_trace_id x_b3_trace_id trace logging.googleapis.com/trace"),
     "metric": names("metric metric_name series measurement name"),
     "value": names("value val metric_value"),
@@ -62,15 +62,16 @@ MS_PER_DURATION_UNIT = {
 }
 
 _SPAN_START = names("start start_time start_time_unix_nano")
-_SPAN_END = names("end end_time end_time_unix_nano")
+SPAN_END = names("end end_time end_time_unix_nano")
 _SPAN_NAME = names("name operation operation_name span_name")
 _SPAN_STATUS = names("status status.code status_code otel.status_code")
 _SPAN_FAILED = ("error", "err", "2", "status_code_error", "failed", "timeout", "deadline_exceeded")
 _SPAN_FINE = ("ok", "unset", "0", "1", "status_code_ok", "status_code_unset")
 _ERROR = names("error")
 _NAME = names("name")
-_BUNYAN = (names("v"), names("hostname"))
-_CHANGE_TIME = names("deployed_at changed_at updated_at committed_at finished_at")
+LOG4J_SECONDS, _LOG4J_NANOS = names("instant.epochSecond"), names("instant.nanoOfSecond")
+BUNYAN = (names("v"), names("hostname"))
+CHANGE_TIME = names("deployed_at changed_at updated_at committed_at finished_at")
 _ACTOR = names("actor user changed_by author member by")
 _OLD = names("old_value from old previous previous_value before")
 _NEW = names("new_value to new value after enabled state")
@@ -96,14 +97,14 @@ class RecordReader:
 
     def log(self, fields: Fields) -> Log:
         ts, service = self.time(fields), self.service(fields)
-        if service is None and fields.has(*_BUNYAN):
+        if service is None and fields.has(*BUNYAN):
             service = fields.text(_NAME)
         level = fields.take(self.roles["level"], level_of)
         trace_id = fields.text(self.roles["trace_id"])
         message = (
             fields.text(self.roles["message"]) or _request_in(fields) or text_of(fields.rest or None) or ""
         )
-        level = level or level_in(message) or _level_of_request(fields)
+        level = level or level_in(message) or _level_of_status(fields)
         return Log(ts, service, level, message.rstrip("\r\n"), trace_id, fields.rest)
 
     def sample(self, fields: Fields) -> Sample | None:
@@ -125,7 +126,7 @@ class RecordReader:
 
     def commit(self, fields: Fields) -> Commit:
         return Commit(
-            ts=self.time(fields, _CHANGE_TIME),
+            ts=self.time(fields, CHANGE_TIME),
             sha=fields.text(SHA + names("id")),
             author=fields.text(AUTHOR),
             message=fields.text(names("message subject title")),
@@ -135,12 +136,12 @@ class RecordReader:
         )
 
     def deploy(self, fields: Fields) -> Deploy:
-        ts, service = self.time(fields, _CHANGE_TIME), self.service(fields)
+        ts, service = self.time(fields, CHANGE_TIME), self.service(fields)
         commits = fields.take(names("commits commit_shas"), _list_of)
         return Deploy(ts, service, fields.text(VERSION), fields.text(SHA), commits, fields.rest)
 
     def flag(self, fields: Fields) -> Flag:
-        ts, service, flag = self.time(fields, _CHANGE_TIME), self.service(fields), fields.text(FLAG + _NAME)
+        ts, service, flag = self.time(fields, CHANGE_TIME), self.service(fields), fields.text(FLAG + _NAME)
         old, new = fields.text(_OLD), fields.text(_NEW)
         if new is None and (change := fields.text(_CHANGE)):
             *before, new = _ARROW.split(change, maxsplit=1)
@@ -168,7 +169,10 @@ class RecordReader:
 
     def time(self, fields: Fields, likelier: Names = ()) -> Micros | None:
         """Takes the record's time."""
-        return fields.take(likelier + self.roles["time"], self.times.read)
+        ts = fields.take(likelier + self.roles["time"], self.times.read)
+        if ts is None and (ts := fields.take(LOG4J_SECONDS, self.times.read)):
+            ts += int(fields.take(_LOG4J_NANOS, number_of) or 0) % 10**9 // 1000
+        return ts
 
     def service(self, fields: Fields) -> str | None:
         """Takes the record's service; failing that, its pod tells."""
@@ -177,8 +181,13 @@ class RecordReader:
         pod = fields.peek(POD)
         return workload_of(pod) if isinstance(pod, str) else None
 
+    def service_in(self, labels: Mapping[str, Any]) -> str | None:
+        """The service that the labels of a series, a stream or an alert name."""
+        fields = Fields(labels)
+        return self.service(fields) or fields.text(names("deployment k8s_app job"))
+
     def _duration_ms(self, fields: Fields, start: Micros | None) -> float | None:
-        end = fields.take(_SPAN_END, self.times.read)
+        end = fields.take(SPAN_END, self.times.read)
         for wanted, ms_per_unit in MS_PER_DURATION_UNIT.items():
             if (duration := fields.take(wanted, number_of)) is not None and None in (start, end):
                 return duration * ms_per_unit
@@ -222,6 +231,9 @@ def _request_in(fields: Fields) -> str:
     return request if status is None else f"{request} status={status}"
 
 
-def _level_of_request(fields: Fields) -> str | None:
-    status = number_of(fields.peek(HTTP_STATUS))
-    return level_of_status(int(status)) if status and 100 <= status < 600 else None
+def _level_of_status(fields: Fields) -> str | None:
+    """A status is a request's code or, as Datadog has it, a level's name."""
+    status = fields.peek(HTTP_STATUS)
+    if (code := number_of(status)) is None:
+        return level_of(status)
+    return level_of_status(int(code)) if 100 <= code < 600 else None

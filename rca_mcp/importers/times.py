@@ -19,7 +19,7 @@ EPOCH_UNITS_PER_SECOND = (1, 10**3, 10**6, 10**9)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # fmt: off
 _ZONE_HOURS = {
     "Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3,
@@ -30,7 +30,7 @@ _ZONE_HOURS = {
 _AMBIGUOUS_ZONES = ("CST", "IST")
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? +)?"
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_MONTH = rf"(?P<month>{'|'.join(MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _NUMERIC_DATE = r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<year>\d{4}|\d\d)"
 _CLOCK = (
@@ -71,6 +71,13 @@ def micros_of(moment: datetime) -> Micros:
 def datetime_of(ts: Micros) -> datetime:
     """The time in UTC with no zone attached, as snapshots hold it."""
     return (_EPOCH + ts * _MICROSECOND).replace(tzinfo=None)
+
+
+def checked(ts: Micros) -> Micros:
+    """`ts`, or a `ValueError` if no telemetry could have that time."""
+    if not 0 <= ts < EPOCH_MAX_SECONDS * 10**6:
+        raise ValueError(f"not a time: {ts}")
+    return ts
 
 
 def date_order_in(texts: Iterable[str]) -> DateOrder | None:
@@ -127,6 +134,11 @@ class TimeReader:
                 return None if ts is None else (ts, found.end())
         return None
 
+    def written_in(self, year: int, month: int) -> None:
+        """Takes the file's own word for when it ends."""
+        if 1900 < year < 2300 and 1 <= month <= 12:
+            self._written = datetime(year, month, 28, tzinfo=UTC) + timedelta(days=3)
+
     def _from_parts(self, found: re.Match[str]) -> Micros | None:
         parts = found.groupdict()
         month, day = self._month_and_day(found)
@@ -148,7 +160,7 @@ class TimeReader:
     def _month_and_day(self, found: re.Match[str]) -> tuple[int, int]:
         if "month" in found.re.groupindex:
             month = found["month"]
-            return int(month) if month.isdigit() else _MONTHS.index(month.casefold()) + 1, int(found["day"])
+            return int(month) if month.isdigit() else MONTHS.index(month.casefold()) + 1, int(found["day"])
         first, second = int(found["first"]), int(found["second"])
         if first == second or max(first, second) > 12 or not min(first, second):
             return min(first, second), max(first, second)

@@ -10,11 +10,18 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 from numpy.typing import NDArray
 
+from rca_mcp.importers.fields import text_of
+from rca_mcp.importers.masking import MASKED_COLUMNS, masked
+from rca_mcp.importers.options import ImportOptions
 from rca_mcp.importers.rows import TABLE_OF, Row
 from rca_mcp.snapshot import TABLES
-from rca_mcp.snapshot.patterns import insert_logs
+from rca_mcp.snapshot.patterns import insert_logs, sql_literal
 
 BATCH_ROWS = 50_000
+AS_IS = ImportOptions(mask=False)
+
+# A change or an alert from before the window may be the very thing that explains it.
+_CUT_AT_START = ("logs", "metrics", "spans", "events")
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=str).encode
 
@@ -22,8 +29,13 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=
 class Writer:
     """Fills the tables of one snapshot."""
 
-    def __init__(self, connection: DuckDBPyConnection) -> None:
+    def __init__(self, connection: DuckDBPyConnection, options: ImportOptions = AS_IS) -> None:
         self.connection = connection
+        self.options = options
+        self.service: str | None = None
+        """Given to log lines that name none, unless the options have one."""
+        self.offered = 0
+        """Rows so far, with those outside the options' window."""
 
     def write(self, rows: Iterable[Row]) -> None:
         """Stores all of `rows`, whatever their tables."""
@@ -36,12 +48,32 @@ class Writer:
         for batch in batches.values():
             self._write_batch(batch)
 
-    def insert(self, table: str, source: str) -> None:
-        """Stores the rows of the relation `source`, which has the columns of `table`'s row type."""
+    def insert(self, kind: type[Row], source: str, count: int) -> None:
+        """Stores the `count` rows of the relation `source`, which has the columns of `kind`."""
+        table = TABLE_OF[kind]
+        self.offered += count
+        columns = ", ".join(f"{self._value(table, name)} AS {name}" for name in kind._fields)
+        source = f"(SELECT {columns} FROM {source} WHERE {self._in_window(table)})"
         if table == "logs":
             insert_logs(self.connection, source)
         else:
             self.connection.execute(f"INSERT INTO {table} BY NAME SELECT * FROM {source}")
+
+    def _value(self, table: str, column: str) -> str:
+        if column in MASKED_COLUMNS and self.options.mask:
+            return masked(column, TABLES[table].columns[column])
+        service = self.options.service or (self.service if table == "logs" else None)
+        if column == "service" and service and table != "commits":
+            return f"coalesce(service, {sql_literal(service)})"
+        return column
+
+    def _in_window(self, table: str) -> str:
+        limits = ["true"]
+        if self.options.since is not None and table in _CUT_AT_START:
+            limits.append(f"epoch_us(ts) >= {self.options.since:d}")
+        if self.options.until is not None and "ts" in TABLES[table].columns:
+            limits.append(f"epoch_us(ts) <= {self.options.until:d}")
+        return f"coalesce({' AND '.join(limits)}, true)"
 
     def _write_batch(self, rows: list[Row]) -> None:
         table = TABLE_OF[type(rows[0])]
@@ -52,7 +84,7 @@ class Writer:
             f"{name}::JSON::{kind} AS {name}" if kind.endswith("[]") else f"{name}::{kind} AS {name}"
             for name, kind in types.items()
         )
-        self.insert(table, f"(SELECT {casts} FROM batch)")
+        self.insert(type(rows[0]), f"(SELECT {casts} FROM batch)", len(rows))
         self.connection.unregister("batch")
 
 
@@ -65,6 +97,8 @@ def _as_array(values: Sequence[Any], sql_type: str) -> NDArray[Any]:
         values = [_json_of(value) if value else "{}" for value in values]
     elif sql_type == "VARCHAR[]":
         values = [None if value is None else _encode(value) for value in values]
+    elif sql_type == "VARCHAR":
+        values = [value if value is None or type(value) is str else text_of(value) for value in values]
     if sql_type.startswith(("JSON", "VARCHAR")):
         # JSON can spell half of a surrogate pair, which no database stores.
         values = [

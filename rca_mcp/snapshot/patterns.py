@@ -1,33 +1,100 @@
-"""Log templates. They are computed once, as lines are stored: per query they would cost seconds."""
+"""Log templates. They are computed once, as lines are stored: per query they would cost seconds.
+
+A line's template depends on that line alone, so batches of any size give the same patterns. One quick pass
+over every line blanks the words that hold digits, which leaves few distinct shapes; the costlier rules
+then run once per shape.
+"""
 
 from duckdb import DuckDBPyConnection
 
+WILDCARD = "<*>"
 MAX_TEMPLATE_CHARS = 300
+MAX_SHAPE_CHARS = 1_000
+PATTERN_ID = "left(md5(template), 12)"
 
-_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_MARK = "\x1f"
 _WORD_WITH_DIGIT = r"[0-9A-Za-z]*[0-9][0-9A-Za-z]*"
+_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _VARIABLE = rf"{_UUID}|{_WORD_WITH_DIGIT}(?:[.:,-]{_WORD_WITH_DIGIT})*"
+
+# A status says what happened, and a term is a name: neither is a variable, for all its digits.
+_STATUS = r'(?:HTTP(?:/[0-9.]+"?)?|[Ss]tatus|[Cc]ode|returned|responded)"?[=: ]{1,2}"?[1-5][0-9][0-9]'
+_TERM = (
+    r"(?i:s3|ec2|k8s|x509|p50|p9[059]|[1-5]xx|ipv[46]|utf-?8|sha256|md5|oauth2|http2|log4j|base64)|v[0-9]/"
+)
+_KEPT = rf"(?:{_STATUS}|{_TERM})\b"
+
+_VAR = r"<\*>"
+_MONTH = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
+_RULES = (
+    # What the first pass kept is followed by a mark too.
+    (rf"([0-9A-Za-z]|\bv[0-9]/){_MARK}", r"\1"),
+    (_MARK, WILDCARD),
+    (r"[\w.+<*>-]+@[\w<*>-]+(?:\.[\w<*>-]+)+", WILDCARD),
+    (r"\b[a-f]{7,}\b", WILDCARD),
+    (rf"{_VAR}-[bcdfghjklmnpqrstvwxz]{{5}}\b", WILDCARD),
+    (rf"\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +)?(?:{_VAR}[ /-])?(?:{_MONTH})[ /:-]+{_VAR}", WILDCARD),
+    (r"(/[\w./<*>-]*)\?[\w%.\[\]<*>-]+=[^\s\x22]*", rf"\1?{WILDCARD}"),
+    # A dumped object is data, whole, even where the line was cut inside it.
+    (r"([A-Z]\w*)\(\w+=(?:[^()]|\((?:[^()]|\([^()]*\))*(?:\)|$))*(?:\)|$)", rf"\1({WILDCARD})"),
+    (
+        r"\{\s*(?:\x22[^\x22]*\x22\s*:|'[^']*':|\w+=)(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*(?:\}|$))*(?:\}|$)",
+        "{<*>}",
+    ),
+    (r"(\w+\(<\*>\)|\{<\*>\})(?:, ?(?:\w+\(<\*>\)|\{<\*>\}))+", r"\1"),
+    (rf"([\s=(\[:])[-+]{_VAR}", rf"\1{WILDCARD}"),
+    (rf"{_VAR}(?:(?:[-.:,/_+%]+|, |\s+){_VAR})+", WILDCARD),
+    (r"\s+", " "),
+)
+
+
+def sql_literal(text: str) -> str:
+    """`text` as an SQL string, for patterns and names that are part of a statement and can't be bound."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _template_of_shape() -> str:
+    template = "shape"
+    for pattern, replacement in _RULES:
+        template = f"regexp_replace({template}, {sql_literal(pattern)}, {sql_literal(replacement)}, 'g')"
+    return f"left(trim({template}), {MAX_TEMPLATE_CHARS})"
+
+
+_FIRST_LINE = f"""
+    CASE WHEN strlen(message) <= {MAX_SHAPE_CHARS} AND NOT contains(message, chr(10)) THEN message
+    ELSE left(split_part(ltrim(coalesce(message, ''), chr(10)), chr(10), 1), {MAX_SHAPE_CHARS}) END
+"""
+# Capturing doubles the cost, so only the lines that have something to keep pay for it.
+_SHAPE = f"""
+    CASE WHEN regexp_matches(first_line, {sql_literal(_KEPT)})
+    THEN regexp_replace(first_line, {sql_literal(f"({_KEPT})|{_VARIABLE}")}, '\\1{_MARK}', 'g')
+    ELSE regexp_replace(first_line, {sql_literal(_VARIABLE)}, '{_MARK}', 'g') END
+"""
+_TEMPLATE = _template_of_shape()
 
 
 def insert_logs(connection: DuckDBPyConnection, source: str) -> None:
-    """Stores the lines of the relation `source`, and the templates that are new among them.
+    """Stores the lines of the relation `source`, in order, and the templates that are new among them.
 
     `source` has every column of `logs` but `pattern_id`.
     """
     connection.execute(
         f"""
-        CREATE OR REPLACE TEMP TABLE templated AS
-        SELECT *, left(md5(template), 12) AS pattern_id
-        FROM (
-            SELECT *, regexp_replace(
-                left(split_part(coalesce(message, ''), chr(10), 1), {MAX_TEMPLATE_CHARS}),
-                '{_VARIABLE}', '<*>', 'g'
-            ) AS template
-            FROM {source}
-        );
-        INSERT INTO logs BY NAME SELECT * EXCLUDE (template) FROM templated;
+        CREATE OR REPLACE TEMP TABLE shaped AS
+        SELECT * EXCLUDE (first_line), {_SHAPE} AS shape
+        FROM (SELECT *, {_FIRST_LINE} AS first_line FROM {source});
+
+        CREATE OR REPLACE TEMP TABLE shapes AS
+        SELECT *, {PATTERN_ID} AS pattern_id
+        FROM (SELECT shape, {_TEMPLATE} AS template FROM (SELECT DISTINCT shape FROM shaped));
+
+        INSERT INTO logs BY NAME
+        SELECT shaped.* EXCLUDE (shape), pattern_id FROM shaped JOIN shapes USING (shape) ORDER BY shaped.rowid;
+
         INSERT INTO patterns (pattern_id, template)
-        SELECT DISTINCT pattern_id, template FROM templated ANTI JOIN patterns USING (pattern_id) ORDER BY 1;
-        DROP TABLE templated;
+        SELECT DISTINCT pattern_id, template FROM shapes ANTI JOIN patterns USING (pattern_id) ORDER BY 1;
+
+        DROP TABLE shaped;
+        DROP TABLE shapes;
         """
     )

@@ -1,0 +1,217 @@
+"""`rca-mcp import`: exports to a snapshot file."""
+
+import re
+import shlex
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from rca_mcp.cli.options import JsonOption
+from rca_mcp.cli.output import console, inert, note, print_json, say
+from rca_mcp.errors import InputError, nearest
+
+if TYPE_CHECKING:
+    from rca_mcp.importers.summary import FileSummary
+
+PROGRESS_STEP_BYTES = 256 * 2**20
+"""Off a terminal, progress is a line for each of these."""
+
+
+def command(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The snapshot to write, NAME.duckdb.")
+    ],
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="PATH...", help="Files, folders, or - for stdin.")
+    ] = None,
+    git: Annotated[
+        list[Path] | None,
+        typer.Option("--git", metavar="REPO", help="Read commits and diffs from this checkout."),
+    ] = None,
+    service: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The service of records that name none.")
+    ] = None,
+    time_zone: Annotated[
+        str | None,
+        typer.Option(
+            "--time-zone",
+            "--timezone",
+            "--tz",
+            metavar="ZONE",
+            help="The zone of times that have none, such as Europe/Berlin or +02:00.",
+        ),
+    ] = None,
+    year: Annotated[
+        int | None, typer.Option(min=1970, max=2200, metavar="YYYY", help="The year of times that have none.")
+    ] = None,
+    date_order: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read 01/02/2026.")] = None,
+    decimal_mark: Annotated[Literal["point", "comma"] | None, typer.Option(help="How to read 1,234.")] = None,
+    field: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ROLE=NAME",
+            help="Which field holds the time, service, level, message, trace_id, metric or value.",
+        ),
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="Leave out earlier telemetry.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Leave out all that is later.")] = None,
+    onset: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When the trouble began; the baseline ends there.")
+    ] = None,
+    no_mask: Annotated[
+        bool, typer.Option("--no-mask", help="Keep tokens, keys and passwords as they are.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Turn exports into a snapshot that an agent can search.
+
+    Each file's format is told from its content, compressed or not. Logs: JSON lines, logfmt, plain text,
+    syslog, klog, access logs, Docker, CRI, journald, OTLP, Loki, Elasticsearch, CloudWatch, Datadog, Google
+    Cloud, CSV. Metrics: Prometheus, OTLP, CSV, Parquet. Traces: OTLP, Jaeger, Zipkin. Alerts and events:
+    Alertmanager, PagerDuty, Kubernetes. Deploys and flags: JSON, CSV.
+    """
+    from rca_mcp.importers.exports import fill
+    from rca_mcp.importers.inputs import find_inputs
+    from rca_mcp.importers.options import ImportOptions
+    from rca_mcp.importers.output import new_snapshot
+
+    zone = _zone(time_zone) if time_zone else None
+    start, end = _time("--since", since, zone), _time("--until", until, zone)
+    if start is not None and end is not None and start > end:
+        raise InputError(f"--since {since} is later than --until {until}; swap them")
+    options = ImportOptions(
+        service=service,
+        zone=zone,
+        year=year,
+        date_order=date_order,
+        decimal_mark=decimal_mark,
+        fields=dict(map(_role_and_field, field or ())),
+        since=start,
+        until=end,
+        onset=_time("--onset", onset, zone),
+        repositories=tuple(git or ()),
+        mask=not no_mask,
+    )
+    with _stopping_cleanly(), new_snapshot(output) as (connection, scratch), _progress() as progress:
+        summaries = fill(connection, find_inputs(paths or (), scratch), options, scratch, progress)
+    (_print_json if as_json else _print_summary)(output, summaries)
+
+
+def _zone(name: str) -> tzinfo:
+    from zoneinfo import ZoneInfo, available_timezones
+
+    from rca_mcp.importers.times import zone_of_offset
+
+    if name.upper() in ("UTC", "Z", "GMT"):
+        return UTC
+    if offset := re.fullmatch(r"(?:UTC|GMT)?([-+](?:[01]?\d|[01]\d:?[0-5]\d))", name):
+        return zone_of_offset(offset[1])
+    known = {zone.casefold(): zone for zone in available_timezones()}
+    if name.casefold() not in known:
+        like = ", ".join(nearest(name, known.values(), most=3)) or "Europe/Berlin"
+        raise InputError(
+            f"--time-zone: {name!r} is unknown; give a name such as {like}, or an offset such as +02:00"
+        )
+    return ZoneInfo(known[name.casefold()])
+
+
+def _time(option: str, text: str | None, zone: tzinfo | None) -> int | None:
+    from rca_mcp.importers.times import TimeReader
+
+    if text is None:
+        return None
+    times = TimeReader(zone)
+    with suppress(InputError):
+        if (ts := times.read(text)) is not None and not times.assumed_year:
+            return ts
+    raise InputError(f"{option}: {text!r} is not a clear time; write it like 2026-03-02T09:30:00Z")
+
+
+def _role_and_field(text: str) -> tuple[str, str]:
+    from rca_mcp.importers.records import ROLES
+
+    role, _, name = text.partition("=")
+    if role not in ROLES or not name:
+        raise InputError(f"--field: write ROLE=NAME, not {text!r}; the roles are {', '.join(ROLES)}")
+    return role, name
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """Makes `kill` end an import as Ctrl-C does, with its scratch files removed."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler) if on_main_thread else None
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt) or "interrupted" in str(error):
+            raise typer.Abort from error
+        raise
+    finally:
+        if before is not None:
+            signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str, int, int], None]]:
+    if not sys.stderr.isatty():
+        shown = 0
+
+        def report(name: str, done: int, total: int) -> None:
+            nonlocal shown
+            if done >= shown + PROGRESS_STEP_BYTES:
+                shown = done
+                note(f"{done / total:4.0%} {name}")
+
+        yield report
+        return
+    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = (
+        BarColumn(),
+        DownloadColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    with Progress(*columns, console=console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda name, done, total: bar.update(task, description=inert(name), completed=done, total=total)
+
+
+def _print_summary(output: Path, summaries: list["FileSummary"]) -> None:
+    for summary in summaries:
+        say(f"{summary.path}: {_line(summary)}")
+        for text in summary.notes if summary.format else ():
+            say(f"    {text}", style="dim")
+    records, masked = sum(one.records for one in summaries), sum(one.masked for one in summaries)
+    say(f"\nWrote {output}: {records:,} records, {masked:,} secrets masked.", style="bold")
+    say(f"Next: rca-mcp investigate {shlex.quote(str(output))}")
+
+
+def _line(summary: "FileSummary") -> str:
+    if summary.format is None:
+        return f"skipped: {summary.notes[0]}"
+    counts = " + ".join(f"{stored.records:,} {stored.table}" for stored in summary.tables) or "no records"
+    times = [time for stored in summary.tables for time in (stored.first, stored.last) if time]
+    span = f"{min(times):%Y-%m-%d %H:%M:%S} to {max(times):%Y-%m-%d %H:%M:%S} UTC" if times else "no times"
+    return f"{summary.format}, {counts}, {span}, {summary.not_understood:,} not understood"
+
+
+def _print_json(output: Path, summaries: list["FileSummary"]) -> None:
+    files: list[dict[str, Any]] = [
+        asdict(one) | {"records": one.records, "masked": one.masked} for one in summaries
+    ]
+    for stored in (stored for file in files for stored in file["tables"]):
+        stored.update(
+            {end: f"{stored[end]:%Y-%m-%dT%H:%M:%S.%fZ}" for end in ("first", "last") if stored[end]}
+        )
+    totals = {name: sum(file[name] for file in files) for name in ("records", "masked", "not_understood")}
+    print_json({"version": 1, "output": output, **totals, "files": files})

@@ -1,0 +1,158 @@
+"""CSV as programs and spreadsheets save it: any delimiter, a `sep=` line, titles above the header."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from rca_mcp.importers.fields import Fields, fold, number_of
+from rca_mcp.importers.formats.cells import CellNumbers, with_whole_time
+from rca_mcp.importers.formats.table import Record, read_table
+from rca_mcp.importers.reading import MAX_LINE_CHARS, SAMPLE_RECORDS, Reading
+from rca_mcp.importers.records import ALERT_TIME, CHANGE_TIME, SHA
+from rca_mcp.importers.rows import Row
+
+MAX_TITLE_LINES = 30
+MAX_LINES_IN_A_CELL = 1_000
+MAX_NAME_CHARS = 1_000
+
+_DELIMITERS = ",;\t|"
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
+_UNIT_OF_TIME = re.compile(r"\s*[(\[](?:utc|gmt|ms|s|iso|epoch)[)\]]$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    delimiter: str
+    cells: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        """A name for each column; repeated ones are numbered."""
+        names: list[str] = []
+        for cell in self.cells:
+            bare = _UNIT_OF_TIME.sub("", cell)
+            name = bare if fold(bare) in ("time", "timestamp", "date", "datetime") else cell
+            names.append(f"{name} ({len(names) + 1})" if name and name in names else name)
+        return names
+
+
+def matches(reading: Reading) -> bool:
+    return _find_header(reading) is not None
+
+
+def read(reading: Reading) -> Iterator[Row]:
+    header = _find_header(reading)
+    assert header is not None
+    for number, line in enumerate(reading.source.head[: header.line - 1], 1):
+        if line.strip(f'{_DELIMITERS}" ') and not _SEP_LINE.fullmatch(line):
+            reading.reject(number)
+    records = _records(header, reading)
+    first = list(islice(records, SAMPLE_RECORDS))
+    numbers = CellNumbers(
+        header.delimiter,
+        reading,
+        lambda: (cell for _, cells in _rows(header, reading.on_trial()) for cell in cells),
+    )
+    return read_table("CSV", [record for _, record in first], chain(first, records), reading, numbers.read)
+
+
+def _find_header(reading: Reading) -> _Header | None:
+    """The first line that names columns, among them the time, above rows of as many cells."""
+    csv.field_size_limit(MAX_LINE_CHARS * MAX_TITLE_LINES)
+    head = reading.source.head
+    stated = _SEP_LINE.fullmatch(head[0].strip())
+    for index, line in enumerate(head[:MAX_TITLE_LINES]):
+        delimiters = stated[1] if stated else _DELIMITERS
+        splits = (_Header(index + 1, delimiter, _cells(line, delimiter) or []) for delimiter in delimiters)
+        for header in sorted(splits, key=lambda header: -len(header.cells)):
+            if _is_header(header, head[index + 1 : index + 21], reading):
+                return header
+    return None
+
+
+def _is_header(header: _Header, below: list[str], reading: Reading) -> bool:
+    names, times, roles = [name for name in header.names if name], reading.inner.times, reading.records.roles
+    if len(names) < 2 or any(
+        len(name) > MAX_NAME_CHARS or times.read_at(name) or times.read(name) for name in names
+    ):
+        return False
+    fields = Fields(dict.fromkeys(names))
+    if fields.has(roles["time"] + ALERT_TIME + CHANGE_TIME) or fields.has(
+        roles["message"], roles["level"] + roles["service"] + SHA
+    ):
+        filled = [line for line in below if line.strip()]
+        return not filled or any(header.delimiter in line for line in filled[:3])
+    # With names that we don't know, only rows as regular as a table's will do.
+    rows = [cells for line in below if any(cells := _cells(line, header.delimiter) or [])]
+    regular = [cells for cells in rows if len(cells) == len(header.cells) and any(map(times.read, cells))]
+    is_table = ".csv" in reading.source.name.lower() or all(
+        number_of(cells[-1].replace(",", ".")) is not None for cells in regular
+    )
+    return bool(rows) and is_table and rows[0] in regular and len(regular) >= 0.8 * len(rows)
+
+
+def _records(header: _Header, reading: Reading) -> Iterator[tuple[int, Record]]:
+    names = header.names
+    width = max(position for position, name in enumerate(names, 1) if name)
+    ends_with_message = fold(names[-1]) in reading.records.roles["message"]
+    for number, cells in _rows(header, reading):
+        if ends_with_message and len(cells) > width:
+            cells = [*cells[: width - 1], header.delimiter.join(cells[width - 1 :])]
+        if cells == header.cells:
+            continue
+        if len(cells) < width or any(cells[len(names) :]):
+            reading.reject(number)
+        else:
+            yield (
+                number,
+                with_whole_time(
+                    {name: cell for name, cell in zip(names, cells, strict=False) if name}, reading
+                ),
+            )
+
+
+def _rows(header: _Header, reading: Reading) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each row that has any. A stray quote costs its own line, not the lines after it."""
+    lines = islice(reading.lines(), header.line, None)
+    ahead: deque[tuple[int, str]] = deque()
+    while first := (ahead.popleft() if ahead else next(lines, None)):
+        cells = _cells(first[1], header.delimiter)
+        if cells is None:
+            ahead.extend(islice(lines, MAX_LINES_IN_A_CELL - len(ahead)))
+            cells = _cells_over_lines(first[1], ahead, header)
+        if cells is None:
+            reading.reject(first[0])
+        elif any(cells):
+            yield first[0], cells
+
+
+def _cells_over_lines(text: str, ahead: deque[tuple[int, str]], header: _Header) -> list[str] | None:
+    """A row with line breaks in a quoted cell. Its further lines leave `ahead`."""
+    for taken, (_, line) in enumerate(ahead, 1):
+        text += "\n" + line
+        if '"' in line and text.count('"') % 2 == 0:
+            cells = _cells(text, header.delimiter)
+            if cells is None or len(cells) != len(header.cells):
+                return None
+            for _ in range(taken):
+                ahead.popleft()
+            return cells
+    return None
+
+
+def _cells(text: str, delimiter: str) -> list[str] | None:
+    """None if a quote is left open."""
+    if '"' not in text:
+        return [cell.strip() for cell in text.split(delimiter)]
+    for strict in (True, False):
+        try:
+            rows = csv.reader([text], delimiter=delimiter, skipinitialspace=True, strict=strict)
+            return [cell.strip() for cell in next(rows)]
+        except csv.Error:
+            if text.count('"') % 2:
+                break
+    return None

@@ -1,0 +1,45 @@
+"""Google Cloud's log entries, from `gcloud logging read --format=json`, the API or a sink."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rca_mcp.importers.fields import Fields, flatten, names, text_of
+from rca_mcp.importers.formats.lines.payload import unwrap
+from rca_mcp.importers.levels import level_of
+from rca_mcp.importers.reading import Reading
+from rca_mcp.importers.rows import Log
+
+NAME = "Google Cloud"
+
+_PAYLOADS = ("textPayload", "jsonPayload", "protoPayload")
+_SERVICE = names(
+    "service_name container_name function_name module_id job_name database_id backend_service_name"
+)
+_BOOKKEEPING = ("insertId", "receiveTimestamp")
+
+
+def claims(value: dict[str, Any]) -> bool:
+    return any(key in value for key in _PAYLOADS) or {"logName", "insertId"} <= value.keys()
+
+
+def read(value: dict[str, Any], reading: Reading) -> Iterator[Log]:
+    entry = {key: content for key, content in value.items() if key not in _BOOKKEEPING}
+    ts = reading.times.read(entry.pop("timestamp", None) or value.get("receiveTimestamp"))
+    level, trace = level_of(entry.pop("severity", None)), entry.pop("trace", None) or ""
+    resource, audit = entry.get("resource") or {}, entry.get("protoPayload") or {}
+    service = (
+        Fields(resource.get("labels") or {}).text(_SERVICE)
+        or audit.get("serviceName")
+        or resource.get("type")
+    )
+    message = entry.pop("textPayload", None) or text_of(entry.pop("jsonPayload", None)) or _summary(entry)
+    yield unwrap(Log(ts, service, level, message, trace.rpartition("/")[2] or None, flatten(entry)), reading)
+
+
+def _summary(entry: dict[str, Any]) -> str:
+    """A message for an audit record or a request, which have none."""
+    if request := entry.get("httpRequest"):
+        return f"{request.get('requestMethod')} {request.get('requestUrl')} status={request.get('status')}"
+    audit = entry.get("protoPayload") or {}
+    parts = (audit.get("methodName"), (audit.get("status") or {}).get("message"))
+    return ": ".join(filter(None, parts)) or text_of(audit or None) or ""

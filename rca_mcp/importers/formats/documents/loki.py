@@ -1,0 +1,34 @@
+"""Loki's streams, from its query and push APIs, `logcli -o jsonl` and Grafana's JSON download."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rca_mcp.importers.fields import Fields, names
+from rca_mcp.importers.formats.lines.payload import unwrap
+from rca_mcp.importers.levels import level_of
+from rca_mcp.importers.reading import Reading
+from rca_mcp.importers.rows import Log
+
+NAME = "Loki"
+
+_LEVEL = names("level detected_level severity")
+
+
+def claims(value: dict[str, Any]) -> bool:
+    if "line" in value and "timestamp" in value:
+        return isinstance(value.get("labels", value.get("fields")), dict)
+    return isinstance(value.get("stream"), dict) and "values" in value
+
+
+def read(value: dict[str, Any], reading: Reading) -> Iterator[Log]:
+    labels = value.get("stream") or value.get("labels") or value.get("fields") or {}
+    entries = value["values"] if "values" in value else [[value["timestamp"], value["line"]]]
+    return reading.each(entries, lambda entry: _log(entry, labels, reading))
+
+
+def _log(entry: list[Any], stream: dict[str, Any], reading: Reading) -> Log:
+    time, line, *metadata = entry
+    fields = Fields(stream | (metadata[0] if metadata else {}))
+    level, trace_id = fields.take(_LEVEL, level_of), fields.text(reading.records.roles["trace_id"])
+    service = reading.records.service_in(fields.rest)
+    return unwrap(Log(reading.times.read(time), service, level, line, trace_id, fields.rest), reading)

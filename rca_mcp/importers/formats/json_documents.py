@@ -1,0 +1,134 @@
+"""JSON as tools export it: one document, several in a row or one a line, in any shape of `documents/`."""
+
+from collections.abc import Iterator
+from itertools import chain, groupby, islice
+from typing import Any, Protocol
+
+from rca_mcp.importers.fields import Fields, objects_in
+from rca_mcp.importers.formats.documents import (
+    alertmanager,
+    cloudwatch,
+    datadog,
+    elasticsearch,
+    google_cloud,
+    jaeger,
+    journald,
+    kubernetes,
+    loki,
+    otlp_logs,
+    otlp_metrics,
+    otlp_traces,
+    pagerduty,
+    prometheus,
+    zipkin,
+)
+from rca_mcp.importers.formats.json_values import starts_as_json, values_in
+from rca_mcp.importers.formats.table import read_table
+from rca_mcp.importers.reading import MALFORMED, SAMPLE_RECORDS, Reading
+from rca_mcp.importers.rows import Row
+
+
+class Shape(Protocol):
+    """A module of `documents`."""
+
+    NAME: str
+
+    def claims(self, value: Any) -> bool:
+        """Whether a JSON object, or a list that starts with one, has this shape."""
+
+    def read(self, value: Any, reading: Reading) -> Iterator[Row]:
+        """Its rows."""
+
+
+SHAPES: tuple[Shape, ...] = (
+    otlp_logs,
+    otlp_metrics,
+    otlp_traces,
+    jaeger,
+    zipkin,
+    loki,
+    prometheus,
+    elasticsearch,
+    cloudwatch,
+    datadog,
+    google_cloud,
+    journald,
+    alertmanager,
+    pagerduty,
+    kubernetes,
+)
+
+
+def matches(reading: Reading) -> bool:
+    return starts_as_json(reading)
+
+
+def read(reading: Reading) -> Iterator[Row]:
+    return _rows(values_in(reading), reading)
+
+
+def is_document(value: dict[str, Any], reading: Reading) -> bool:
+    """Whether `value` is more than one plain record."""
+    return _shape_of(value) is not None or _is_wrapper(value, reading)
+
+
+def _rows(values: Iterator[Any], reading: Reading) -> Iterator[Row]:
+    parts = (part for value in values for part in _parts(value, reading))
+    for (shape, _), group in groupby(parts, key=lambda part: part[:2]):
+        found = (part[2] for part in group)
+        if shape is None:
+            sample = list(islice(found, SAMPLE_RECORDS))
+            yield from read_table(
+                "JSON", sample, ((None, record) for record in chain(sample, found)), reading
+            )
+            continue
+        reading.found(shape.NAME)
+        for value in found:
+            try:
+                yield from shape.read(value, reading)
+            except MALFORMED:
+                reading.reject()
+
+
+def _parts(value: Any, reading: Reading, key: str = "") -> Iterator[tuple[Shape | None, str, Any]]:
+    """Each thing that a shape claims and each plain record, with the key of the list that held it."""
+    if shape := _shape_of(value):
+        yield shape, "", value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _parts(item, reading, key)
+    elif not isinstance(value, dict):
+        reading.reject()
+    elif _is_wrapper(value, reading):
+        if "trace_id" in value and "spans" in value:
+            value = {"spans": [{"trace_id": value["trace_id"]} | span for span in objects_in(value["spans"])]}
+        for name, content in value.items():
+            if _holds_records(content):
+                yield from _parts(content, reading, name)
+    else:
+        yield None, key, value
+
+
+def _shape_of(value: Any) -> Shape | None:
+    if isinstance(value, list):
+        return zipkin if zipkin.claims(value) else None
+    return next((shape for shape in SHAPES if shape.claims(value)), None) if isinstance(value, dict) else None
+
+
+def _is_wrapper(value: dict[str, Any], reading: Reading) -> bool:
+    """A record can hold a list of objects too, but then it has a time and says something of its own."""
+    if not _holds_records(value):
+        return False
+    own = Fields({key: content for key, content in value.items() if not isinstance(content, dict | list)})
+    roles = reading.records.roles
+    return not own.has(
+        roles["time"], roles["message"] + roles["level"] + roles["service"] + ("spanid", "sha")
+    )
+
+
+def _holds_records(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_holds_records, value.values())) or _shape_of(value) is not None
+    return (
+        isinstance(value, list) and bool(value) and (isinstance(value[0], dict) or _holds_records(value[0]))
+    )

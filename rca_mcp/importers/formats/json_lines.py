@@ -1,0 +1,78 @@
+"""Logs with a JSON object on each line: zap, pino, bunyan, logrus, ECS, Serilog, log4j and the like."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from rca_mcp.importers.formats import json_documents, text_log
+from rca_mcp.importers.formats.json_lines_sql import Layout, insert_regular_lines
+from rca_mcp.importers.formats.lines.payload import log_of_object
+from rca_mcp.importers.kinds import kind_of
+from rca_mcp.importers.reading import SAMPLE_RECORDS, Reading
+from rca_mcp.importers.rows import Log
+
+BULK_MIN_BYTES = 2**20
+"""Below this, preparing DuckDB's path takes longer than reading the lines in Python."""
+BLOCK_BYTES = 128 * 2**20
+
+_CRASH = re.compile(
+    r"panic: |fatal error: |Traceback \(|Exception in thread|FATAL ERROR|[\w.]*(Error|Exception): "
+)
+
+
+def matches(reading: Reading) -> bool:
+    lines = [line for line in reading.source.head[:SAMPLE_RECORDS] if line.strip()]
+    records = _sample(reading)
+    # The lines of a document may be objects too, but then a bracket opens it.
+    if not records or lines[0].strip() in ("[", "{") or lines[0].lstrip().startswith("[{"):
+        return False
+    if not lines[0].startswith("{") and 5 * len(records) < len(lines):
+        return False
+    if 2 * sum(json_documents.is_document(record, reading) for record in records) >= len(records):
+        return False
+    reading.learn_time_field(records)
+    kind = kind_of(records, reading)
+    return kind == "logs" or (kind is None and (len(records) > 1 or reading.named))
+
+
+def read(reading: Reading) -> Iterator[Log]:
+    reading.found("JSON lines")
+    first_line = 1
+    for block in reading.source.blocks(BLOCK_BYTES):
+        layout = Layout.of(block, reading) if len(block) >= BULK_MIN_BYTES else None
+        if layout and (done := insert_regular_lines(block, layout, reading)):
+            count, left = done
+        else:
+            left = list(enumerate(block.decode().split("\n")[:-1]))
+            count = len(left)
+        numbered = [(first_line + offset, line) for offset, line in left]
+        yield from _logs(reading.within_limit(numbered), reading)
+        first_line += count
+
+
+def _sample(reading: Reading) -> list[dict[str, Any]]:
+    return list(filter(None, map(reading.json_object, reading.source.head[:SAMPLE_RECORDS])))
+
+
+def _logs(lines: Iterable[tuple[int, str]], reading: Reading) -> Iterator[Log]:
+    text: list[tuple[int, str]] = []
+    for number, line in lines:
+        record = reading.json_object(line)
+        if text and (record is not None or number != text[-1][0] + 1):
+            yield from _text_between(text, reading)
+            text = []
+        if record is not None:
+            yield log_of_object(record, reading)
+        elif line.lstrip().startswith('{"'):
+            reading.reject(number)
+        else:
+            text.append((number, line))
+    yield from _text_between(text, reading)
+
+
+def _text_between(lines: list[tuple[int, str]], reading: Reading) -> Iterator[Log]:
+    """A process that logs JSON still dies in plain text, and that is the line that matters most."""
+    crash = next((index for index, (_, line) in enumerate(lines) if _CRASH.match(line)), len(lines))
+    yield from text_log.join_lines(lines[:crash], reading, timed=True, joins=True)
+    if trace := "\n".join(line for _, line in lines[crash:]).rstrip():
+        yield Log(None, None, "fatal" if trace.startswith(("panic", "fatal", "FATAL")) else "error", trace)

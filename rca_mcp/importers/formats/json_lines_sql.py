@@ -1,0 +1,235 @@
+"""JSON log lines, read inside DuckDB: many times quicker than in Python, and with the same rows.
+
+A sample shows which key holds what. Lines that fit that layout are stored by SQL. For any other line, and
+any doubt, the SQL steps aside and hands the line back to the general reader.
+"""
+
+import glob
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+
+from rca_mcp.importers import records
+from rca_mcp.importers.fields import IGNORED_IN_NAMES, Fields, Names, fold
+from rca_mcp.importers.levels import LEVEL_IN_TEXT, LEVEL_OF_WORD, LEVEL_SEARCH_CHARS, level_of
+from rca_mcp.importers.reading import MAX_LINE_CHARS, Reading
+from rca_mcp.importers.rows import Log
+from rca_mcp.importers.times import EPOCH_MAX_SECONDS, EPOCH_MIN_SECONDS, EPOCH_UNITS_PER_SECOND
+from rca_mcp.snapshot.patterns import sql_literal
+
+SAMPLE_LINES = 500
+MAX_NESTED_KEYS = 200
+
+_Path = tuple[str, ...]
+_ROLES = ("time", "service", "level", "message", "trace_id")
+_PLAIN_KEY = re.compile(r"[ !#-)+-\[\]-~]+")
+_ISO = r"(?:19[1-9]|2[012]\d)\d-\d\d-\d\d[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,9})?"
+_OFFSET = r"[-+](?:0\d|1[0-4]):?[0-5]\d"
+_UNFLATTENED = r'[^\\]":\{|\[[\[{]|[:,\[]-?(?:NaN|Inf)'
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where most lines of a block keep their fields."""
+
+    roles: dict[str, _Path]
+    objects: dict[_Path, list[str]]
+    """The keys of each nested object."""
+    levels: dict[str, str]
+    """The level of each spelling in the sample, and of the usual ones."""
+    is_bunyan: bool
+
+    @classmethod
+    def of(cls, block: bytes, reading: Reading) -> "Layout | None":
+        """None if the lines need more than SQL does."""
+        sample = list(filter(None, map(reading.json_object, _spread(block))))
+        paths = Counter(path for record in sample for path in _leaves(record))
+        by_key = {".".join(path): path for path, _ in reversed(paths.most_common())}
+        flat = [Fields(record) for record in sample]
+        is_bunyan = bool(flat) and all(fields.has(*records.BUNYAN) for fields in flat)
+        roles: dict[str, _Path] = {}
+        for role in _ROLES:
+            keys = Counter(filter(None, (fields.key(_names(role, reading, is_bunyan)) for fields in flat)))
+            if keys:
+                roles[role] = by_key[keys.most_common(1)[0][0]]
+        objects: dict[_Path, dict[str, None]] = {}
+        for path in paths:
+            for depth in range(1, len(path)):
+                objects.setdefault(path[:depth], {})[path[depth]] = None
+        names = [key for path in (*roles.values(), *objects) for key in (*path, *objects.get(path, ()))]
+        if (
+            "message" not in roles
+            or len(names) > MAX_NESTED_KEYS
+            or not all(map(_PLAIN_KEY.fullmatch, names))
+        ):
+            return None
+        spellings = {*LEVEL_OF_WORD, *map(str, range(10, 70, 10))}
+        spellings |= {str(fields.rest.get(".".join(roles.get("level", ())))).lower() for fields in flat}
+        levels = {word: level for word in sorted(spellings) if word.isascii() and (level := level_of(word))}
+        return cls(roles, {path: list(keys) for path, keys in objects.items()}, levels, is_bunyan)
+
+
+def insert_regular_lines(
+    block: bytes, layout: Layout, reading: Reading
+) -> tuple[int, list[tuple[int, str]]] | None:
+    """Stores the lines that fit `layout`. Gives the number of lines, and the others with their offsets.
+
+    None, with nothing stored, if DuckDB can't split the block into lines.
+    """
+    connection, path = reading.writer.connection, reading.scratch / "block"
+    path.write_bytes(block)
+    try:
+        connection.execute(_parsing(layout, reading), {"path": glob.escape(str(path))})
+    except (duckdb.InvalidInputException, duckdb.ConversionException):
+        return None
+    finally:
+        path.unlink()
+    left = connection.execute("SELECT rowid, odd FROM parsed WHERE odd IS NOT NULL ORDER BY 1").fetchall()
+    ((count, naive),) = connection.execute("SELECT count(*), bool_or(naive) FROM parsed").fetchall()
+    reading.times.assumed_utc |= bool(naive)
+    reading.writer.insert(Log, "(FROM parsed WHERE odd IS NULL)", count - len(left))
+    connection.execute("DROP TABLE parsed")
+    return count, left
+
+
+def _parsing(layout: Layout, reading: Reading) -> str:
+    nested = [*layout.objects, *((*path, key) for path, keys in layout.objects.items() for key in keys)]
+    slots = {path: f"nested[{number}]" for number, path in enumerate(dict.fromkeys(nested), 1)}
+    removed = dict.fromkeys(path[0] for path in (*layout.roles.values(), *layout.objects))
+    texts = {role: f"texts[{number}]" for number, role in enumerate(layout.roles, 1)}
+    columns = ", ".join(
+        f"nullif({texts.get(role, 'NULL::VARCHAR')}, '') AS {role}" for role in _ROLES if role != "level"
+    )
+    return f"""
+        CREATE OR REPLACE TEMP TABLE parsed AS
+        SELECT ts, service, level, message, trace_id, attributes, naive,
+            CASE WHEN {" AND ".join(_conditions(layout, slots, reading))} THEN NULL ELSE coalesce(line, '') END AS odd
+        FROM (
+            SELECT *, {_time(reading)} AS ts, {_level(layout)} AS level, {_attributes(layout, slots)} AS attributes,
+                regexp_full_match(time, '{_ISO}') AS naive
+            FROM (
+                SELECT * EXCLUDE (texts), {texts.get("level", "NULL::VARCHAR")} AS level_word,
+                    {columns}
+                FROM (
+                    SELECT line,
+                        json_extract_string(object, {_json_paths(list(layout.roles.values()))}) AS texts,
+                        {f"json_extract(object, {_json_paths(list(slots))})::VARCHAR[]" if slots else "NULL"} AS nested,
+                        json_merge_patch(object, {sql_literal(json.dumps(removed))}) AS rest
+                    FROM (
+                        SELECT line, CASE WHEN line ^@ '{{' THEN TRY_CAST(line AS JSON) END AS object
+                        FROM read_csv(
+                            $path, columns = {{'line': 'VARCHAR'}}, header = false, auto_detect = false,
+                            delim = '\x01', quote = '', escape = '', new_line = '\\n', compression = 'none',
+                            max_line_size = {MAX_LINE_CHARS // 8}, hive_partitioning = false
+                        )
+                    )
+                )
+            )
+        )
+    """
+
+
+def _conditions(layout: Layout, slots: dict[_Path, str], reading: Reading) -> Iterator[str]:
+    """What must hold for SQL to read a line as the general reader would."""
+    yield "message IS NOT NULL AND NOT ends_with(message, chr(10)) AND NOT ends_with(message, chr(13))"
+    yield "(ts IS NOT NULL OR time IS NULL) AND (level IS NOT NULL OR level_word IS NULL)"
+    yield from (f"NOT coalesce({text} ^@ '{{', false)" for text in ("message", "service", "trace_id"))
+    likelier: list[str] = []
+    for role in _ROLES:
+        wanted = _names(role, reading, layout.is_bunyan)
+        if role in layout.roles:
+            likelier += wanted[: wanted.index(fold(".".join(layout.roles[role])))]
+        fallbacks = {
+            "service": records.POD + records.BUNYAN[0],
+            "level": records.HTTP_STATUS,
+            "time": records.LOG4J_SECONDS,
+        }
+        any_key = sql_literal(_key_pattern(wanted + fallbacks.get(role, ())))
+        present = "level_word" if role == "level" else role
+        yield f"CASE WHEN {present} IS NULL THEN NOT regexp_matches(attributes, {any_key}) ELSE true END"
+    yield f"NOT regexp_matches(attributes, {sql_literal(f'{_UNFLATTENED}|{_key_pattern(tuple(likelier))}')})"
+    if layout.is_bunyan:
+        yield from (f"contains(rest, '\"{key}\":')" for (key,) in records.BUNYAN)
+    for path, keys in layout.objects.items():
+        # An object is as long as its known members only if it has no others.
+        members = " + ".join(f"coalesce(strlen({slots[(*path, key)]}) + {len(key) + 4}, 0)" for key in keys)
+        yield f"coalesce({slots[path]} ^@ '{{' AND strlen({slots[path]}) = greatest(1 + {members}, 2), true)"
+
+
+def _time(reading: Reading) -> str:
+    local = "TRY_CAST(time AS TIMESTAMP)"
+    in_utc = f"{_ISO}Z" if reading.options.zone else f"{_ISO}Z?"
+    minutes = "(left(replace(time[-5:], ':', '')[-4:], 2)::INT * 60 + time[-2:]::INT)"
+    epochs = " ".join(
+        f"WHEN {EPOCH_MIN_SECONDS * unit} <= whole AND whole < {EPOCH_MAX_SECONDS * unit} THEN "
+        + (f"whole // {unit // 10**6}" if unit >= 10**6 else f"whole * {10**6 // unit} + fraction // {unit}")
+        for unit in EPOCH_UNITS_PER_SECOND
+    )
+    epochs = epochs.replace("whole", "TRY_CAST(split_part(time, '.', 1) AS BIGINT)")
+    epochs = epochs.replace("fraction", "rpad(split_part(time, '.', 2), 6, '0')::BIGINT")
+    return f"""CASE
+        WHEN regexp_full_match(time, '{in_utc}') THEN {local}
+        WHEN regexp_full_match(time, '{_ISO}{_OFFSET}')
+            THEN {local} - to_minutes(CASE WHEN contains(time[-6:], '+') THEN 1 ELSE -1 END * {minutes})
+        WHEN regexp_full_match(time, '\\d{{9,19}}(?:\\.\\d+)?') THEN make_timestamp(CASE {epochs} END)
+    END"""
+
+
+def _level(layout: Layout) -> str:
+    groups = ", ".join(
+        f"regexp_extract(left(message, {LEVEL_SEARCH_CHARS}), {sql_literal(LEVEL_IN_TEXT)}, {n})"
+        for n in range(1, 5)
+    )
+    has_level = f"regexp_matches(message, {sql_literal(LEVEL_IN_TEXT)})"
+    word = (
+        f"lower(CASE WHEN level_word IS NOT NULL THEN level_word WHEN {has_level} THEN concat({groups}) END)"
+    )
+    words, levels = (
+        "[" + ", ".join(map(sql_literal, texts)) + "]" for texts in zip(*layout.levels.items(), strict=True)
+    )
+    return f"{levels}[list_position({words}, {word})]"
+
+
+def _attributes(layout: Layout, slots: dict[_Path, str]) -> str:
+    members = [
+        f"{sql_literal(json.dumps('.'.join(path)) + ':')} || {slot}"
+        for path, slot in slots.items()
+        if path not in layout.objects and path not in layout.roles.values()
+    ]
+    if not members:
+        return "rest"
+    return f"('{{' || concat_ws(',', nullif(rest[2:-2], ''), {', '.join(members)}) || '}}')::JSON"
+
+
+def _names(role: str, reading: Reading, is_bunyan: bool) -> Names:
+    return reading.records.roles[role] + (("name",) if role == "service" and is_bunyan else ())
+
+
+def _key_pattern(wanted: Names) -> str:
+    """Matches a JSON key that folds to one of `wanted`."""
+    gap = f"[{IGNORED_IN_NAMES}]*"
+    spellings = "|".join(gap.join(map(re.escape, name)) for name in wanted)
+    return f'(?i:"{gap}(?:{spellings}){gap}":)'
+
+
+def _json_paths(paths: list[_Path]) -> str:
+    return "[" + ", ".join(sql_literal("$" + "".join(f'."{key}"' for key in path)) for path in paths) + "]"
+
+
+def _leaves(record: dict[str, Any], above: _Path = ()) -> Iterator[_Path]:
+    for key, value in record.items():
+        yield from _leaves(value, (*above, key)) if type(value) is dict else [(*above, key)]
+
+
+def _spread(block: bytes) -> Iterator[str]:
+    """Lines from all over `block`."""
+    start = 0
+    while start < len(block):
+        end = block.index(b"\n", start)
+        yield block[start:end].decode()
+        start = block.find(b"\n", max(end, start + len(block) // SAMPLE_LINES)) + 1 or len(block)

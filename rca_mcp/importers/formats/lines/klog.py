@@ -1,0 +1,31 @@
+"""klog and glog, as Kubernetes components write them: `E0211 19:03:32.472695 23328 server.go:225] text`."""
+
+import re
+
+from rca_mcp.importers.levels import level_of
+from rca_mcp.importers.reading import Reading
+from rca_mcp.importers.rows import Log
+from rca_mcp.importers.times import MONTHS, TimeReader
+
+NAME = "klog"
+
+_LINE = re.compile(
+    r"(?P<level>[IWEF])(?P<year>\d{4})?(?P<month>0[1-9]|1[0-2])(?P<day>\d\d) (?P<clock>\d\d:\d\d:\d\d(?:\.\d+)?)"
+    r" +(?P<thread>\w+) (?P<caller>[^\s\]]+)\] ?(?P<message>.*)"
+)
+
+
+def parse(line: str, reading: Reading) -> Log | None:
+    return parse_with(line, reading.times)
+
+
+def parse_with(line: str, times: TimeReader) -> Log | None:
+    """As `parse`, with the time read by `times`."""
+    found = _LINE.match(line)
+    if not found:
+        return None
+    ts = times.read(
+        f"{MONTHS[int(found['month']) - 1]} {found['day']} {found['year'] or ''} {found['clock']}"
+    )
+    attributes = {"caller": found["caller"], "thread": found["thread"]}
+    return Log(ts, None, level_of(found["level"]), found["message"].rstrip(), None, attributes)

@@ -1,0 +1,54 @@
+"""Prometheus as text: a `/metrics` page, OpenMetrics, `promtool tsdb dump` and `promtool query`."""
+
+import re
+from collections.abc import Iterator
+
+from rca_mcp.importers.fields import number_of
+from rca_mcp.importers.reading import SAMPLE_RECORDS, Reading
+from rca_mcp.importers.rows import Sample
+from rca_mcp.importers.series import LABELS, named_sample
+
+_SERIES = rf"(?P<series>[A-Za-z_:][\w:.]*(?:{LABELS})?|{LABELS})"
+_VALUE = r"(?P<value>[-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|Inf|NaN))"
+_SAMPLE = re.compile(rf"{_SERIES}\s+(?:=> )?{_VALUE}(?:\s+(?:@\[)?(?P<time>[\d.e+]+)\]?)?(?:\s+#.*)?")
+_HEADING = re.compile(rf"{_SERIES} =>")
+_POINT = re.compile(rf"{_VALUE} @\[(?P<time>[\d.]+)\]")
+_TYPE = re.compile(r"# TYPE (\S+) (\w+)")
+_PART = re.compile(r"_(total|count|sum|bucket)$")
+
+
+def matches(reading: Reading) -> bool:
+    lines = [line.strip() for line in reading.source.head[:SAMPLE_RECORDS] if line.strip() and line[0] != "#"]
+    ours = [
+        line
+        for line in lines
+        if _SAMPLE.fullmatch(line) or _HEADING.fullmatch(line) or _POINT.fullmatch(line)
+    ]
+    is_marked = any(map(_TYPE.match, reading.source.head)) or any("_" in line or "{" in line for line in ours)
+    return is_marked and 2 * len(ours) > len(lines)
+
+
+def read(reading: Reading) -> Iterator[Sample]:
+    reading.found("Prometheus text")
+    types: dict[str, str] = {}
+    series = ""
+    for number, line in ((number, line.strip()) for number, line in reading.lines()):
+        if declared := _TYPE.match(line):
+            types[declared[1]] = declared[2]
+        elif heading := _HEADING.fullmatch(line):
+            series = heading["series"]
+        elif found := _SAMPLE.fullmatch(line) or (_POINT.fullmatch(line) if series else None):
+            if (value := number_of(found["value"])) is None:
+                reading.gaps += 1
+                continue
+            name = found.groupdict().get("series", series)
+            sample = named_sample(Sample(reading.times.read(found["time"]), None, name, value), reading)
+            yield sample._replace(kind=_kind(sample.metric, types))
+        elif line and not line.startswith("#"):
+            reading.reject(number)
+
+
+def _kind(metric: str, types: dict[str, str]) -> str | None:
+    if metric in types:
+        return {"counter": "counter", "gauge": "gauge"}.get(types[metric])
+    return "counter" if types.get(_PART.sub("", metric)) in ("counter", "histogram", "summary") else None

@@ -1,0 +1,91 @@
+"""A table of plain records, from CSV, Parquet or JSON: one of the known kinds, or a column per series."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from rca_mcp.importers.fields import Fields, number_of
+from rca_mcp.importers.kinds import kind_of, reader_of
+from rca_mcp.importers.reading import MALFORMED, Reading
+from rca_mcp.importers.rows import Row, Sample
+from rca_mcp.importers.series import is_gap, named_sample
+
+Record = dict[str, Any]
+NumberReader = Callable[[Any], float | None]
+
+
+def read_table(
+    name: str,
+    sample: list[Record],
+    records: Iterable[tuple[int | None, Record]],
+    reading: Reading,
+    number: NumberReader = number_of,
+) -> Iterator[Row]:
+    """The rows of `records`, each with its line if it has one. `sample` repeats the first few."""
+    reading.learn_time_field(sample)
+    make = _row_maker(name, sample, reading, number)
+    for line, record in records:
+        try:
+            rows = make(record) if make else None
+        except MALFORMED:
+            rows = None
+        if rows is None:
+            reading.reject(line)
+        else:
+            yield from filter(None, rows)
+
+
+def _row_maker(
+    name: str, sample: list[Record], reading: Reading, number: NumberReader
+) -> Callable[[Record], Iterable[Row | None]] | None:
+    kind, roles = kind_of(sample, reading), reading.records.roles
+    is_timed = any(Fields(record).has(roles["time"]) for record in sample)
+    labels = _label_columns(sample, number)
+    if kind is None and is_timed and any(_series_in(record, labels, reading) for record in sample):
+        reading.found(f"wide {name}")
+        return lambda record: _samples(record, labels, reading, number)
+    if kind is None and not is_timed:
+        return None
+    reading.found(f"long {name}" if kind == "metrics" else name)
+    make = reader_of(kind or "logs", reading)
+    if kind == "metrics":
+        return lambda record: [make(_with_number(record, reading, number))]
+    return lambda record: [make(record)]
+
+
+def _label_columns(sample: list[Record], number: NumberReader) -> set[str]:
+    """The columns that hold text more often than numbers."""
+    balance: dict[str, int] = {}
+    for record in sample:
+        for key, value in Fields(record).rest.items():
+            if not is_gap(value):
+                balance[key] = balance.get(key, 0) + (1 if number(value) is None else -1)
+    return {key for key, texts in balance.items() if texts > 0}
+
+
+def _series_in(record: Record, labels: set[str], reading: Reading) -> bool:
+    fields = Fields(record)
+    return bool(fields.rest.keys() - labels - {fields.key(reading.records.roles["time"])})
+
+
+def _samples(record: Record, labels: set[str], reading: Reading, number: NumberReader) -> list[Sample]:
+    fields = Fields(record)
+    if (ts := reading.records.time(fields)) is None:
+        raise ValueError("a sample needs a time")
+    named = Fields({key: value for key, value in fields.rest.items() if key in labels and not is_gap(value)})
+    service = reading.records.service(named)
+    samples = []
+    for metric, cell in fields.rest.items():
+        if metric in labels:
+            continue
+        if (value := number(cell)) is not None:
+            samples.append(named_sample(Sample(ts, service, metric, value, named.rest), reading))
+        elif is_gap(cell):
+            reading.gaps += 1
+        else:
+            reading.reject()
+    return samples
+
+
+def _with_number(record: Record, reading: Reading, number: NumberReader) -> Record:
+    key = Fields(record).key(reading.records.roles["value"])
+    return record | {key: value} if key in record and (value := number(record[key])) is not None else record

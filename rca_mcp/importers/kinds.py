@@ -1,0 +1,76 @@
+"""Which table a collection of plain records belongs in, told from their fields."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
+
+from rca_mcp.importers import records
+from rca_mcp.importers.fields import Fields, names
+from rca_mcp.importers.formats.lines.payload import log_of_record
+from rca_mcp.importers.reading import Reading
+from rca_mcp.importers.rows import Row, Sample
+from rca_mcp.importers.series import is_gap, named_sample
+
+Kind = Literal["logs", "metrics", "spans", "commits", "alerts", "deploys", "flags", "events"]
+
+_LENGTH = (*records.SPAN_END, *(name for wanted in records.MS_PER_DURATION_UNIT for name in wanted))
+_FLAG_CHANGE = names("new_value to new change enabled value state action after")
+_DEPLOY_TIME = names("deployed_at")
+
+
+def kind_of(sample: Iterable[dict[str, Any]], reading: Reading) -> Kind | None:
+    """The kind of most of the records. None if none has fields that tell."""
+    kinds = Counter(filter(None, (_kind_of(Fields(record), reading) for record in sample)))
+    return kinds.most_common(1)[0][0] if kinds else None
+
+
+def reader_of(kind: Kind, reading: Reading) -> Callable[[dict[str, Any]], Row | None]:
+    """What makes a row of `kind` from a record."""
+    reader = reading.records
+    makers: dict[Kind, Callable[[Fields], Row | None]] = {
+        "logs": lambda fields: log_of_record(fields, reading),
+        "metrics": lambda fields: _sample(fields, reading),
+        "spans": reader.span,
+        "commits": reader.commit,
+        "alerts": reader.alert,
+        "deploys": reader.deploy,
+        "flags": reader.flag,
+        "events": reader.event,
+    }
+    return lambda record: makers[kind](Fields(record))
+
+
+def _kind_of(fields: Fields, reading: Reading) -> Kind | None:
+    roles, stem = reading.records.roles, reading.stem.lower()
+    has_message, has_level = fields.has(roles["message"]), fields.has(roles["level"])
+    is_line = has_message and has_level
+    # The file's name settles only what the fields leave open: a deploy may have a message, as a log line has.
+    signs: dict[Kind, bool] = {
+        "spans": fields.has(records.SPAN_ID, _LENGTH) and not has_message,
+        "alerts": fields.has(records.ALERT_TIME)
+        or (fields.has(records.ALERT_NAME) and (not is_line or "alert" in stem)),
+        "flags": fields.has(records.FLAG, _FLAG_CHANGE) and not is_line,
+        "commits": fields.has(records.SHA, records.AUTHOR, names("message subject"))
+        and not (has_level or fields.has(records.VERSION) or "deploy" in stem),
+        "deploys": fields.has(records.SHA + records.VERSION + _DEPLOY_TIME)
+        and fields.has(roles["time"] + records.CHANGE_TIME)
+        and not (has_level or fields.has(roles["value"]))
+        and ((fields.has(roles["service"]) and not has_message) or "deploy" in stem or "release" in stem),
+        "events": fields.has(records.EVENT_REASON, records.EVENT_OBJECT, roles["time"]) and not is_line,
+        "metrics": fields.has(roles["time"], roles["value"]) and not (has_message or has_level),
+        "logs": has_message or fields.has(roles["time"], roles["level"] + records.HTTP_REQUEST[1]),
+    }
+    return next((kind for kind, shown in signs.items() if shown), None)
+
+
+def _sample(fields: Fields, reading: Reading) -> Sample | None:
+    written = fields.peek(reading.records.roles["value"])
+    if not fields.has(reading.records.roles["metric"]):
+        fields = Fields({"metric": reading.stem} | fields.rest)
+    sample = reading.records.sample(fields)
+    if sample is None and is_gap(written):
+        reading.gaps += 1
+        return None
+    if sample is None or sample.ts is None:
+        raise ValueError("a sample needs a time and a number")
+    return named_sample(sample, reading)

@@ -1,0 +1,69 @@
+"""Masking secrets, since whatever the tools show goes to a model's provider.
+
+The rules are RE2 patterns that DuckDB runs as rows are stored. Group 1 of each is what precedes the secret,
+and group 2 what follows it.
+"""
+
+import re
+
+from rca_mcp.snapshot.patterns import sql_literal
+
+MASK = "<masked>"
+MASKED_COLUMNS = ("message", "attributes", "labels", "diff", "name", "old_value", "new_value", "metric")
+
+_KEY = (
+    r"(?i:password|passwd|pwd|passphrase|secret|token|credentials?|authorization|cookie"
+    r"|(?:api|access|secret|private|account|signing|encryption|license)[-_.]?key)"
+)
+_BARE = r"[^\s\x22'\\&,;<>)\]}]"
+_BASE64 = r"[\w.~+/=-]"
+_TOKENS = (
+    r"(?:AKIA|ASIA)[0-9A-Z]{16}",
+    r"gh[pousr]_\w{20,}",
+    r"github_pat_\w{20,}",
+    r"glpat-[\w-]{16,}",
+    r"xox[abeprs]-[\w-]{10,}",
+    r"(?:[sr]k_(?:live|test)|whsec)_\w{10,}",
+    r"sk-[\w-]{20,}",
+    r"(?:hf|npm)_[A-Za-z0-9]{30,}",
+    r"AIza[\w-]{30,}",
+    r"ya29\.[\w.-]{20,}",
+    r"SG\.[\w-]{16,}\.[\w-]{16,}",
+    r"eyJ[\w-]{6,}\.[\w-]{6,}\.[\w-]*",
+)
+# None of these reaches past a quote or cuts an escape, so JSON stays valid.
+_ANYWHERE = (
+    r"(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?:[\w+/=\s]|\\[nr])+",
+    r"(://[^\s:/@\x22\\]*:)[^\s/\x22\\<]+(@)",
+    r"(hooks\.slack\.com/services/)[\w/]+",
+    rf"((?i:authorization)\W{{1,6}}(?i:basic|bearer|token|apikey) +){_BASE64}+",
+    rf"(\b(?i:bearer) +)(?:{_BASE64}{{16,}}|{_BASE64}{{3,}}\d{_BASE64}*)",
+    rf"(^|[^A-Za-z0-9]|\\[nt])(?:{'|'.join(_TOKENS)})",
+    rf"({_KEY}\x22\s*:\s*\[?\x22)(?:[^\x22\\<]|\\.)(?:[^\x22\\]|\\.)*",
+    rf"({_KEY}(?:\\\x22)?\s*[:=]\s*\\\x22)[^\x22\\<][^\x22\\]*",
+    rf"({_KEY}'?\s*(?:[:=]|=>)\s*')[^'\x22\\<][^'\x22\\]*",
+    rf"((?:{_KEY}|[?&](?i:key|sig|signature|x-amz-signature))=|--(?i:password|token) ){_BARE}+",
+    # After a colon comes prose as often as a value: "invalid token: expired" is evidence.
+    rf"({_KEY}: *)(?:{_BARE}*[A-Za-z]{_BARE}*[\d!@#$%^*]{_BARE}*|\d{_BARE}{{7,}})",
+    rf"((?i:password|passwd|api[-_]?key): +){_BARE}+($|\n|\\n|\x22)",
+)
+_IN_TEXT = (*_ANYWHERE, rf"({_KEY}\s*(?:=|:=?)\s*\x22)[^\x22<][^\x22]*")
+_NUMBER_IN_JSON = r"((?i:password|passwd|secret)\x22:)\d+([,}])"
+
+
+def masked(column: str, sql_type: str) -> str:
+    """SQL for `column` with its secrets masked."""
+    is_json = sql_type == "JSON"
+    rules = [(rule, MASK) for rule in (_ANYWHERE if is_json else _IN_TEXT)]
+    rules += [(_NUMBER_IN_JSON, f'"{MASK}"')] if is_json else []
+    text = rewritten = f"{column}::VARCHAR"
+    for rule, mask in rules:
+        after = r"\2" if re.compile(rule).groups == 2 else ""
+        rewritten = f"regexp_replace({rewritten}, {sql_literal(rule)}, '\\1{mask}{after}', 'g')"
+    any_rule = sql_literal("|".join(rule for rule, _ in rules))
+    return f"CASE WHEN regexp_matches({text}, {any_rule}) THEN ({rewritten})::{sql_type} ELSE {column} END"
+
+
+def masks_in(column: str) -> str:
+    """SQL for the number of masks in `column`."""
+    return f"CASE WHEN contains({column}, '{MASK}') THEN len(string_split({column}, '{MASK}')) - 1 ELSE 0 END"

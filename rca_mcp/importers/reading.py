@@ -1,0 +1,171 @@
+"""One file being read: what its reader needs, and the account of what it could not use."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rca_mcp.importers.fields import Fields, fold
+from rca_mcp.importers.records import ALERT_TIME, CHANGE_TIME, RecordReader
+from rca_mcp.importers.source import Source
+from rca_mcp.importers.times import TimeReader, date_order_in
+from rca_mcp.importers.writer import Writer
+
+T = TypeVar("T")
+
+MAX_LINE_CHARS = 16 * 2**20
+MAX_NESTING = 100
+SAMPLE_RECORDS = 200
+LINES_NAMED = 5
+MALFORMED = (AttributeError, KeyError, IndexError, TypeError, ValueError, OverflowError)
+"""What reading a record raises when a field is missing or has another type than its format says."""
+
+_SUFFIXES = re.compile(
+    r"([.-](\d+|log|txt|out|csv|tsv|json|jsonl|ndjson|prom|parquet|gz|zst|xz|bz2))+$", re.I
+)
+_CONTAINER_LOG = re.compile(r"[^_]+_[^_]+_(.+)-[0-9a-f]{64}")
+_A_LEAP_YEAR = 2000
+
+
+class TooDeepError(ValueError):
+    """JSON nested past `MAX_NESTING`."""
+
+
+class Reading:
+    """The state of reading one file."""
+
+    def __init__(self, source: Source, writer: Writer, scratch: Path, *, named: bool) -> None:
+        """`named` says that the user asked for this very file, and not for its folder."""
+        self.source, self.writer, self.scratch, self.named = source, writer, scratch, named
+        self.options = options = writer.options
+        self.times = TimeReader(
+            options.zone,
+            options.year,
+            lambda: options.date_order or date_order_in(source.lines()),
+            written=datetime.fromtimestamp(source.path.stat().st_mtime, UTC),
+        )
+        self.records = RecordReader.with_fields(self.times, options.fields)
+        self.inner = RecordReader(
+            TimeReader(UTC, _A_LEAP_YEAR, lambda: "mdy"), {**self.records.roles, "time": ()}
+        )
+        """For a line inside an envelope, whose own time doesn't count."""
+        self.formats: dict[str, None] = {}
+        self.notes: dict[str, None] = {}
+        self.not_understood = 0
+        self.first_not_understood: list[int] = []
+        self.gaps = 0
+        """Samples with no value."""
+        self.memory: dict[object, Any] = {}
+        """For a format to carry something from one record to the next."""
+
+    @property
+    def stem(self) -> str:
+        """What the file's name says it holds: `cart` for `cart.log.1.gz`."""
+        path = Path(self.source.name)
+        stem = _SUFFIXES.sub("", path.name)
+        if found := _CONTAINER_LOG.fullmatch(stem):
+            return found[1]
+        return path.parent.name if stem.isdigit() and path.parent.name else stem or path.name
+
+    def on_trial(self) -> "Reading":
+        """A copy for trying lines out. It counts nothing, assumes nothing and refuses no date."""
+        trial = copy(self)
+        trial.first_not_understood = []
+        trial.times = self.inner.times
+        trial.records = replace(self.records, times=trial.times)
+        return trial
+
+    def found(self, format_name: str) -> None:
+        """Names the format, or one of them, for the summary."""
+        self.formats[format_name] = None
+
+    def note(self, text: str) -> None:
+        """Tells the user something about this file, once."""
+        self.notes[text] = None
+
+    def reject(self, line: int | None = None) -> None:
+        """Counts a line, or a record of a document, that is not understood."""
+        self.not_understood += 1
+        if line is not None and len(self.first_not_understood) < LINES_NAMED:
+            self.first_not_understood.append(line)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """The lines with their numbers, but for those past the limit."""
+        return self.within_limit(enumerate(self.source.lines(), 1))
+
+    def within_limit(self, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+        for number, line in lines:
+            if len(line) <= MAX_LINE_CHARS:
+                yield number, line
+            else:
+                self.note(f"lines past the limit of {MAX_LINE_CHARS >> 20} MB were left out")
+                self.reject(number)
+
+    def each(self, items: Iterable[Any] | None, make: Callable[[Any], T | None]) -> Iterator[T]:
+        """What `make` gives for each item. A malformed one is counted, and the others go on."""
+        for item in items or ():
+            try:
+                made = make(item)
+            except MALFORMED:
+                self.reject()
+            else:
+                if made is not None:
+                    yield made
+
+    def json_object(self, line: str) -> dict[str, Any] | None:
+        """The JSON object that `line` is, if it is one."""
+        if not line.lstrip().startswith("{"):
+            return None
+        try:
+            found: dict[str, Any] = parse_json(line.rstrip(", \t"))
+        except TooDeepError:
+            self.note(f"JSON nested past the limit of {MAX_NESTING} levels was left out")
+        except ValueError:
+            return None
+        else:
+            return found
+        return None
+
+    def learn_time_field(self, sample: Iterable[dict[str, Any]]) -> None:
+        """Where no field has a usual name for the time, takes the first one that holds times."""
+        records = [Fields(record) for record in sample]
+        usual = self.records.roles["time"]
+        if not records or any(fields.has(usual + ALERT_TIME + CHANGE_TIME) for fields in records):
+            return
+        for key, value in records[0].rest.items():
+            if (":" in str(value) or "time" in key.lower()) and self.inner.times.read(value) is not None:
+                self.records = replace(
+                    self.records, roles={**self.records.roles, "time": (fold(key), *usual)}
+                )
+                return
+
+
+_decoder = json.JSONDecoder(strict=False)
+
+
+def parse_json(text: str) -> Any:
+    """As `json.loads`, within the limit on nesting."""
+    try:
+        value = _decoder.decode(text)
+    except RecursionError as error:
+        raise TooDeepError from error
+    if len(text) > 2 * MAX_NESTING and text.count("{") + text.count("[") > MAX_NESTING:
+        check_nesting(value)
+    return value
+
+
+def check_nesting(value: Any) -> None:
+    """Raises `TooDeepError` for parsed JSON that is past the limit."""
+    level = [value]
+    for _ in range(MAX_NESTING):
+        children = (
+            item.values() if type(item) is dict else item for item in level if type(item) in (dict, list)
+        )
+        level = [child for items in children for child in items if type(child) in (dict, list)]
+        if not level:
+            return
+    raise TooDeepError
