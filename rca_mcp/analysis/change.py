@@ -62,6 +62,7 @@ class Change:
         return self.peak > self.baseline
 
     @property
+    @np.errstate(all="ignore")
     def shape(self) -> Shape:
         """How the series moved once it had changed."""
         if self.start is None:
@@ -69,7 +70,7 @@ class Change:
         share = (self.series.values[self.start :] - self.baseline) / (self.peak - self.baseline)
         if _has_teeth(share):
             return "sawtooth"
-        raised = share[share > 0.25]
+        raised = share[~(share <= 0.25)]
         if not self.ongoing and len(raised) <= max(2, len(self.series.values) // 12):
             return "spike"
         samples_to_rise = int(np.argmax(share >= 0.75 * np.median(raised)))
@@ -92,13 +93,18 @@ def detect(series: Sequence[Series], baseline_until: datetime | None) -> list[Ch
     with np.errstate(all="ignore"):
         for (_, before), indices in alike.items():
             group = [series[index] for index in indices]
-            values = np.stack([one.values for one in group])
-            changes.update(zip(indices, _compare(group, values, before), strict=True))
-            if rows := _drifting(values[:, :before]):
-                again = _compare([group[row] for row in rows], values[rows], before // _PARTS)
-                for row, change in zip(rows, again, strict=True):
-                    changes[indices[row]] = max(changes[indices[row]], change, key=lambda one: one.score)
+            found = _detect_alike(group, np.stack([one.values for one in group]), before)
+            changes.update(zip(indices, found, strict=True))
     return [changes[index] for index in range(len(series))]
+
+
+def _detect_alike(series: Sequence[Series], values: Values, before: int) -> list[Change]:
+    changes = _compare(series, values, before)
+    if rows := _drifting(values[:, :before]):
+        again = _detect_alike([series[row] for row in rows], values[rows], before // _PARTS)
+        for row, change in zip(rows, again, strict=True):
+            changes[row] = max(changes[row], change, key=lambda one: one.score)
+    return changes
 
 
 def _compare(series: Sequence[Series], values: Values, before: int) -> list[Change]:
@@ -153,7 +159,7 @@ def _drifting(baselines: Values) -> list[int]:
     medians = np.stack([_median(baselines[:, i * part : (i + 1) * part]) for i in range(_PARTS)], axis=1)
     jitter = _median(np.abs(np.diff(baselines, axis=1)))
     shift = np.abs(medians[:, 1:] - medians[:, :1]).max(axis=1)
-    moved = shift > np.maximum(_LEAST_SHIFT * np.abs(medians[:, 0]), 2 * _SIGMAS * jitter)
+    moved = shift > np.maximum(_LEAST_SHIFT / 2 * np.abs(medians[:, 0]), 2 * _SIGMAS * jitter)
     # A count that is mostly zero has no jitter, and its medians jump by chance.
     return np.flatnonzero(moved & ((jitter > 0) | (medians[:, 0] != 0))).tolist()
 
