@@ -1,0 +1,84 @@
+"""What the analyst concludes. `rca-mcp investigate --json` prints it, so it is a stored format."""
+
+from datetime import datetime
+from typing import Literal
+
+from rca_mcp.documents import Document
+from rca_mcp.moves import Link
+
+Signal = Literal["metrics", "logs", "traces", "alerts", "graph", "changes"]
+
+
+class Evidence(Document):
+    """One observation that counts against a service or a commit. `text` quotes telemetry: escape it."""
+
+    signal: Signal
+    text: str
+    weight: float
+    """Its part in the suspect's score."""
+    ts: datetime | None = None
+    """When it first showed."""
+
+
+class ServiceSuspect(Document):
+    """A service where the fault may have begun."""
+
+    service: str
+    score: float
+    """Its share of all suspicion, from 0 to 1. It orders suspects, and is no probability."""
+    onset: datetime | None = None
+    cause: str | None = None
+    """The entry of the public vocabulary that its symptoms fit best."""
+    evidence: tuple[Evidence, ...] = ()
+
+
+class CommitSuspect(Document):
+    """A commit that may have caused the fault."""
+
+    sha: str
+    score: float
+    """Its share of the suspicion on commits, of which "no commit" takes a part too."""
+    message: str
+    author: str | None = None
+    deployed: datetime | None = None
+    evidence: tuple[Evidence, ...] = ()
+
+
+class Moment(Document):
+    """One entry of the timeline."""
+
+    ts: datetime
+    kind: Literal["deploy", "flag", "event", "symptom", "alert"]
+    service: str | None
+    text: str
+
+
+class Origin(Document):
+    """One fault, as the analyst would diagnose and treat it."""
+
+    service: str
+    cause: str | None = None
+    commit: str | None = None
+    """None when no commit is to blame."""
+    flag: str | None = None
+    remedy: str | None = None
+    """An action of the public vocabulary."""
+
+
+class Findings(Document):
+    """The result of an investigation. Suspects come most likely first, moments oldest first."""
+
+    version: Literal[1] = 1
+    summary: str
+    """The briefing's account of the incident."""
+    clock: datetime
+    baseline_until: datetime | None = None
+    origins: tuple[Origin, ...] = ()
+    """Empty when nothing shows harm."""
+    blast_radius: tuple[str, ...] = ()
+    propagation_path: tuple[Link, ...] = ()
+    services: tuple[ServiceSuspect, ...] = ()
+    commits: tuple[CommitSuspect, ...] = ()
+    timeline: tuple[Moment, ...] = ()
+    noise_alerts: tuple[str, ...] = ()
+    """Ids of firing alerts that nothing else bears out."""
