@@ -53,3 +53,5 @@ class Incident:
     seed: int | None = None
     generator: int | None = None
     """The simulator's version."""
+    redrawn: int = 0
+    """How many draws failed their proof before this one."""

@@ -1,0 +1,1 @@
+"""The audit: are a suite's incidents solvable, and do shortcuts fail on them?"""

@@ -1,0 +1,148 @@
+"""What an audit found, and the limits that it holds a suite to."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import sqrt
+from statistics import fmean, pstdev
+from typing import Literal
+
+from pydantic import BaseModel, computed_field
+
+from rca_mcp.audit.trial import Attempt, Trial, culprits
+
+MOST_REDRAWN = 0.20
+MOST_CULPRITS_NAMED = 0.20
+MOST_PAGING_ORIGINS = 0.35
+MOST_SHORTCUT_SCORE = 0.25
+MOST_STORMS_PASSED = 0.50
+
+_LEAST_INCIDENTS = 10
+"""With fewer, a shortcut's luck can't be told from a flaw."""
+_ONE_SIDED_99 = 2.33
+
+
+class Shortcut(BaseModel):
+    """One policy over one group of incidents."""
+
+    policy: str
+    named_culprit: float | None
+    """Among the incidents that have one."""
+    named_origin: float
+    pass_rate: float
+    mean_score: float
+
+
+class Group(BaseModel):
+    """The seeds of one simulated incident, or all of a suite's recorded ones."""
+
+    name: str
+    incidents: int
+    with_culprit: int
+    redrawn: float
+    """The share of draws that failed their proof."""
+    oracle_pass_rate: float
+    oracle_least_score: float
+    oracle_mean_steps: float
+    chance_culprit: float | None
+    """Of picking a commit at random."""
+    chance_origin: float
+    trained_on: int
+    shortcuts: list[Shortcut]
+    shortcuts_limited: bool
+    """False where shortcuts may win: easy and medium tiers, and one story told again with each seed."""
+    problems: list[str]
+
+
+class Audit(BaseModel):
+    """The whole result, as `--json` prints it."""
+
+    version: Literal[1] = 1
+    groups: list[Group]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool:
+        """Whether no group has a problem."""
+        return not any(group.problems for group in self.groups)
+
+
+def summarise(name: str, trials: Sequence[Trial], trained_on: int) -> Group:
+    """The figures of one group, and each limit that it clearly breaks."""
+    guilty = [trial for trial in trials if culprits(trial.case.key)]
+    draws = [rejected for trial in trials for rejected in (*[1.0] * trial.redrawn, 0.0)]
+    limited = _are_shortcuts_limited(trials)
+    problems = [
+        f"{trial.entry.name}{'' if trial.seed is None else f' seed {trial.seed}'}: {problem}"
+        for trial in trials
+        for problem in trial.problems
+    ]
+    problems += _breach("draws are redrawn", draws, MOST_REDRAWN) if len(trials) >= _LEAST_INCIDENTS else ()
+    problems += _shortcut_breaches(trials, guilty) if limited else ()
+    return Group(
+        name=name,
+        incidents=len(trials),
+        with_culprit=len(guilty),
+        redrawn=fmean(draws),
+        oracle_pass_rate=fmean(trial.oracle.passed for trial in trials),
+        oracle_least_score=min(trial.oracle.score for trial in trials),
+        oracle_mean_steps=fmean(trial.oracle.steps for trial in trials),
+        chance_culprit=_mean(_share(trial.case.commits.right) for trial in guilty),
+        chance_origin=fmean(_share(trial.case.services.right) for trial in trials),
+        trained_on=trained_on,
+        shortcuts=[
+            Shortcut(
+                policy=policy,
+                named_culprit=_mean(trial.attempts[policy].named_culprit for trial in guilty),
+                named_origin=fmean(trial.attempts[policy].named_origin for trial in trials),
+                pass_rate=fmean(trial.attempts[policy].passed for trial in trials),
+                mean_score=fmean(trial.attempts[policy].score for trial in trials),
+            )
+            for policy in trials[0].attempts
+        ],
+        shortcuts_limited=limited,
+        problems=problems,
+    )
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    listed = list(values)
+    return fmean(listed) if listed else None
+
+
+def _share(right: Sequence[bool]) -> float:
+    return fmean(right) if right else 0.0
+
+
+def _are_shortcuts_limited(trials: Sequence[Trial]) -> bool:
+    key = trials[0].case.key
+    if not trials[0].entry.seeded:
+        return True
+    if key.rubric == "alertstorm":
+        return key.difficulty != "easy"
+    return key.difficulty not in ("easy", "medium") and len({trial.case.key.fault for trial in trials}) > 1
+
+
+def _shortcut_breaches(trials: Sequence[Trial], guilty: Sequence[Trial]) -> Iterator[str]:
+    def of(policy: str, among: Sequence[Trial], measure: Callable[[Attempt], float]) -> list[float]:
+        return [measure(trial.attempts[policy]) for trial in among]
+
+    if trials[0].case.key.rubric == "alertstorm":
+        for policy in trials[0].attempts:
+            yield from _breach(
+                f"{policy} passes", of(policy, trials, lambda one: one.passed), MOST_STORMS_PASSED
+            )
+        return
+    paging = of("paging_service", trials, lambda one: one.named_origin)
+    yield from _breach("the paging service is the origin", paging, MOST_PAGING_ORIGINS)
+    for policy in trials[0].attempts:
+        named = of(policy, guilty, lambda one: one.named_culprit)
+        yield from _breach(f"{policy} names the culprit", named, MOST_CULPRITS_NAMED)
+        yield from _breach(f"{policy} scores", of(policy, trials, lambda one: one.score), MOST_SHORTCUT_SCORE)
+
+
+def _breach(what: str, values: Sequence[float], limit: float) -> list[str]:
+    """A complaint if the mean is above `limit` by more than chance explains: many limits are tried at once."""
+    if len(values) < _LEAST_INCIDENTS:
+        return []
+    mean = fmean(values)
+    margin = _ONE_SIDED_99 * pstdev(map(float, values)) / sqrt(len(values))
+    return [f"{what}: {mean:.2f} on average, where the limit is {limit:.2f}"] if mean - margin > limit else []

@@ -1,0 +1,58 @@
+"""A learned ranking of candidates: conditional logistic regression on named, binary features."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+Features = Collection[str]
+
+_ROUNDS = 120
+_STEP = 0.3
+_SHRINKAGE = 2.0
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A training case: each candidate's features, and which candidates were right."""
+
+    candidates: Sequence[Features]
+    right: Sequence[bool]
+
+
+class Ranker:
+    """Fitted on construction, by AdaGrad from zero, so the same cases give the same ranker."""
+
+    def __init__(self, choices: Sequence[Choice]) -> None:
+        choices = [choice for choice in choices if any(choice.right)]
+        candidates = [features for choice in choices for features in choice.candidates]
+        counts = Counter(name for features in candidates for name in features)
+        index = {
+            name: column for column, name in enumerate(sorted(name for name, n in counts.items() if n > 1))
+        }
+        cells = [
+            (row, index[name])
+            for row, names in enumerate(candidates)
+            for name in sorted(names)
+            if name in index
+        ]
+        self._weights: dict[str, float] = {}
+        if not cells:
+            return
+        rows, columns = np.array(cells).T
+        case = np.repeat(np.arange(len(choices)), [len(choice.candidates) for choice in choices])
+        target = np.array([right / sum(choice.right) for choice in choices for right in choice.right])
+        weights, squares = np.zeros(len(index)), np.full(len(index), 1.0)
+        for _ in range(_ROUNDS):
+            odds = np.exp(np.clip(np.bincount(rows, weights[columns], len(candidates)), -50, 50))
+            error = odds / np.bincount(case, odds)[case] - target
+            gradient = np.bincount(columns, error[rows], len(index)) + _SHRINKAGE * weights
+            squares += gradient**2
+            weights -= _STEP * gradient / np.sqrt(squares)
+        self._weights = dict(zip(index, weights.tolist(), strict=True))
+
+    def order(self, candidates: Sequence[Features]) -> list[int]:
+        """The candidates' positions, the likeliest first."""
+        scores = [sum(self._weights.get(name, 0.0) for name in sorted(features)) for features in candidates]
+        return sorted(range(len(candidates)), key=lambda position: -scores[position])

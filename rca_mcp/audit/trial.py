@@ -1,0 +1,109 @@
+"""One incident put to the test: the oracle plays it, and then each shortcut does."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+from rca_mcp.agents.oracle import oracle
+from rca_mcp.agents.shortcuts.clues import Clues
+from rca_mcp.agents.shortcuts.guess import Guess
+from rca_mcp.agents.shortcuts.rules import RULES
+from rca_mcp.agents.toolbox import Toolbox
+from rca_mcp.audit.learned import Case
+from rca_mcp.catalogue import Entry, load_incident, open_episode
+from rca_mcp.episode import Episode
+from rca_mcp.errors import InputError
+from rca_mcp.grading.conduct import Match, folded
+from rca_mcp.grading.key import AnswerKey
+from rca_mcp.moves import NONE, Suspect
+from rca_mcp.transcript import Grade, Transcript
+
+LEAST_ORACLE_SCORE = 0.95
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """How one shortcut did."""
+
+    score: float
+    passed: bool
+    named_culprit: bool
+    named_origin: bool
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One instance of one incident."""
+
+    entry: Entry
+    seed: int | None
+    redrawn: int
+    oracle: Grade
+    problems: tuple[str, ...]
+    """Why the incident is not solvable; empty when it is."""
+    case: Case
+    attempts: Mapping[str, Attempt]
+
+
+def examine(entry: Entry, seed: int | None) -> Trial:
+    """Plays the oracle and the untrained shortcuts."""
+    incident = load_incident(entry.reference, seed)
+    with Episode(incident, exam=True) as episode:
+        if incident.key is None:
+            raise InputError(
+                f"{entry.name} has no answer key, so there is nothing to audit; see docs/scoring.md"
+            )
+        # Shortcuts read their clues at no step, so that their figures are upper bounds.
+        clues = Clues(Toolbox(SimpleNamespace(tools=episode.tools, call=episode.peek)))
+        clues.fetch_all()
+        oracle(incident.key)(Toolbox(episode))
+    transcript, case = episode.transcript, Case(clues, incident.key)
+    assert transcript.grade
+    problems = (*_oracle_problems(transcript, transcript.grade), *_hidden_evidence(transcript, case))
+    attempts = attempt_all(entry, incident.seed, {name: rule(clues) for name, rule in RULES.items()})
+    return Trial(entry, incident.seed, incident.redrawn, transcript.grade, problems, case, attempts)
+
+
+def attempt_all(entry: Entry, seed: int | None, guesses: Mapping[str, Guess]) -> dict[str, Attempt]:
+    """Plays each guess in an episode of its own; equal guesses share one."""
+    played = {guess: _attempt(entry, seed, guess) for guess in dict.fromkeys(guesses.values())}
+    return {name: played[guess] for name, guess in guesses.items()}
+
+
+def _attempt(entry: Entry, seed: int | None, guess: Guess) -> Attempt:
+    with open_episode(entry.reference, seed, exam=True) as episode:
+        guess.play(Toolbox(episode))
+        episode.call("grade")
+    grade, key = episode.transcript.grade, episode.transcript.key
+    assert grade and key
+    suspects = [Suspect(service=service, commit=guess.commit) for service in guess.services]
+    matches = [Match.of(suspect, origin) for suspect in suspects for origin in key.origins]
+    named_culprit = guess.commit != NONE and any(match.commit for match in matches)
+    return Attempt(grade.score, grade.passed, named_culprit, any(match.service for match in matches))
+
+
+def culprits(key: AnswerKey) -> list[str]:
+    """The shas that are to blame."""
+    return [origin.commit for origin in key.origins if origin.commit != NONE]
+
+
+def _oracle_problems(transcript: Transcript, grade: Grade) -> Iterator[str]:
+    for call in transcript.calls:
+        if call.is_error:
+            yield f"the oracle's {call.tool} was refused: {call.text[:200]}"
+    if not grade.passed or grade.score < LEAST_ORACLE_SCORE:
+        short = "; ".join(f"{one.name}: {one.explanation}" for one in grade.components if one.score < one.max)
+        yield f"the oracle {'passes' if grade.passed else 'fails'} with {grade.score:.2f} ({short})"
+
+
+def _hidden_evidence(transcript: Transcript, case: Case) -> Iterator[str]:
+    """The oracle's first calls are the key's looks, in order."""
+    for evidence, call in zip(case.key.evidence, transcript.calls, strict=False):
+        if evidence.shows and evidence.shows.lower() not in call.text.lower():
+            yield f"{evidence.tool} on {evidence.service} does not show {evidence.shows!r}"
+    services = folded([*case.clues.kinds, NONE])
+    for origin in case.key.origins:
+        if not services & folded((origin.service, *origin.aliases)):
+            yield f"no tool lists the origin {origin.service}"
+    if sum(case.commits.right) < len(set(culprits(case.key))):
+        yield "query_commits does not list the culprit"
