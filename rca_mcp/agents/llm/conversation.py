@@ -1,0 +1,34 @@
+"""What a model read and wrote in one episode, and what that cost."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from rca_mcp.documents import Document
+
+Message = dict[str, Any]
+"""In the form of OpenAI's chat completions."""
+
+
+class Usage(Document):
+    """Requests to a model, added up. A figure is None where the provider or the prices don't give it."""
+
+    requests: int = Field(default=0, ge=0)
+    retries: int = Field(default=0, ge=0)
+    """Requests that failed and were sent again."""
+    input_tokens: int | None = Field(default=0, ge=0)
+    cached_tokens: int = Field(default=0, ge=0)
+    """The part of the input that the provider had cached."""
+    output_tokens: int | None = Field(default=0, ge=0)
+    cost_usd: float | None = Field(default=None, ge=0)
+
+
+class Conversation(Document):
+    """Every message in full, though the model saw older results cut if its context filled up."""
+
+    version: Literal[1] = 1
+    model: str
+    messages: tuple[Message, ...]
+    usage: Usage
+    stopped: str | None = None
+    """Why the loop gave up, if it did so before the episode was over."""

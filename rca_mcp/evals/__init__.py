@@ -1,0 +1,1 @@
+"""Evaluating agents: running episodes into a folder, and the statistics and exports of what it holds."""

@@ -1,0 +1,214 @@
+"""From the paths that `report` is given to one set of results."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+from rca_mcp.agents.llm.conversation import Conversation
+from rca_mcp.errors import InputError
+from rca_mcp.evals import journal
+from rca_mcp.evals.folder import PLAN, RESULTS, RunFolder
+from rca_mcp.evals.result import Failure, Line, Result
+from rca_mcp.evals.statistics import grouped
+from rca_mcp.files import read_text
+from rca_mcp.grading.formulas import load_rubric
+from rca_mcp.grading.rubric import SCORE_DIGITS, Rubric
+from rca_mcp.transcript import MAX_TRANSCRIPT_BYTES, Transcript
+
+RECORDED = "recorded"
+"""The suite of transcripts that no run made, such as those of `serve --record`."""
+
+L = TypeVar("L", bound=Line)
+
+_GRADED = {"score", "passed", "steps", "fell_for_decoy", "signals", "rubric", "rubric_revision"}
+
+
+@dataclass(frozen=True)
+class Results:
+    """Scored episodes, with what a reader must know to trust their figures."""
+
+    episodes: Sequence[Result]
+    failures: Sequence[Failure] = ()
+    warnings: Sequence[str] = ()
+    """Sentences to show beside the figures: an unfinished run, practice scores, mixed versions."""
+    rubric: Rubric | None = None
+    """The one that they were regraded with."""
+
+    def transcript(self, result: Result) -> Transcript:
+        """Reads an episode's transcript. Its grade agrees with `result`, also after regrading."""
+        if result.transcript is None:
+            raise InputError(f"{result.incident} by {result.agent} has no transcript; give the run's folder")
+        transcript = Transcript.load(Path(result.transcript))
+        if not (transcript.grade and transcript.key):
+            raise InputError(f"{result.transcript}: the episode was never graded")
+        return _regraded(transcript, self.rubric) if self.rubric else transcript
+
+    def conversation(self, result: Result) -> Conversation | None:
+        """Reads the model's messages, if a model played."""
+        if result.conversation is None:
+            return None
+        text = read_text(Path(result.conversation), MAX_TRANSCRIPT_BYTES)
+        return journal.parse(text, Conversation, result.conversation)
+
+
+@dataclass(frozen=True)
+class _Source:
+    path: Path
+    episodes: list[Result]
+    failures: list[Failure] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def load_results(paths: Sequence[str | Path], rubric: str | Path | None = None) -> Results:
+    """Reads runs' folders, results files, folders of runs, transcripts and folders of transcripts.
+
+    An agent that played the same suite in several runs gets each run's name added to its own, so that
+    they are compared and not mixed. `rubric` regrades every episode, and changes no file.
+    """
+    unique = {found.resolve(): found for path in paths for found in _runs_in(Path(path))}
+    sources = _told_apart([_read(path) for path in unique.values()])
+    warnings = [warning for source in sources for warning in source.warnings]
+    results = Results(
+        [result for source in sources for result in source.episodes],
+        [failure for source in sources for failure in source.failures],
+    )
+    if not results.episodes:
+        where = ", ".join(map(str, paths))
+        raise InputError(f"{where}: no graded episode yet; `rca-mcp eval` and `serve --record` write them")
+    if rubric:
+        results = replace(results, rubric=load_rubric(rubric))
+        results = replace(results, episodes=[_rescored(results, one) for one in results.episodes])
+    return replace(results, warnings=[*warnings, *_caveats(results.episodes)])
+
+
+def _runs_in(path: Path) -> list[Path]:
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder; give the folder that `rca-mcp eval -o` wrote")
+    if path.name in (RESULTS, PLAN) and (path.parent / PLAN).exists():
+        return [path.parent]
+    if _is_run(path) or not path.is_dir():
+        return [path]
+    return [child for child in sorted(path.iterdir()) if _is_run(child)] or [path]
+
+
+def _is_run(path: Path) -> bool:
+    return (path / RESULTS).is_file() or (path / PLAN).is_file()
+
+
+def _read(path: Path) -> _Source:
+    if _is_run(path):
+        return _read_run(path)
+    if path.is_dir():
+        return _read_transcripts(path, sorted(path.rglob("*.json")))
+    if path.suffix.lower() == ".json":
+        return _read_transcripts(path, [path])
+    return _Source(path, _located(journal.read_lines(path, Result), path))
+
+
+def _read_run(path: Path) -> _Source:
+    folder = RunFolder(path)
+    plan, episodes = folder.plan(), _located(folder.results(), path / RESULTS)
+    source = _Source(path, episodes, folder.failures())
+    if plan and len(episodes) < plan.size:
+        source.warnings.append(
+            f"{path} is unfinished: {len(episodes)} of {plan.size} episodes have a score. "
+            "The same eval command finishes it."
+        )
+    return source
+
+
+def _read_transcripts(path: Path, files: list[Path]) -> _Source:
+    source, attempts = _Source(path, []), Counter[tuple[str, int | None]]()
+    for file in files:
+        transcript = Transcript.load(file)
+        if transcript.grade and transcript.key:
+            instance = transcript.incident, transcript.seed
+            attempts[instance] += 1
+            known = {"agent": path.resolve().stem, "suite": RECORDED, "attempt": attempts[instance]}
+            source.episodes.append(Result.of(transcript, transcript=str(file), **known))
+    if ungraded := len(files) - len(source.episodes):
+        source.warnings.append(
+            f"{path}: {ungraded} of {len(files)} episodes were never graded, and are left out."
+        )
+    return source
+
+
+def _located(results: list[Result], file: Path) -> list[Result]:
+    """The results with paths that can be opened from here. Each must be there once."""
+    for (suite, episode), same in grouped(results, lambda result: (result.suite, result.id)).items():
+        if len(same) > 1:
+            raise InputError(
+                f"{file}: attempt {episode.attempt} of {episode.agent} at {suite}, {episode.incident}, seed "
+                f"{episode.seed} is there {len(same)} times; give each run's own folder, not their lines joined"
+            )
+
+    def inside(name: str | None) -> str | None:
+        if name and (Path(name).anchor or ".." in Path(name).parts):
+            raise InputError(f"{file}: {name} is outside the run's folder")
+        return name and str(file.parent / name)
+
+    return [
+        one.model_copy(
+            update={"transcript": inside(one.transcript), "conversation": inside(one.conversation)}
+        )
+        for one in results
+    ]
+
+
+def _told_apart(sources: list[_Source]) -> list[_Source]:
+    played = Counter(
+        pair for source in sources for pair in {(one.agent, one.suite) for one in source.episodes}
+    )
+    names = Counter(source.path.resolve().name for source in sources)
+
+    def renamed(lines: list[L], path: Path) -> list[L]:
+        run = path.resolve().name if names[path.resolve().name] == 1 else path
+        return [
+            one.model_copy(update={"agent": f"{one.agent} ({run})"})
+            if played[one.agent, one.suite] > 1
+            else one
+            for one in lines
+        ]
+
+    return [
+        replace(one, episodes=renamed(one.episodes, one.path), failures=renamed(one.failures, one.path))
+        for one in sources
+    ]
+
+
+def _regraded(transcript: Transcript, rubric: Rubric) -> Transcript:
+    """The last call takes up the difference, so that the rewards still sum to the score."""
+    assert transcript.key
+    grade = rubric.grade(transcript.key, transcript)
+    calls = list(transcript.calls)
+    if calls:
+        rest = round(grade.score - sum(call.reward for call in calls[:-1]), SCORE_DIGITS)
+        calls[-1] = calls[-1].model_copy(update={"reward": rest})
+    return transcript.model_copy(
+        update={
+            "grade": grade,
+            "rubric": rubric.name,
+            "rubric_revision": rubric.revision,
+            "calls": tuple(calls),
+        }
+    )
+
+
+def _rescored(results: Results, result: Result) -> Result:
+    return Result.of(results.transcript(result), **result.model_dump(exclude=_GRADED))
+
+
+def _caveats(episodes: Sequence[Result]) -> Iterator[str]:
+    if practice := sum(result.mode == "practice" for result in episodes):
+        yield f"{practice} of the scores are from practice mode, where rewards hint at the answer."
+    for suite, results in grouped(episodes, lambda result: result.suite).items():
+        by_agent = grouped(results, lambda result: result.agent).values()
+        if len({frozenset(result.instance for result in played) for played in by_agent}) > 1:
+            yield f"{suite}: the agents played different incidents; only a paired comparison is like for like."
+        by_incident = grouped(results, lambda result: result.incident).values()
+        if any(len({(r.rubric, r.rubric_revision) for r in same}) > 1 for same in by_incident):
+            yield f"{suite}: the scores come from different rubrics or revisions; --rubric regrades them alike."
+        if len({result.generator for result in results} - {None}) > 1:
+            yield f"{suite}: the incidents come from different versions of the simulator, so equal seeds differ."

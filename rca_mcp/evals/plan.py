@@ -1,0 +1,49 @@
+"""What a run is to do. It is kept as `run.json`, so that a resumed run can't turn into a different one."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from rca_mcp.documents import Document
+from rca_mcp.evals.result import EpisodeId
+
+
+class PlannedIncident(Document):
+    """One incident of the suite."""
+
+    seeded: bool
+    digest: str | None = None
+    """Of the user's own file that defines it."""
+
+
+class Plan(Document):
+    """Agents, incidents, seeds and attempts, with all else that bears on the scores."""
+
+    version: Literal[1] = 1
+    suite: str
+    incidents: dict[str, PlannedIncident]
+    seeds: tuple[int | None, ...]
+    """None stands for an incident's default seed."""
+    fresh_seeds: bool = False
+    attempts: int = Field(ge=1)
+    agents: dict[str, dict[str, JsonValue]]
+    """The settings of each, by its name in the results."""
+    rubric: dict[str, JsonValue] | None = None
+    """The one that stands in for the incidents' own."""
+    generator: int | None = None
+    release: str
+
+    @property
+    def size(self) -> int:
+        """How many episodes there are."""
+        instances = sum(len(self.seeds) if one.seeded else 1 for one in self.incidents.values())
+        return instances * self.attempts * len(self.agents)
+
+    def episodes(self) -> Iterator[EpisodeId]:
+        """Seed by seed, so that a run cut short is still balanced. A recorded incident comes once."""
+        for attempt, (index, seed) in product(range(1, self.attempts + 1), enumerate(self.seeds)):
+            for (name, incident), agent in product(self.incidents.items(), self.agents):
+                if incident.seeded or index == 0:
+                    yield EpisodeId(agent, name, seed if incident.seeded else None, attempt)

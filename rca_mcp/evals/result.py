@@ -1,0 +1,106 @@
+"""The stored formats of a run: a line for each scored episode, and one for each try that gave no score."""
+
+from typing import Any, Literal, NamedTuple, Self
+
+from pydantic import Field
+
+from rca_mcp.agents.llm.conversation import Usage
+from rca_mcp.documents import Document
+from rca_mcp.moves import NONE
+from rca_mcp.transcript import Transcript
+
+
+class EpisodeId(NamedTuple):
+    """What tells the episodes of a run apart."""
+
+    agent: str
+    incident: str
+    seed: int | None
+    attempt: int
+
+
+class Line(Document):
+    """What the lines of both files begin with."""
+
+    version: Literal[1] = 1
+    agent: str
+    """An agent's name, or for the `llm` agent the model's."""
+    suite: str
+    incident: str
+    seed: int | None
+    """None for a recorded incident, which has one instance."""
+    attempt: int = Field(ge=1)
+
+    @property
+    def id(self) -> EpisodeId:
+        """The episode that the line is about."""
+        return EpisodeId(self.agent, self.incident, self.seed, self.attempt)
+
+    @property
+    def instance(self) -> tuple[str, str, int | None]:
+        """What the attempts of all agents at one incident share."""
+        return self.suite, self.incident, self.seed
+
+
+class Result(Line):
+    """A line of `results.jsonl`."""
+
+    score: float = Field(ge=0, le=1)
+    passed: bool
+    steps: int = Field(ge=0)
+    truncated: bool = False
+    """A limit ended the episode."""
+    fell_for_decoy: bool | None = None
+    """None where there was no decoy."""
+    difficulty: str | None = None
+    fault: str | None = None
+    no_code_cause: bool = False
+    signals: dict[str, float | bool] = Field(default_factory=dict)
+    mode: Literal["practice", "exam"] = "exam"
+    rubric: str
+    rubric_revision: int
+    generator: int | None = None
+    error: str | None = None
+    """Why the agent stopped early through its own fault, as by a crash. It was graded as it stood."""
+    usage: Usage | None = None
+    seconds: float | None = Field(default=None, ge=0)
+    transcript: str | None = None
+    """Its file, from the folder that holds the results."""
+    conversation: str | None = None
+    """Likewise, for a model's messages."""
+
+    @classmethod
+    def of(cls, graded: Transcript, /, **fields: Any) -> Self:
+        """The result of a finished episode. `fields` gives what a transcript doesn't know, such as `agent`."""
+        grade, key = graded.grade, graded.key
+        assert grade and key
+        decoy = grade.signals.get("fell_for_decoy")
+        found = {
+            "incident": graded.incident,
+            "seed": graded.seed,
+            "score": grade.score,
+            "passed": grade.passed,
+            "steps": grade.steps,
+            "truncated": graded.ended == "truncated",
+            "fell_for_decoy": bool(decoy) if key.decoys and decoy is not None else None,
+            "difficulty": key.difficulty,
+            "fault": key.fault,
+            "no_code_cause": all(origin.commit == NONE for origin in key.origins),
+            "signals": grade.signals,
+            "mode": graded.mode,
+            "rubric": grade.rubric,
+            "rubric_revision": grade.rubric_revision,
+            "generator": graded.generator,
+        }
+        return cls.model_validate(found | fields)
+
+
+class Failure(Line):
+    """A line of `failures.jsonl`: a try that broke through no fault of the agent's, and so has no score."""
+
+    cause: Literal["provider", "worker", "incident"]
+    """The model's provider failed, the process that ran the episode died, or the incident didn't load."""
+    message: str
+    lasting: bool = False
+    """Whether trying again can't help, as with a refused key."""
+    usage: Usage | None = None

@@ -1,0 +1,140 @@
+"""Means with 95% intervals. Attempts at one incident are not independent, so the incident is the unit."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from math import comb, fsum, sqrt
+from statistics import NormalDist, fmean
+from typing import TypeVar
+
+from rca_mcp.evals.result import Result
+
+K = TypeVar("K", bound=Hashable)
+
+_Z = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean, with its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The figures of some episodes. In the scores and rates each incident weighs the same."""
+
+    episodes: int
+    incidents: int
+    score: Estimate
+    pass_rate: Estimate
+    k: int
+    """The number of attempts that every incident has."""
+    pass_at_k: Estimate
+    """The chance that at least one of k attempts passes."""
+    pass_hat_k: Estimate
+    """The chance that all of k attempts pass."""
+    decoy_rate: Estimate | None
+    """Among incidents that have a decoy."""
+    agent_errors: int
+    steps: float
+    """Like those below, the mean of an episode. They are None unless every episode has the figure."""
+    input_tokens: float | None
+    output_tokens: float | None
+    cost_usd: float | None
+    seconds: float | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The second agent less the first, on the incidents that both have played."""
+
+    incidents: int
+    score: Estimate
+    pass_rate: Estimate
+    better: int
+    """On how many incidents the second scored higher."""
+    worse: int
+
+
+def estimate(values: Sequence[float], least: float = 0.0, most: float = 1.0) -> Estimate:
+    """The mean of independent values that lie between `least` and `most`.
+
+    The interval is Agresti and Coull's, widened to any bounded value: about two imagined values at each
+    bound join the sample. A plain one would claim certainty from five passes out of five.
+    """
+    imagined = _Z**2 / 2
+    size = len(values) + 2 * imagined
+    centre = (fsum(values) + imagined * (least + most)) / size
+    squares = fsum((value - centre) ** 2 for value in values)
+    squares += imagined * ((least - centre) ** 2 + (most - centre) ** 2)
+    margin = _Z * sqrt(squares) / size
+    return Estimate(fmean(values), max(least, centre - margin), min(most, centre + margin))
+
+
+def grouped(results: Iterable[Result], by: Callable[[Result], K]) -> dict[K, list[Result]]:
+    """The results for each value of `by`, in the order first met."""
+    groups = defaultdict(list)
+    for result in results:
+        groups[by(result)].append(result)
+    return dict(groups)
+
+
+def summarise(results: Sequence[Result]) -> Summary:
+    """The figures of one agent's results, of which there is at least one."""
+    incidents = list(grouped(results, lambda result: result.instance).values())
+    k = min(map(len, incidents))
+    passes = [(sum(result.passed for result in attempts), len(attempts)) for attempts in incidents]
+    decoys = [_mean_of_all(result.fell_for_decoy for result in attempts) for attempts in incidents]
+    tempted = [rate for rate in decoys if rate is not None]
+    usages = [result.usage for result in results]
+    return Summary(
+        episodes=len(results),
+        incidents=len(incidents),
+        score=estimate([_score(attempts) for attempts in incidents]),
+        pass_rate=estimate([passed / tried for passed, tried in passes]),
+        k=k,
+        pass_at_k=estimate([1 - comb(tried - passed, k) / comb(tried, k) for passed, tried in passes]),
+        pass_hat_k=estimate([comb(passed, k) / comb(tried, k) for passed, tried in passes]),
+        decoy_rate=estimate(tempted) if tempted else None,
+        agent_errors=sum(result.error is not None for result in results),
+        steps=fmean(result.steps for result in results),
+        input_tokens=_mean_of_all(usage.input_tokens if usage else None for usage in usages),
+        output_tokens=_mean_of_all(usage.output_tokens if usage else None for usage in usages),
+        cost_usd=_mean_of_all(usage.cost_usd if usage else None for usage in usages),
+        seconds=_mean_of_all(result.seconds for result in results),
+    )
+
+
+def compare(first: Iterable[Result], second: Iterable[Result]) -> Comparison | None:
+    """Pairs two agents' results by incident, which cancels how hard each is. None if they share none."""
+    before, after = (grouped(results, lambda result: result.instance) for results in (first, second))
+    pairs = [(before[instance], after[instance]) for instance in before if instance in after]
+    if not pairs:
+        return None
+    gains = [round(_score(two) - _score(one), 9) for one, two in pairs]
+    return Comparison(
+        incidents=len(pairs),
+        score=estimate(gains, least=-1.0),
+        pass_rate=estimate([_pass_rate(two) - _pass_rate(one) for one, two in pairs], least=-1.0),
+        better=sum(gain > 0 for gain in gains),
+        worse=sum(gain < 0 for gain in gains),
+    )
+
+
+def _score(attempts: Sequence[Result]) -> float:
+    return fmean(result.score for result in attempts)
+
+
+def _pass_rate(attempts: Sequence[Result]) -> float:
+    return fmean(result.passed for result in attempts)
+
+
+def _mean_of_all(values: Iterable[float | None]) -> float | None:
+    """A mean that left out the unknown values would pass for the whole."""
+    listed = list(values)
+    known = [value for value in listed if value is not None]
+    return fmean(known) if len(known) == len(listed) else None
