@@ -1,0 +1,15 @@
+version: 1
+cause: traffic_surge
+trigger: outside
+values: {source: [push-campaign, partner-feed, tv-spot, newsletter]}
+background: [service.busy = 0.64]
+change: [service.demand += 1.25 * rps]
+logs:
+  - {rate: 5 * live, level: info, text: "new session from {{ip}}, referred by {{source}}"}
+metric: requests_per_s
+cures: [rate_limit]
+fixes: [scale]
+remediation: scale
+debrief: >
+  Outside traffic to {{service}} more than doubled, sent by a {{source}}. Each request costs what it always did;
+  there are just more than its replicas can take.

@@ -1,0 +1,9 @@
+# One synthetic probe fails now and then, and its failures count against the error budget.
+version: 1
+cause: false_alarm
+trigger: outside
+origin: null
+metric: slo_burn_rate
+change: [service.misread += 0.07 * beat]
+logs:
+  - {rate: 2 * live * beat, level: warn, text: "synthetic probe from lab-{{number}} gave up: the prober's own uplink is losing packets"}

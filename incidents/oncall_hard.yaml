@@ -1,0 +1,4 @@
+version: 1
+suite: oncall
+description: Late onset, shared libraries and infrastructure, and a dozen commits that look equally guilty.
+difficulty: hard

@@ -1,0 +1,4 @@
+version: 1
+suite: oncall
+description: The page fires on a victim, amid noise alerts and an innocent deploy at onset.
+difficulty: medium

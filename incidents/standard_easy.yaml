@@ -1,0 +1,13 @@
+version: 1
+suite: alertstorm
+description: An alert storm on 8 nodes, with one origin and no noise.
+difficulty: easy
+topology: standard
+page: API_Gateway
+monitors: [slo]
+monitored_share: 1
+commits: 30
+noise_alerts: 0
+origins: 1
+optimal_steps: 3
+max_steps: 10

@@ -1,0 +1,9 @@
+"""The simulator: a YAML file and a seed give an incident whose answer is proven.
+
+A script (`spec`) is drafted (`plot`, `storm`), proven on the causal model (`physics`, `proof`), and then runs
+on under the agent's moves (`live`), while `telemetry` renders what monitoring would have seen.
+"""
+
+from rca_mcp.sim.generator import VERSION, Simulation, fault_names, generate, simulate
+
+__all__ = ["VERSION", "Simulation", "fault_names", "generate", "simulate"]

@@ -1,0 +1,123 @@
+"""The knobs of a system, and the changes that turn them over time and across alternative histories."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import PlainValidator
+
+from rca_mcp.sim.chance import Floats
+from rca_mcp.sim.formula import Assignment
+
+UNLIMITED = 1e9
+NEVER = -math.inf
+"""The end of a change that a history leaves out."""
+
+# Each knob's default. Memory and disk are in percent of the part's original limit.
+PART_KNOBS = {
+    "demand": 0.0,  # requests a second from outside
+    "work_ms": 0.0,  # time that a request takes on an idle replica
+    "busy": 0.0,  # share of capacity in use at the usual load
+    "replicas": 1.0,  # as a multiple of the usual number
+    "burn": 0.0,  # share of CPU taken by low-priority work, which delays nobody
+    "throw": 0.0,  # share of requests that fail
+    "crash": 0.0,  # share of replicas that are not running
+    "resident": 0.0,  # memory in use after a start
+    "leak": 0.0,  # memory kept per minute of the usual load
+    "hoard": 0.0,  # memory kept per minute while every call to a dependency fails
+    "memory_limit": 1.0,
+    "stored": 0.0,  # disk in use, logs aside
+    "logging": 0.0,  # disk filled per minute of the usual load
+    "log_cap": UNLIMITED,  # the most disk that rotation lets logs take
+    "disk_size": 1.0,
+    "sweep": 0.0,  # disk freed in this minute
+    "buffer": 3.0,  # minutes of messages that a queue holds before it refuses more
+    "brittle": 0.0,  # 1 if a failing dependency wedges the process until it is restarted
+    "restart": 0.0,  # 1 in the minute of a restart
+    "misread": 0.0,  # share of requests that the monitor wrongly counts as bad
+}
+CALL_KNOBS = {
+    "share": 0.0,  # share of the caller's requests that need the call
+    "calls": 0.0,  # calls per request
+    "delay_ms": 0.0,  # time on top of the callee's own
+    "timeout_ms": UNLIMITED,
+    "reject": 0.0,  # share of calls that fail however often they are tried
+    "flake": 0.0,  # share of attempts that fail, and may succeed if tried again
+    "retries": 2.0,
+    "eagerness": 0.15,  # share of the allowed retries that backoff lets through
+    "pool": UNLIMITED,  # connections
+    "held": 0.0,  # connections held by long transactions
+    "quota": UNLIMITED,  # calls a second
+    "lookups": 0.0,  # cached reads per request; each miss is a call
+    "ttl_s": 1.0,
+    "reuse_s": 0.0,  # time between two reads of one key
+}
+CALL_PLACES = ("call", "calls_in", "calls_out", "hosting")
+
+
+def _checked(text: object) -> Assignment:
+    assignment = Assignment.parse(text)
+    knobs = CALL_KNOBS if assignment.place in CALL_PLACES else PART_KNOBS
+    if assignment.knob not in knobs:
+        raise ValueError(f"{assignment.place} has no knob {assignment.knob}; it has {', '.join(knobs)}")
+    return assignment
+
+
+AssignmentText = Annotated[Assignment, PlainValidator(_checked)]
+
+
+class Setting(NamedTuple):
+    """One turn of one knob of one part or call. `amount` may vary with the minute."""
+
+    knob: str
+    at: int
+    operator: str
+    amount: float | Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """Settings that hold from minute `start` up to minute `end`."""
+
+    settings: tuple[Setting, ...]
+    start: float = -math.inf
+    end: float = math.inf
+
+
+History = Mapping[Change, float]
+"""One way that things might go: the changes that end at another minute than their own `end`."""
+
+
+def restart_of(part: int, minute: float) -> Change:
+    """The restart that comes with a deploy."""
+    return Change((Setting("restart", part, "=", 1.0),), minute, minute + 1)
+
+
+def turn(
+    base: Mapping[str, Floats], changes: Sequence[Change], histories: Sequence[History], minutes: Floats
+) -> dict[str, Floats]:
+    """Every knob, by part or call and by history. Those that a change turns are by minute first."""
+    knobs = {name: values[:, None].repeat(len(histories), 1) for name, values in base.items()}
+    column = minutes[:, None]
+    varied = {change for history in histories for change in history}
+    for change in changes:
+        if change.start > minutes[-1] or (change.end <= minutes[0] and change not in varied):
+            continue
+        ends = np.array([history.get(change, change.end) for history in histories])
+        live = (change.start <= column) & (column < ends)
+        for knob, at, operator, amount in change.settings:
+            if knobs[knob].ndim == 2:
+                knobs[knob] = knobs[knob][None].repeat(len(minutes), 0)
+            _assign(knobs[knob][:, at], operator, amount(column) if callable(amount) else amount, live)
+    return knobs
+
+
+def _assign(values: Floats, operator: str, amount: Floats | float, live: np.ndarray) -> None:
+    if operator == "+=":
+        np.add(values, amount, out=values, where=live)
+    elif operator == "*=":
+        np.multiply(values, amount, out=values, where=live)
+    else:
+        np.copyto(values, amount, where=live)

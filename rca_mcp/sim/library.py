@@ -1,0 +1,204 @@
+"""The YAML that incidents are drawn from: faults, ordinary commits, names, software and actions."""
+
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from rca_mcp.documents import Document, load_yaml
+from rca_mcp.packaged import INCIDENTS
+from rca_mcp.sim.formula import FormulaText
+from rca_mcp.sim.knobs import AssignmentText
+
+Place = Literal["service", "peer", "consumer"]
+Level = Literal["debug", "info", "warn", "error", "fatal"]
+
+
+class Line(Document):
+    """A log line or an event, and how many of it there are a minute."""
+
+    rate: FormulaText
+    level: Level = "error"
+    text: str
+    at: Place | Literal["callers"] = "service"
+    reason: str | None = None
+    """Makes it an infrastructure event."""
+    traced: bool = False
+    """Whether it is about one request, and so may carry a trace's id."""
+    second: int | None = Field(default=None, ge=0, lt=60)
+    """Fixes its place in the minute, for lines that must come in order."""
+    only: tuple[str, ...] = ()
+    """The kinds of part that write it; empty for all."""
+    peer: tuple[str, ...] = ()
+    """For a line about a call: the kinds or software of the callees that it suits."""
+
+
+class Gauge(Document):
+    """A metric that shows whether a change matters. Culprits and decoys report it alike."""
+
+    metric: str
+    value: FormulaText
+    at: Place = "service"
+    labels: dict[str, str] = Field(default_factory=dict)
+    exact: bool = False
+    """Whether it is a setting or a count, free of measuring noise."""
+
+
+class Diff(Document):
+    """A commit's template."""
+
+    language: str | None = None
+    """Of the services that it suits; None for all."""
+    message: str
+    file: str
+    diff: str
+    risky: str = ""
+    """What stands for `{{edit}}` in a commit that turns the knobs."""
+    safe: str = ""
+    """What stands there in its harmless twin."""
+    library: str | None = None
+    """Its file when the commit is to a shared library."""
+    needed: bool = False
+    """Whether other code has come to rely on it, so that undoing it does harm."""
+    words: dict[str, str] = Field(default_factory=dict)
+
+
+class Fault(Document):
+    """A file of `incidents/faults/`. `docs/writing-incidents.md` explains each key."""
+
+    version: Literal[1]
+    cause: str
+    trigger: Literal["commit", "flag", "outside", "standing"]
+    service: tuple[str, ...] = ("service",)
+    peer: tuple[str, ...] = ()
+    consumed: bool = False
+    main_caller: bool = False
+    origin: Place | None = "service"
+    alias: Place | None = None
+    routed: bool = False
+    calm: float = Field(default=0, ge=0, lt=1)
+    lead: int = Field(default=0, ge=0, le=14)
+    values: dict[str, tuple[int | float | str, ...]] = Field(default_factory=dict)
+    fitted: dict[str, FormulaText] = Field(default_factory=dict)
+    background: tuple[AssignmentText, ...] = ()
+    change: tuple[AssignmentText, ...] = ()
+    gauges: tuple[Gauge, ...] = ()
+    logs: tuple[Line, ...] = Field(min_length=1)
+    span: str | None = None
+    metric: str | None = None
+    cures: tuple[str, ...] = ()
+    team: str | None = None
+    fixes: tuple[str, ...] = ()
+    stopgaps: tuple[str, ...] = ()
+    remediation: str = "rollback"
+    debrief: str = ""
+    diffs: tuple[Diff, ...] = ()
+
+
+class Commits(Document):
+    """A file of `incidents/changes/`: commits that turn no knob."""
+
+    version: Literal[1]
+    commits: tuple[Diff, ...]
+
+
+class Names(Document):
+    """`incidents/world/names.yaml`."""
+
+    version: Literal[1]
+    domains: dict[str, tuple[str, ...]]
+    gateways: tuple[str, ...]
+    providers: tuple[str, ...]
+    regions: tuple[str, ...]
+    verbs: tuple[str, ...]
+    fields: tuple[str, ...]
+    flags: tuple[str, ...]
+    authors: tuple[str, ...]
+    teams: tuple[str, ...]
+
+
+class Software(Document):
+    """What one kind of software writes, about itself and about its calls."""
+
+    like: tuple[str, ...] = ()
+    operation: str = ""
+    """The name of its spans."""
+    logs: tuple[Line, ...] = ()
+    call_logs: tuple[Line, ...] = ()
+
+
+class Softwares(Document):
+    """`incidents/world/software.yaml`."""
+
+    version: Literal[1]
+    software: dict[str, Software]
+
+
+class Procedure(Document):
+    """What an action of the vocabulary does to any system, whatever is wrong with it."""
+
+    report: str
+    sets: tuple[AssignmentText, ...] = ()
+    minutes: int | None = None
+    """How long `sets` holds; for good by default."""
+    reverts: bool = False
+    redeploys: bool = False
+    interrupts: tuple[str, ...] = ()
+    """Kinds of part that drop requests while it is carried out."""
+
+
+class Procedures(Document):
+    """`incidents/world/actions.yaml`."""
+
+    version: Literal[1]
+    actions: dict[str, Procedure]
+
+
+def _files(folder: str) -> list[Path]:
+    return sorted((INCIDENTS / folder).glob("*.yaml"))
+
+
+@cache
+def faults() -> dict[str, Fault]:
+    """Every fault, by the name of its file."""
+    return {path.stem: load_yaml(path, Fault) for path in _files("faults")}
+
+
+@cache
+def noises() -> dict[str, Fault]:
+    """What trips a monitor and harms nobody."""
+    return {path.stem: load_yaml(path, Fault) for path in _files("noise")}
+
+
+@cache
+def ordinary_commits() -> tuple[Diff, ...]:
+    """The templates of commits that turn no knob."""
+    return tuple(commit for path in _files("changes") for commit in load_yaml(path, Commits).commits)
+
+
+@cache
+def names() -> Names:
+    """The words that systems and histories are named with."""
+    return load_yaml(INCIDENTS / "world" / "names.yaml", Names)
+
+
+@cache
+def software() -> dict[str, Software]:
+    """Each kind of software, with what it inherits through `like` folded in."""
+    own = load_yaml(INCIDENTS / "world" / "software.yaml", Softwares).software
+    return {
+        name: entry.model_copy(
+            update={
+                "logs": tuple(line for like in (name, *entry.like) for line in own[like].logs),
+                "call_logs": tuple(line for like in (name, *entry.like) for line in own[like].call_logs),
+            }
+        )
+        for name, entry in own.items()
+    }
+
+
+@cache
+def procedures() -> dict[str, Procedure]:
+    """The mechanics of each action."""
+    return load_yaml(INCIDENTS / "world" / "actions.yaml", Procedures).actions

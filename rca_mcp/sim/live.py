@@ -1,0 +1,174 @@
+"""The system while the agent works on it. A move is judged by running the model on, with and without it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rca_mcp.moves import Action, Effect, Escalation
+from rca_mcp.sim.chance import Floats
+from rca_mcp.sim.draft import Draft
+from rca_mcp.sim.knobs import NEVER, Change, History
+from rca_mcp.sim.operations import Operations, Plan
+from rca_mcp.sim.physics import HARM, WEDGED_AFTER_MINUTES
+from rca_mcp.sim.proof import Proof, alone
+from rca_mcp.sim.recording import Recording
+from rca_mcp.sim.topology import INFRASTRUCTURE, Part
+
+# Ticks lengthen, so that twelve hours cost as much as twelve minutes.
+OUTLOOK_MINUTES = np.array([0, 1, 2, 3, 4, 6, 10, 16, 26, 45, 120, 360, 720], dtype=float)
+SETTLED_TICKS, NEAR_TICKS = 4, 9
+SLOWNESS_WEIGHT, FILLING_WEIGHT = 0.3, 0.002
+"""Against a failed request: a slow one, and a percent of memory or disk that a fault has filled."""
+NOTICEABLE_BURDEN, NOTICEABLE_SHARE = 0.01, 0.05
+
+Verdict = Literal["fix", "stopgap", "needless", "harmful"]
+
+
+@dataclass(frozen=True)
+class _Outlook:
+    """The future of several histories, were nobody to touch them again."""
+
+    burden: Floats
+    """By tick and history: its mean from now to the end of that tick."""
+    suffers_now: NDArray[np.bool_]
+    recovers: NDArray[np.bool_]
+
+    def of(self, histories: slice) -> "_Outlook":
+        return _Outlook(self.burden[:, histories], self.suffers_now[histories], self.recovers[histories])
+
+    def is_lighter_than(self, other: "_Outlook") -> NDArray[np.bool_]:
+        noticeable = np.maximum(NOTICEABLE_BURDEN, NOTICEABLE_SHARE * other.burden)
+        lighter: NDArray[np.bool_] = (other.burden - self.burden > noticeable).any(0)
+        return lighter
+
+
+class Live:
+    """A `LiveSystem`.
+
+    Beside the actual history it keeps, for each fault, one in which that fault is alone, and one in which it
+    is also untouched by the agent. The first tells whether the fault is gone, and the second whether a move
+    would have helped had the fault not been fixed already.
+    """
+
+    def __init__(self, draft: Draft, proof: Proof) -> None:
+        self.draft, self.model = draft, proof.model
+        self.done: list[tuple[int, Plan]] = []
+        """Each move's minute and plan."""
+        self.ended: dict[Change, float] = {}
+        faults = len(draft.guilty)
+        self._treated, self._untouched = slice(1, 1 + faults), slice(1 + faults, 1 + 2 * faults)
+        self._state = proof.state.of([0, *range(1, 1 + faults), *range(1, 1 + faults)])
+        self._recording, self._minute = proof.recording, proof.recording.end
+        self._operations = Operations(draft)
+        self._made: list[Change] = []
+        self._tried: set[object] = set()
+        self._users = [part.at for part in draft.system.parts if part.kind not in INFRASTRUCTURE]
+        self.wedged: list[Part] = [
+            part for part in draft.system.parts if self._state.strain[part.at, 0] >= WEDGED_AFTER_MINUTES
+        ]
+        # A caller that has held so far holds for good, so that the fixes don't depend on the agent's pace.
+        self._given = [change for change in draft.changes if change is not draft.brittle or self.wedged]
+
+    @property
+    def clock(self) -> datetime:
+        """The time now."""
+        return self.draft.time_of(self._minute)
+
+    @property
+    def recording(self) -> Recording:
+        """All that has happened. Time is run only when someone looks."""
+        first = self._recording.end
+        if first < self._minute:
+            minutes = np.arange(first, self._minute + 1, dtype=float)
+            ticks = list(self.model.run(self._state, [*self._given, *self._made], self._histories(), minutes))
+            self._recording, self._state = (
+                self._recording.then(Recording.of(ticks, 0, first)),
+                ticks[-1].state,
+            )
+        return self._recording
+
+    def wait(self, minutes: int) -> None:
+        """Lets time pass."""
+        self._minute += minutes
+
+    def apply(self, move: Action | Escalation) -> Effect:
+        """Carries out a move, and judges it by what it does."""
+        plan = self._operations.plan(move, self._minute)
+        before, after = self._compare([plan])
+        attempt = (move.action, plan.service) if isinstance(move, Action) else move.team
+        verdict = self._verdict(plan, before, after, is_repeat=attempt in self._tried)
+        self._tried.add(attempt)
+        self._made += plan.begins
+        self.ended = dict.fromkeys(plan.ends, float(self._minute)) | self.ended
+        self.done.append((self._minute, plan))
+        return Effect(verdict=verdict, report=plan.report, recovery=self._share_recovered(after))
+
+    def recovery(self) -> float:
+        """The share of the faults that would stay away if the system now ran on, untouched, for hours."""
+        return self._share_recovered(self._look_ahead(self._histories(), []))
+
+    def rehearse(self, moves: Sequence[Action | Escalation]) -> tuple[float, float]:
+        """The recovery without and with `moves`, in a system that nobody has touched. Nothing is changed."""
+        operations = Operations(self.draft)
+        before, after = self._compare([operations.plan(move, self._minute) for move in moves])
+        return self._share_recovered(before), self._share_recovered(after)
+
+    def _histories(self) -> list[History]:
+        lone = [alone(risk, self.draft) for risk in self.draft.guilty]
+        unmade = dict.fromkeys(self._made, NEVER)
+        return [self.ended, *({**self.ended, **one} for one in lone), *({**unmade, **one} for one in lone)]
+
+    def _compare(self, plans: Sequence[Plan]) -> tuple[_Outlook, _Outlook]:
+        begins = [change for plan in plans for change in plan.begins]
+        ends = {change: float(self._minute) for plan in plans for change in plan.ends}
+        now = self._histories()
+        without: list[History] = [{**history, **dict.fromkeys(begins, NEVER)} for history in now]
+        outlook = self._look_ahead([*without, *({**ends, **history} for history in now)], begins)
+        return outlook.of(slice(len(now))), outlook.of(slice(len(now), None))
+
+    def _look_ahead(self, histories: Sequence[History], begins: Sequence[Change]) -> _Outlook:
+        edges = self.recording.end + OUTLOOK_MINUTES
+        state = self._state.of([n % self._untouched.stop for n in range(len(histories))])
+        ticks = list(self.model.run(state, [*self._given, *self._made, *begins], histories, edges))
+        error = np.array([tick.parts.error for tick in ticks])[:, self._users]
+        slow = np.array([tick.parts.slow for tick in ticks])[:, self._users]
+        filled = np.array(
+            [
+                _filled(tick.state.kept, tick.parts.memory, tick.state.written, tick.parts.disk)
+                for tick in ticks
+            ]
+        )
+        burden = (error + SLOWNESS_WEIGHT * slow).sum(1) + FILLING_WEIGHT * filled
+        so_far = (burden * np.diff(edges)[:, None]).cumsum(0) / OUTLOOK_MINUTES[1:, None]
+        suffers = (error + (1 - error) * slow > HARM).any(1)
+        return _Outlook(so_far[:NEAR_TICKS], suffers[0], ~suffers[SETTLED_TICKS:].any(0))
+
+    def _share_recovered(self, outlook: _Outlook) -> float:
+        away = outlook.recovers[self._treated]
+        return float(min(away.sum(), len(away) - (not outlook.recovers[0])) / len(away))
+
+    def _verdict(self, plan: Plan, before: _Outlook, after: _Outlook, is_repeat: bool) -> Verdict:
+        treated, untouched = self._treated, self._untouched
+        ends_a_fault = any(
+            risk.change in plan.ends and risk.change not in self.ended for risk in self.draft.guilty
+        )
+        if ends_a_fault or (after.recovers & ~before.recovers)[treated].any():
+            return "fix"
+        relieves = after.is_lighter_than(before)
+        if is_repeat:
+            is_stopgap = (relieves & before.suffers_now)[treated].any()
+        else:
+            is_stopgap = relieves[treated].any() or (relieves & ~after.recovers)[untouched].any()
+        if is_stopgap and not plan.is_aimed:
+            return "stopgap"
+        return "harmful" if before.is_lighter_than(after)[0] else "needless"
+
+
+def _filled(kept: Floats, memory: Floats, written: Floats, disk: Floats) -> Floats:
+    """By history: the use of memory and disk, where a fault is filling them."""
+    filled: Floats = (memory * (kept > 0) + disk * (written > 0)).sum(0)
+    return filled

@@ -1,0 +1,262 @@
+"""The causal model: load flows down the graph, latency and errors flow back, and resources fill.
+
+Every array is by part (or by call) and by history, so one tick advances all histories at once.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rca_mcp.sim.chance import Chance, Floats, spread, uniform
+from rca_mcp.sim.formula import round_up
+from rca_mcp.sim.knobs import Change, History, turn
+from rca_mcp.sim.topology import System
+
+ERROR_BUDGET = 0.002
+PAGING_BURN_RATE = 14.4
+HARM = ERROR_BUDGET * PAGING_BURN_RATE
+"""A part suffers when more than this share of its requests fail or are slow."""
+P99_OVER_MEDIAN = 99**0.25
+GC_FROM_PCT, GC_PAUSE_MS = 72, 3500
+OVERLOAD_WAIT_MS, POOL_WAIT_MS = 1500, 1000
+DOWN_AFTER_KILL, BACK_UP_PER_MINUTE = 0.7, 0.3
+FAILING_WHEN_FULL, FAILING_WHEN_WEDGED = 0.6, 0.4
+STRAIN_FROM, WEDGED_AFTER_MINUTES = 0.04, 6
+DRAINED_PER_MINUTE = 2
+MINUTES_PER_DAY = 1440
+
+Knobs = Mapping[str, Floats]
+
+
+class State(NamedTuple):
+    """What one tick hands to the next."""
+
+    kept: Floats
+    hoarded: Floats
+    written: Floats
+    backlog: Floats
+    strain: Floats
+    down: Floats
+    shed: Floats
+    error: Floats
+    upstream: Floats
+    attempts: Floats
+    spent_ms: Floats
+
+    def of(self, histories: Sequence[int]) -> "State":
+        """The state of some histories, which may repeat."""
+        return State(*(values[:, histories] for values in self))
+
+
+class PartSignals(NamedTuple):
+    """What is true of each part during one tick. Shares run from 0 to 1."""
+
+    load: Floats
+    cpu: Floats
+    memory: Floats
+    disk: Floats
+    own_ms: Floats
+    latency_ms: Floats
+    own_error: Floats
+    error: Floats
+    slow: Floats
+    shed: Floats
+    gc: Floats
+    killed: Floats
+    down: Floats
+    full: Floats
+    backlog: Floats
+    blocked: Floats
+    wedged: Floats
+    restart: Floats
+    crash: Floats
+    replicas: Floats
+    misread: Floats
+
+    @property
+    def bad(self) -> Floats:
+        """The share of requests that fail or are slow."""
+        return self.error + (1 - self.error) * self.slow
+
+
+class CallSignals(NamedTuple):
+    """What is true of each call during one tick."""
+
+    flow: Floats
+    calls: Floats
+    attempts: Floats
+    seen_ms: Floats
+    timeout_ms: Floats
+    late: Floats
+    refused: Floats
+    fail: Floats
+    starved: Floats
+    throttled: Floats
+    in_use: Floats
+    pool: Floats
+    miss: Floats
+
+
+class Tick(NamedTuple):
+    """One step of time in every history."""
+
+    parts: PartSignals
+    calls: CallSignals
+    state: State
+
+
+def beyond(median_ms: Floats, limit_ms: Floats) -> Floats:
+    """The share of requests slower than a limit. Latency is log-logistic, with shape 4."""
+    odds = np.square(np.square(median_ms / limit_ms))
+    return odds / (1 + odds)
+
+
+class Model:
+    """A system with its timeouts, pools and objectives sized for its healthy days."""
+
+    def __init__(self, system: System, background: Sequence[Change], busiest: float, chance: Chance) -> None:
+        self.system = system
+        self.base = dict(system.knobs)
+        self._caller = np.array([call.caller.at for call in system.calls])
+        self._callee = np.array([call.callee.at for call in system.calls])
+        everyone = np.arange(len(system.parts))[:, None]
+        self._out_of = (self._caller == everyone).astype(float)
+        self._into = (self._callee == everyone).astype(float)
+        self._consumer = np.array([system.consumers.get(part, part).at for part in system.parts])
+        self._is_consumed = (self._consumer[:, None] != everyone).astype(float)
+        self._usual_rps = system.rps[:, None]
+        self._jitter = spread(chance.key("demand"), len(system.parts))
+        self._peak_minute = chance.stream("daily curve").uniform(-300, 420)
+        self.objective_ms = np.ones(len(system.parts))
+        self._size_limits(background, busiest)
+
+    def at_rest(self, histories: int) -> State:
+        """The state before the first tick."""
+        parts, calls = np.zeros((len(self.system.parts), histories)), np.ones((len(self._caller), histories))
+        return State(*[parts] * 9, calls, calls)  # type: ignore[call-arg]
+
+    def run(
+        self, state: State, changes: Sequence[Change], histories: Sequence[History], edges: Floats
+    ) -> Iterator[Tick]:
+        """One tick between each two of the minutes in `edges`."""
+        knobs = turn(self.base, changes, histories, edges[:-1])
+        knobs["demand"] = knobs["demand"] * self._daily_curve(edges[:-1])[:, :, None]
+        turned = {name: values for name, values in knobs.items() if values.ndim == 3}
+        for at, minutes in enumerate(np.diff(edges).tolist()):
+            tick = self._tick(state, knobs | {name: values[at] for name, values in turned.items()}, minutes)
+            state = tick.state
+            yield tick
+
+    def _daily_curve(self, minutes: Floats) -> Floats:
+        # Gentle, so that no fault is cured by nightfall.
+        curve = 1 + 0.08 * np.cos((minutes - self._peak_minute) * 2 * np.pi / MINUTES_PER_DAY) - 0.04
+        return curve[:, None] + 0.05 * (uniform(self._jitter, minutes.astype(np.int64)[:, None]) - 0.5)
+
+    def _size_limits(self, background: Sequence[Change], busiest: float) -> None:
+        (tick,) = self.run(self.at_rest(1), background, [{}], np.array([busiest, busiest + 1]))
+        timeouts, pools = self.base["timeout_ms"].copy(), self.base["pool"].copy()
+        for call in self.system.calls:
+            seen_ms, flow = tick.calls.seen_ms[call.at, 0], tick.calls.flow[call.at, 0]
+            if not call.uses:
+                timeouts[call.at] = round_up(max(1000, 10 * seen_ms))
+            if call.callee.runs == "postgres":
+                pools[call.at] = round_up(max(10, flow * max(250, 5 * seen_ms) / 1000))
+        self.base |= {"timeout_ms": timeouts, "pool": pools}
+        self.objective_ms = np.array([round_up(5 * ms + 60) for ms in tick.parts.latency_ms[:, 0]], float)
+
+    def _tick(self, was: State, knobs: Knobs, minutes: float) -> Tick:
+        running = 1 - knobs["restart"]
+        miss = knobs["reuse_s"] / (knobs["reuse_s"] + knobs["ttl_s"])
+        calls = knobs["calls"] + knobs["lookups"] * miss
+        passed_on = (1 - np.maximum(knobs["crash"], was.down)) * (1 - was.shed)
+        load, flow = self._flow_down(knobs["demand"], calls * was.attempts * passed_on.take(self._caller, 0))
+        loaded = load / self._usual_rps
+        utilisation = knobs["busy"] * loaded / knobs["replicas"]
+        shed = 1 - 1 / np.maximum(utilisation, 1)
+
+        kept, hoarded, memory, killed = _fill_memory(was, knobs, loaded / knobs["replicas"], running, minutes)
+        gc = np.maximum(memory - GC_FROM_PCT, 0) / (100 - GC_FROM_PCT)
+        down = np.maximum(was.down * running - BACK_UP_PER_MINUTE * minutes, killed * DOWN_AFTER_KILL)
+        written, disk, full = _fill_disk(was, knobs, loaded, minutes)
+        backlog, blocked = self._fill_queues(was, knobs, minutes)
+        strain = (was.strain + knobs["brittle"] * minutes * (was.upstream > STRAIN_FROM)) * running
+        wedged = strain >= WEDGED_AFTER_MINUTES
+
+        own_ms = knobs["work_ms"] / (1 - np.minimum(utilisation, 0.9))
+        own_ms += shed * OVERLOAD_WAIT_MS + gc * gc * GC_PAUSE_MS
+        own_error = knobs["throw"] + knobs["crash"] + shed + down + blocked
+        own_error = np.minimum(own_error + full * FAILING_WHEN_FULL + wedged * FAILING_WHEN_WEDGED, 0.97)
+
+        pool = knobs["pool"] * knobs["replicas"].take(self._caller, 0)
+        wanted = flow * was.spent_ms / 1000 + knobs["held"]
+        starved = 1 - pool / np.maximum(wanted, pool)
+        throttled = 1 - knobs["quota"] / np.maximum(flow, knobs["quota"])
+        refused = knobs["reject"] + throttled + knobs["flake"] ** (knobs["retries"] + 1)
+        waiting_ms = own_ms + self._out_of @ (starved * POOL_WAIT_MS)
+        back = self._flow_back(knobs, waiting_ms, own_error, calls, refused + starved)
+        latency_ms, error, upstream, seen_ms, spent_ms, late, fail = back
+        retryable = np.minimum(knobs["flake"] + shed.take(self._callee, 0), 1)
+        attempts = 1 + knobs["retries"] * knobs["eagerness"] * retryable
+
+        cpu = utilisation + knobs["burn"] + 0.3 * gc
+        slow = beyond(latency_ms, self.objective_ms[:, None])
+        # fmt: off
+        return Tick(
+            PartSignals(
+                load, cpu, memory, disk, own_ms, latency_ms, own_error, error, slow, shed, gc, killed, down, full,
+                backlog, blocked, wedged, knobs["restart"], knobs["crash"], knobs["replicas"], knobs["misread"],
+            ),
+            CallSignals(
+                flow, calls, attempts, seen_ms, knobs["timeout_ms"], late, refused, fail, starved, throttled,
+                np.minimum(wanted, pool), pool, miss,
+            ),
+            State(kept, hoarded, written, backlog, strain, down, shed, error, upstream, attempts, spent_ms),
+        )
+        # fmt: on
+
+    def _flow_down(self, demand: Floats, per_request: Floats) -> tuple[Floats, Floats]:
+        load = demand
+        for _ in range(self.system.depth):
+            flow = load.take(self._caller, 0) * per_request
+            load = demand + self._into.dot(flow)
+        return load, flow
+
+    def _flow_back(
+        self, knobs: Knobs, own_ms: Floats, own_error: Floats, calls: Floats, lost: Floats
+    ) -> tuple[Floats, ...]:
+        latency_ms, error = own_ms, own_error
+        for _ in range(self.system.depth):
+            seen_ms = latency_ms.take(self._callee, 0) + knobs["delay_ms"]
+            spent_ms = np.minimum(seen_ms, knobs["timeout_ms"])
+            latency_ms = own_ms + self._out_of.dot(spent_ms * calls)
+        late = beyond(seen_ms, knobs["timeout_ms"])
+        carried, survives = (1 - late) * np.maximum(1 - lost, 0), 1 - own_error
+        for _ in range(self.system.depth):
+            fail = 1 - carried * (1 - error.take(self._callee, 0))
+            upstream = np.minimum(self._out_of.dot(fail * knobs["share"]), 0.97)
+            error = own_error + survives * upstream
+        return latency_ms, error, upstream, seen_ms, spent_ms, late, fail
+
+    def _fill_queues(self, was: State, knobs: Knobs, minutes: float) -> tuple[Floats, Floats]:
+        stalled = was.error.take(self._consumer, 0) * self._is_consumed
+        growth = np.where(stalled > 0.1, stalled, -DRAINED_PER_MINUTE)
+        backlog = np.minimum(np.maximum(was.backlog + growth * minutes, 0), knobs["buffer"])
+        return backlog, stalled * (backlog >= knobs["buffer"])
+
+
+def _fill_memory(
+    was: State, knobs: Knobs, loaded: Floats, running: Floats, minutes: float
+) -> tuple[Floats, ...]:
+    kept = was.kept * running + knobs["leak"] * loaded * minutes
+    hoarded = (was.hoarded * running + knobs["hoard"] * was.upstream * minutes) * (was.upstream > HARM)
+    killed = knobs["resident"] + kept + hoarded >= 100 * knobs["memory_limit"]
+    kept[killed] = hoarded[killed] = 0
+    return kept, hoarded, (knobs["resident"] + kept + hoarded) / knobs["memory_limit"], killed
+
+
+def _fill_disk(was: State, knobs: Knobs, loaded: Floats, minutes: float) -> tuple[Floats, ...]:
+    room = 100 * knobs["disk_size"] - knobs["stored"]
+    written = np.maximum(was.written + knobs["logging"] * loaded * minutes - knobs["sweep"], 0)
+    written = np.minimum(written, np.minimum(room, knobs["log_cap"]))
+    return written, (knobs["stored"] + written) / knobs["disk_size"], written >= room

@@ -1,0 +1,57 @@
+"""What really happened, minute by minute. All telemetry is rendered from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rca_mcp.sim.chance import Floats
+from rca_mcp.sim.physics import CallSignals, PartSignals, Tick
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Signals by minute and by part or call. Row 0 is minute `first`, which ends a minute later."""
+
+    first: int
+    _parts: Floats
+    _calls: Floats
+
+    @classmethod
+    def of(cls, ticks: Sequence[Tick], history: int, first: int = 0) -> "Recording":
+        """One history out of one-minute ticks."""
+        parts = np.array([[signal[:, history] for signal in tick.parts] for tick in ticks], dtype=float)
+        calls = np.array([[signal[:, history] for signal in tick.calls] for tick in ticks], dtype=float)
+        return cls(first, parts, calls)
+
+    @property
+    def end(self) -> int:
+        """The first minute that it doesn't hold."""
+        return self.first + len(self._parts)
+
+    @property
+    def minutes(self) -> Floats:
+        """The minute of each row, as a column."""
+        return np.arange(self.first, self.end, dtype=float)[:, None]
+
+    @property
+    def parts(self) -> PartSignals:
+        """Each signal by minute and part."""
+        return PartSignals(*self._parts.swapaxes(0, 1))
+
+    @property
+    def calls(self) -> CallSignals:
+        """Each signal by minute and call."""
+        return CallSignals(*self._calls.swapaxes(0, 1))
+
+    def since(self, minute: int) -> "Recording":
+        """The part from `minute` on."""
+        return Recording(minute, self._parts[minute - self.first :], self._calls[minute - self.first :])
+
+    def then(self, later: "Recording") -> "Recording":
+        """This one, followed by `later`."""
+        parts, calls = (
+            np.concatenate([self._parts, later._parts]),
+            np.concatenate([self._calls, later._calls]),
+        )
+        return Recording(self.first, parts, calls)

@@ -1,0 +1,160 @@
+"""A risk is a fault placed in a system. Whether it does harm is up to the pressure that it meets.
+
+A diff never says whether it is the culprit: the same smaller pool starves a busy service and suits
+an idle one. So culprit and decoys are drawn alike, and only then is one given the pressure.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from random import Random
+
+import numpy as np
+
+from rca_mcp.sim.chance import Floats
+from rca_mcp.sim.formula import Assignment, fill, round_up
+from rca_mcp.sim.knobs import Change, Setting
+from rca_mcp.sim.library import Diff, Fault
+from rca_mcp.sim.topology import Call, Part, System
+from rca_mcp.sim.wording import words_for
+
+EARLIER_WAVE = (3, 11)
+"""The minutes in which the same pressure came before any deploy, and did no harm."""
+MAIN_CALLER_SHARE = 0.6
+MAX_AGE_MINUTES = 90
+BEAT_MINUTES = 12
+ROUTE_SHARES = (0.35, 0.4, 0.45, 0.5)
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a fault sits: a part, perhaps one of its calls, and the consumer if a queue is involved."""
+
+    service: Part
+    call: Call | None = None
+    consumer: Part | None = None
+
+    def part(self, place: str) -> Part:
+        """The `service`, `peer` or `consumer`."""
+        if place == "peer" and self.call:
+            return self.call.callee
+        return self.consumer if place == "consumer" and self.consumer else self.service
+
+    @property
+    def parts(self) -> set[Part]:
+        """All that it touches."""
+        return {self.part(place) for place in ("service", "peer", "consumer")}
+
+
+def sites_of(fault: Fault, system: System, parts: Sequence[Part], any_language: bool) -> Iterator[Site]:
+    """Every site that suits `fault` with one of `parts` as its service."""
+    languages = set() if any_language else {diff.language for diff in fault.diffs}
+    for part in parts:
+        if not part.is_a(fault.service) or (languages and not languages & {None, part.runs}):
+            continue
+        calls = [call for call in system.calls_from[part] if call.callee.is_a(fault.peer)]
+        for call in calls if fault.peer else [None]:
+            consumer = system.consumers.get(call.callee if call else part)
+            carried = system.rps[part.at] * call.share / system.rps[call.callee.at] if call else 1
+            if (consumer or not fault.consumed) and (carried >= MAIN_CALLER_SHARE or not fault.main_caller):
+                yield Site(part, call, consumer if fault.consumed else None)
+
+
+@dataclass(eq=False)
+class Risk:
+    """One fault at one site. The draft settles its fate; after that nothing changes it."""
+
+    name: str
+    fault: Fault
+    site: Site
+    words: dict[str, str]
+    numbers: dict[str, float]
+    diff: Diff | None = None
+    start: float = math.inf
+    """The minute from which it is live."""
+    rise: float = math.inf
+    """The minute from which it is under full pressure."""
+    twin: bool = False
+    """Whether its commit has the safe edit."""
+    flag: str | None = None
+    flag_on: bool = True
+    sha: str | None = None
+    copies: list["Risk"] = field(default_factory=list)
+    """The same commit in the other services that use its shared library."""
+
+    @cached_property
+    def change(self) -> Change:
+        """What it does once live."""
+        inert = self.twin or not self.flag_on
+        return Change(self._settings(self.fault.change), math.inf if inert else self.start)
+
+    @cached_property
+    def background(self) -> Change:
+        """What is true of its site with or without it."""
+        return Change(self._settings(self.fault.background))
+
+    @property
+    def origin(self) -> Part:
+        """Where it does its harm first."""
+        return self.site.part(self.fault.origin or "service")
+
+    def scope(self, minutes: Floats) -> dict[str, Floats | float]:
+        """The names that its formulas may use, whatever the history."""
+        surge: Floats | float = float(self.rise < 0)
+        if math.isfinite(self.rise):
+            earlier = (EARLIER_WAVE[0] <= minutes) & (minutes < EARLIER_WAVE[1])
+            surge = np.maximum(minutes >= self.rise, earlier).astype(float)
+        age = np.minimum(np.maximum(minutes - self.start, 0), MAX_AGE_MINUTES)
+        return {
+            **self.numbers,
+            "surge": surge,
+            "pressure": self.fault.calm + (1 - self.fault.calm) * surge,
+            "age": age,
+            "beat": (minutes - min(self.start, 1e6)) % BEAT_MINUTES < 0.7 * BEAT_MINUTES,
+        }
+
+    def _settings(self, assignments: Sequence[Assignment]) -> tuple[Setting, ...]:
+        return tuple(map(self._setting, assignments))
+
+    def _setting(self, assignment: Assignment) -> Setting:
+        target = self.site.call if assignment.place == "call" else self.site.part(assignment.place)
+        assert target, "a fault that turns a call's knob has a peer"
+        formula = assignment.amount
+        steady = self.numbers.keys() | (set() if math.isfinite(self.rise) else {"pressure", "surge"})
+        if formula.names <= steady:
+            return Setting(assignment.knob, target.at, assignment.operator, formula(self.scope(np.zeros(1))))
+        return Setting(assignment.knob, target.at, assignment.operator, lambda at: formula(self.scope(at)))
+
+
+def place(name: str, fault: Fault, site: Site, system: System, draw: Random, given: dict[str, str]) -> Risk:
+    """`fault` at `site`, with its identifiers and values drawn. Those `given` hold."""
+    values = {"share": draw.choice(ROUTE_SHARES)} | {key: draw.choice(of) for key, of in fault.values.items()}
+    numbers = measures_of(site, system)
+    for key, value in values.items():
+        if not isinstance(value, str):
+            numbers[key] = float(given.get(key, value))
+    for key, formula in fault.fitted.items():
+        numbers[key] = values[key] = float(given[key]) if key in given else round_up(formula(numbers))
+    peer = site.part("peer").name
+    words = {key: str(value) for key, value in values.items()} | words_for(site.service, draw, given)
+    words |= {"service": site.service.name, "peer": peer, "consumer": site.part("consumer").name}
+    suited = [diff for diff in fault.diffs if diff.language in (None, site.service.runs)]
+    diff = draw.choice(suited or fault.diffs) if fault.diffs else None
+    words |= {
+        key: fill(text, words) for key, text in (diff.words if diff else {}).items() if key not in given
+    }
+    return Risk(name, fault, site, words, numbers, diff)
+
+
+def measures_of(site: Site, system: System) -> dict[str, float]:
+    """The usual load and latency at a site, for formulas."""
+    service, peer = site.service.at, site.part("peer").at
+    return {
+        "rps": float(system.rps[service]),
+        "call_rps": float(system.rps[service]) * (site.call.share if site.call else 1),
+        "peer_rps": float(system.rps[peer]),
+        "peer_ms": float(system.latency_ms[peer]),
+        "free_memory": 100 - float(system.knobs["resident"][service]),
+        "free_disk": 100 - float(system.knobs["stored"][service]),
+    }

@@ -1,0 +1,212 @@
+"""An incident's YAML: what it pins down. All that it leaves open is drawn from the seed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from rca_mcp.documents import Document, Location, YamlFile
+from rca_mcp.errors import InputError, nearest
+from rca_mcp.files import read_text
+from rca_mcp.grading.key import Evidence
+from rca_mcp.packaged import INCIDENTS
+from rca_mcp.sim.library import Line, faults, noises, procedures
+from rca_mcp.sim.tiers import TIERS, Tier
+from rca_mcp.sim.topology import MAX_PARTS, Topology
+
+MAX_DIFF_BYTES = 100_000
+MAX_FAULTS = 3
+
+Monitor = Literal["slo", "errors", "latency", "memory", "disk", "cpu", "backlog"]
+
+
+def _both_ends(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else (value, value)
+
+
+def _range(least: int, most: int) -> AfterValidator:
+    def check(ends: tuple[int, int]) -> tuple[int, int]:
+        if not least <= ends[0] <= ends[1] <= most:
+            raise ValueError(f"should be a number, or [least, most], from {least} to {most}")
+        return ends
+
+    return AfterValidator(check)
+
+
+Range = Annotated[tuple[int, int], BeforeValidator(_both_ends)]
+
+
+class CommitSpec(Document):
+    """The culprit's commit, as far as the author wants to write it."""
+
+    message: str | None = Field(default=None, min_length=1)
+    author: str | None = None
+    files: tuple[str, ...] = ()
+    diff: str | None = None
+    diff_file: str | None = None
+
+
+class FaultSpec(Document):
+    """A fault that is to happen, or noise that is to show."""
+
+    fault: str
+    service: str | None = None
+    peer: str | None = None
+    values: dict[str, str] = Field(default_factory=dict)
+    commit: CommitSpec = CommitSpec()
+    logs: tuple[Line, ...] = ()
+
+
+class IncidentSpec(Document):
+    """`docs/writing-incidents.md` explains each key."""
+
+    version: Literal[1]
+    suite: Literal["triage", "oncall", "alertstorm"] = "oncall"
+    description: str = ""
+    seed: int | None = Field(default=None, ge=0)
+    difficulty: Literal["easy", "medium", "hard", "expert"] = "medium"
+    topology: Any = None
+    faults: tuple[FaultSpec, ...] = Field(default=(), max_length=MAX_FAULTS)
+    noise: tuple[FaultSpec, ...] = Field(default=(), max_length=20)
+    page: str | None = None
+    monitors: tuple[Monitor, ...] = Field(
+        default=("slo", "errors", "latency", "memory", "disk", "cpu", "backlog"), min_length=1
+    )
+    evidence: tuple[Evidence, ...] = ()
+    fixes: tuple[str, ...] = ()
+
+    services: Annotated[Range, _range(5, MAX_PARTS)] | None = None
+    commits: Annotated[Range, _range(1, 500)] | None = None
+    noise_alerts: Annotated[Range, _range(0, 50)] | None = None
+    distractors: int | None = Field(default=None, ge=0, le=40)
+    origins: int | None = Field(default=None, ge=1, le=2)
+    late_share: float | None = Field(default=None, ge=0, le=1)
+    monitored_share: float | None = Field(default=None, ge=0, le=1)
+    elapsed_minutes: int | None = Field(default=None, ge=5, le=120)
+    optimal_steps: int | None = Field(default=None, ge=1, le=1000)
+    max_steps: int | None = Field(default=None, ge=1, le=1000)
+
+
+@dataclass(frozen=True)
+class Script:
+    """An incident's YAML, checked, with the files that it refers to read in."""
+
+    name: str
+    file: YamlFile
+    spec: IncidentSpec
+    tier: Tier
+    topology: Topology | None
+
+
+def read_script(path: Path) -> Script:
+    """The incident at `path`, or an `InputError` with the file, line and cause."""
+    return _read_packaged(path) if path.parent == INCIDENTS else _read(path)
+
+
+def _read(path: Path) -> Script:
+    file = YamlFile(path)
+    spec = file.validate(IncidentSpec)
+    topology = _read_topology(file, spec.topology)
+    given = {f.name: value for f in fields(Tier) if (value := getattr(spec, f.name, None)) is not None}
+    tier = replace(TIERS[spec.difficulty], **given)
+    for location, cause in _mistakes(spec, tier, topology):
+        raise file.mistake(location, cause)
+    pinned = tuple(_with_diff(file, n, fault) for n, fault in enumerate(spec.faults))
+    return Script(path.stem, file, spec.model_copy(update={"faults": pinned}), tier, topology)
+
+
+_read_packaged = lru_cache(_read)
+
+
+class _Inline(Document, extra="ignore"):
+    topology: Topology
+
+
+def _read_topology(file: YamlFile, given: Any) -> Topology | None:
+    if given is None:
+        return None
+    if isinstance(given, str):
+        shipped = {path.stem: path for path in sorted((INCIDENTS / "topologies").glob("*.yaml"))}
+        path = shipped.get(given, file.path.parent / given)
+        if len(given) > 255 or not path.is_file():
+            raise file.mistake(("topology",), f"is no file beside this one, nor one of {', '.join(shipped)}")
+        file, inside = YamlFile(path), []
+        topology = file.validate(Topology)
+    else:
+        topology, inside = file.validate(_Inline).topology, ["topology"]
+    for location, cause in topology.mistakes():
+        raise file.mistake((*inside, *location), cause)
+    return topology
+
+
+def _with_diff(file: YamlFile, n: int, fault: FaultSpec) -> FaultSpec:
+    if fault.commit.diff_file is None:
+        return fault
+    try:
+        diff = read_text(file.path.parent / fault.commit.diff_file, MAX_DIFF_BYTES)
+    except InputError as error:
+        raise file.mistake(("faults", n, "commit", "diff_file"), str(error)) from error
+    return fault.model_copy(update={"commit": fault.commit.model_copy(update={"diff": diff})})
+
+
+def _unknown(name: str, choices: list[str], sort: str) -> str:
+    near = nearest(name, choices, most=3)
+    hint = f"did you mean {' or '.join(near)}?" if near else f"choose from {', '.join(choices)}"
+    return f"there is no {sort} {name}; {hint}"
+
+
+def _mistakes(spec: IncidentSpec, tier: Tier, topology: Topology | None) -> Iterator[tuple[Location, str]]:
+    services: list[tuple[Location, str | None]] = [(("page",), spec.page)]
+    services += [(("evidence", n, "service"), look.service) for n, look in enumerate(spec.evidence)]
+    for key, known in (("faults", faults()), ("noise", noises())):
+        for n, entry in enumerate(getattr(spec, key)):
+            if entry.fault not in known:
+                yield (key, n, "fault"), _unknown(entry.fault, list(known), "fault")
+            for location, cause in _mistakes_in(entry, len(spec.faults)):
+                yield (key, n, *location), cause
+            services += [((key, n, "service"), entry.service), ((key, n, "peer"), entry.peer)]
+    for location, name in services:
+        if topology and name and name not in topology.services:
+            yield location, _unknown(name, list(topology.services), "service")
+    for n, action in enumerate(spec.fixes):
+        if action not in procedures():
+            yield ("fixes", n), _unknown(action, list(procedures()), "action")
+    if spec.suite == "alertstorm" and (not topology or spec.faults):
+        yield ("suite",), "an alertstorm needs a `topology`, and draws its own `faults`"
+    if tier.optimal_steps > tier.max_steps:
+        yield ("max_steps",), f"{tier.max_steps} is fewer than the {tier.optimal_steps} optimal_steps"
+
+
+def _mistakes_in(entry: FaultSpec, faults_at_once: int) -> Iterator[tuple[Location, str]]:
+    fault = (faults() | noises())[entry.fault]
+    if fault.trigger != "commit" and entry.commit != CommitSpec():
+        yield ("commit",), f"no commit causes {entry.fault}; remove this, or choose another fault"
+    if entry.commit.diff and entry.commit.diff_file:
+        yield ("commit", "diff_file"), "give either diff or diff_file"
+    if entry.peer and not fault.peer:
+        yield ("peer",), f"{entry.fault} involves no peer; remove this"
+    if (
+        fault.origin is None
+        and fault.cause == "false_alarm"
+        and entry.fault in faults()
+        and faults_at_once > 1
+    ):
+        yield ("fault",), "a false alarm can't come with another fault"
+    numeric = {
+        "share",
+        *fault.fitted,
+        *(key for key, of in fault.values.items() if not isinstance(of[0], str)),
+    }
+    for key in sorted(numeric & entry.values.keys()):
+        if not _is_amount(entry.values[key]):
+            yield ("values", key), "should be a number above 0"
+
+
+def _is_amount(text: str) -> bool:
+    try:
+        return 0 < float(text) < 1e9
+    except ValueError:
+        return False

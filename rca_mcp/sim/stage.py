@@ -1,0 +1,127 @@
+"""Where an incident plays: the system, the service that pages, and the sites that could be to blame."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from random import Random
+
+from rca_mcp.sim.chance import Chance
+from rca_mcp.sim.landscape import generate_topology
+from rca_mcp.sim.library import Fault, faults
+from rca_mcp.sim.risks import Risk, Site, place, sites_of
+from rca_mcp.sim.spec import FaultSpec, Script
+from rca_mcp.sim.topology import APPLICATIONS, PartSpec, Part, System, Topology
+
+LEAST_RELIANCE = 0.3
+"""A fault sits where at least this share of the paging service's requests would feel it."""
+MAX_LANDSCAPES = 200
+
+
+@dataclass
+class Stage:
+    """Hands out sites, so that no two risks turn the same knob."""
+
+    system: System
+    pager: Part
+    scope: list[Part]
+    """The parts that may host a suspect."""
+    _taken: set[object] = field(default_factory=set)
+
+    def sites(self, name: str, fault: Fault, wanted: FaultSpec | None = None) -> list[Site]:
+        """The free sites for a fault, among those that `wanted` allows."""
+        if fault.origin is None and name in faults():
+            return [Site(self.pager)] if not wanted or wanted.service in (None, self.pager.name) else []
+        relied_on = self.system.reliance[self.pager.at] >= LEAST_RELIANCE
+        hosts = [self.system.named[wanted.service]] if wanted and wanted.service else self.scope
+        return [
+            site
+            for site in sites_of(fault, self.system, hosts, any_language=bool(wanted and wanted.commit.diff))
+            if relied_on[site.service.at]
+            and (fault.routed or _claim(name, site) not in self._taken)
+            and (not wanted or wanted.peer in (None, site.part("peer").name))
+        ]
+
+    def place(self, name: str, fault: Fault, site: Site, draw: Random, given: dict[str, str]) -> Risk:
+        """A risk at `site`, on a route of its own."""
+        for _ in range(20):
+            risk = place(name, fault, site, self.system, draw, given)
+            if (site.service, risk.words["route"]) not in self._taken:
+                break
+        self._taken.add((site.service, risk.words["route"]))
+        if not fault.routed:
+            self._taken.add(_claim(name, site))
+        return risk
+
+
+def _claim(name: str, site: Site) -> object:
+    return site.call or (name, site.service)
+
+
+def set_stage(script: Script, chance: Chance) -> Stage:
+    """A stage on which all of the script's faults fit, or an `InputError` that says why there is none."""
+    for attempt in range(MAX_LANDSCAPES):
+        draw = chance.stream("stage", attempt)
+        topology = script.topology or _landscape(script, draw)
+        system = System(topology, Chance(f"{chance.root}/{attempt}"))
+        for stage in _stages(script, system, draw):
+            if all(stage.sites(pin.fault, faults()[pin.fault], pin) for pin in script.spec.faults):
+                return stage
+    raise _no_site(script, system)
+
+
+def _stages(script: Script, system: System, draw: Random) -> Iterator[Stage]:
+    """Best first: those whose paging service relies on enough others, in random order."""
+    tier, page = script.tier, script.spec.page
+    pagers = [system.named[page]] if page else [part for part in system.parts if part.kind in APPLICATIONS]
+    stages = []
+    for pager in draw.sample(pagers, len(pagers)):
+        scope = [part for part in system.parts if system.reliance[pager.at, part.at] >= LEAST_RELIANCE]
+        stages.append(Stage(system, pager, [p for p in scope if p is not pager or not tier.pages_a_victim]))
+    yield from sorted(
+        stages,
+        key=lambda stage: -min(sum(part.kind == "service" for part in stage.scope), tier.suspect_services),
+    )
+
+
+def _landscape(script: Script, draw: Random) -> Topology:
+    """A generated topology in which some parts bear the names that the script uses."""
+    spec = script.spec
+    topology = generate_topology(draw.randint(*script.tier.services), draw)
+    wanted: dict[str | None, tuple[str, ...]] = {pin.service: ("service",) for pin in spec.noise}
+    wanted |= {look.service: ("service",) for look in spec.evidence} | {spec.page: ("gateway",)}
+    for pin in spec.faults:
+        wanted |= {pin.service: faults()[pin.fault].service, pin.peer: faults()[pin.fault].peer}
+    renamed: dict[str, str] = {}
+    for name, sorts in wanted.items():
+        free = {
+            old: part for old, part in topology.services.items() if old not in renamed and old not in wanted
+        }
+        suited = [old for old, part in free.items() if part.kind in sorts or part.runs in sorts]
+        if name and name not in topology.services and free:
+            renamed[draw.choice(suited or list(free))] = name
+    return _renamed(topology, renamed) if renamed else topology
+
+
+def _renamed(topology: Topology, names: dict[str, str]) -> Topology:
+    def follow(part: PartSpec) -> PartSpec:
+        calls = {names.get(callee, callee): share for callee, share in part.calls.items()}
+        uses = tuple(names.get(used, used) for used in part.uses)
+        consumes = part.consumes and names.get(part.consumes, part.consumes)
+        return part.model_copy(update={"calls": calls, "uses": uses, "consumes": consumes})
+
+    services = {names.get(name, name): follow(part) for name, part in topology.services.items()}
+    return topology.model_copy(update={"services": services})
+
+
+def _no_site(script: Script, system: System) -> Exception:
+    for n, pin in enumerate(script.spec.faults):
+        fault = faults()[pin.fault]
+        if not any(stage.sites(pin.fault, fault, pin) for stage in _stages(script, system, Random(0))):
+            needs = f"a {' or '.join(fault.service)}"
+            languages = sorted({diff.language or "" for diff in fault.diffs})
+            needs += f" in {' or '.join(languages)} (or your own diff)" if languages and languages[0] else ""
+            needs += f" that calls a {' or '.join(fault.peer)}" if fault.peer else ""
+            needs += ", with a worker that consumes the queue" if fault.consumed else ""
+            needs += ", as its main caller" if fault.main_caller else ""
+            cause = f"{pin.fault} needs {needs}, on which {LEAST_RELIANCE:.0%} of the paging service's requests rely"
+            return script.file.mistake(("faults", n), cause + "; change the service or the topology")
+    return script.file.mistake(("topology",), "needs a gateway, service or worker that relies on every fault")

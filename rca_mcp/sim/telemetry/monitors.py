@@ -1,0 +1,159 @@
+"""Alerts: thresholds on the very samples that the metrics table holds."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rca_mcp.sim.draft import Draft, UnprovenError
+from rca_mcp.sim.physics import PAGING_BURN_RATE, Model
+from rca_mcp.sim.proof import PAGE_AFTER_MINUTES, Proof
+from rca_mcp.sim.telemetry.metrics import Metrics
+from rca_mcp.sim.telemetry.signals import Signals
+from rca_mcp.sim.topology import Part
+
+P99_OVER_OBJECTIVE = 1.35
+"""The p99 latency at which a part's slow requests alone amount to harm."""
+
+
+@dataclass(frozen=True)
+class _Rule:
+    name: str
+    metric: str
+    threshold: float
+    severity: str
+    says: str
+
+
+_RULES = {
+    "slo": _Rule(
+        "ErrorBudgetBurn", "slo_burn_rate", PAGING_BURN_RATE, "critical",
+        "requests fail or are slow: error budget burn rate above {:g}x",
+    ),
+    "errors": _Rule("HighErrorRate", "error_rate_pct", 5, "critical", "error rate above {:g}%"),
+    "latency": _Rule("HighLatency", "latency_p99_ms", 0, "warning", "p99 latency above {:g} ms"),
+    "memory": _Rule("HighMemory", "memory_pct", 85, "warning", "memory above {:g}% of its limit"),
+    "disk": _Rule("DiskAlmostFull", "disk_pct", 90, "critical", "disk usage above {:g}%"),
+    "cpu": _Rule("HighCpu", "cpu_pct", 85, "warning", "CPU above {:g}%"),
+    "backlog": _Rule("QueueBacklog", "queue_depth", 0, "warning", "more than {:g} messages waiting"),
+}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Monitor:
+    """One rule on one part. It fires once `patience` samples in a row are over, and resolves at the first under."""
+
+    id: str
+    rule: _Rule
+    part: Part
+    column: int
+    threshold: float
+    patience: int
+
+    @property
+    def message(self) -> str:
+        """What its alert says. It gives no reading, so that real alerts and noise read alike."""
+        return self.rule.says.format(self.threshold)
+
+
+@dataclass(frozen=True)
+class Alert:
+    """A monitor's change of state."""
+
+    minute: float
+    monitor: Monitor
+    state: str
+
+
+class Monitors:
+    """Every monitor of an incident, and the alerts so far."""
+
+    def __init__(self, draft: Draft, model: Model, metrics: Metrics) -> None:
+        self._draft, self._model, self._metrics = draft, model, metrics
+        self._numbers = iter(
+            draft.chance.stream("alert ids").sample(range(1000, 10_000), 7 * len(model.objective_ms))
+        )
+        self._by_rule = {kind: list(self._monitors(kind)) for kind in draft.script.spec.monitors}
+        self._over: dict[Monitor, int] = {}
+        self.alerts: list[Alert] = []
+
+    def watch(self, signals: Signals) -> None:
+        """Takes in the next minutes."""
+        found = []
+        for kind, monitors in self._by_rule.items():
+            values = self._metrics.usual[_RULES[kind].metric].sample(signals)
+            over = values[:, [m.column for m in monitors]] > [m.threshold for m in monitors]
+            for monitor, marks, any_over in zip(monitors, over.T, over.any(0).tolist(), strict=True):
+                if any_over or self._over.get(monitor):
+                    found += self._follow(monitor, int(signals.minutes[0, 0]), marks.tolist())
+        self.alerts += sorted(found, key=lambda alert: (alert.minute, alert.monitor.id))
+
+    def page(self) -> str:
+        """The page, which is firing now; else `UnprovenError`."""
+        first = _RULES[self._draft.script.spec.monitors[0]]
+        for alert in self._firing():
+            if alert.monitor.rule is first and alert.monitor.part is self._draft.pager:
+                since = self._draft.time_of(alert.minute)
+                return f"{first.name} on {alert.monitor.part.name}: {alert.monitor.message}. Firing since {since:%H:%M} UTC."
+        raise UnprovenError("the page's own monitor is not firing")
+
+    def noise(self, proof: Proof) -> tuple[str, ...]:
+        """The ids of the alerts so far that would have fired without the incident."""
+        draft = self._draft
+        tripped = {(risk.site.service, risk.fault.metric) for risk in draft.noise}
+        harmed = {part for parts in proof.harmed for part in parts}
+        if draft.is_false_alarm:
+            tripped.add((draft.pager, "slo_burn_rate"))
+        monitors = dict.fromkeys(alert.monitor for alert in self.alerts)
+        return tuple(
+            monitor.id
+            for monitor in monitors
+            if (monitor.part, monitor.rule.metric) in tripped
+            and (monitor.part not in harmed or monitor.rule.metric != "slo_burn_rate")
+        )
+
+    def attributes(self, monitor: Monitor) -> str:
+        """An alert's JSON attributes."""
+        return json.dumps(
+            {"metric": self._metrics.usual[monitor.rule.metric].metric, "threshold": monitor.threshold}
+        )
+
+    def _firing(self) -> list[Alert]:
+        latest = {alert.monitor: alert for alert in self.alerts}
+        return [alert for alert in latest.values() if alert.state == "firing"]
+
+    def _follow(self, monitor: Monitor, first: int, marks: list[bool]) -> Iterator[Alert]:
+        run = self._over.get(monitor, 0)
+        for minute, is_over in enumerate(marks, first + 1):
+            if run >= monitor.patience and not is_over:
+                yield Alert(minute, monitor, "resolved")
+            run = (run + 1) * is_over
+            if run == monitor.patience:
+                yield Alert(minute, monitor, "firing")
+        self._over[monitor] = run
+
+    def _monitors(self, kind: str) -> Iterator[Monitor]:
+        draft, rule = self._draft, _RULES[kind]
+        draw = draft.chance.stream("monitors", kind)
+        needed = {
+            draft.pager,
+            *(risk.site.service for risk in draft.noise if risk.fault.metric == rule.metric),
+        }
+        for column, name in enumerate(self._metrics.usual[rule.metric].services):
+            part = draft.system.named[name]
+            is_kept, patience = (
+                draw.random() < draft.script.tier.monitored_share,
+                draw.randint(1, PAGE_AFTER_MINUTES),
+            )
+            if is_kept or part in needed:
+                yield Monitor(
+                    f"ALT-{next(self._numbers)}", rule, part, column, self._threshold(kind, part), patience
+                )
+
+    def _threshold(self, kind: str, part: Part) -> float:
+        if kind == "latency":
+            return float(np.round(P99_OVER_OBJECTIVE * self._model.objective_ms[part.at], -1))
+        if kind == "backlog":
+            return float(np.round(60 * self._draft.system.rps[part.at] + 50, -2))
+        return _RULES[kind].threshold

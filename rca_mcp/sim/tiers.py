@@ -1,0 +1,65 @@
+"""What each difficulty adds to an incident. An incident's YAML may override the numbers."""
+
+from dataclasses import dataclass
+
+BASELINE_MINUTES = 32
+"""Nothing is deployed, flipped or broken before this minute."""
+LONGEST_LEAD_MINUTES = 14
+"""The time between the last suspect's deploy and onset, in which slow faults build up."""
+NO_COMMIT_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Tier:
+    """Ranges include both ends."""
+
+    services: tuple[int, int]
+    optimal_steps: int
+    max_steps: int
+    commits: tuple[int, int]
+    distractors: int
+    """Risky commits that were live before onset and met no pressure. The culprit is drawn with them."""
+    lookalikes: int
+    """Risky commits that are harmless another way: a safe edit, a flag that is off, or no deploy in time."""
+    noise_alerts: tuple[int, int]
+    deploy_minutes: int
+    """The length of the stretch in which the suspects are deployed."""
+    late_share: float = 0
+    """How often the culprit lies quiet after its deploy, until the pressure comes."""
+    monitored_share: float = 1
+    suspect_services: int = 2
+    """The fewest services that the paging one should rely on."""
+    pages_a_victim: bool = False
+    changes_at_onset: bool = False
+    paired: bool = False
+    """Whether each suspect has another of its own fault type, and may be in a shared library."""
+    origins: int = 1
+    confusing: bool = False
+    """A service with no telemetry, a skewed clock, and a caller that stays wedged."""
+    elapsed_minutes: int = 6
+    """From onset to the start of the episode, at least."""
+
+
+# fmt: off
+TIERS = {
+    "easy": Tier(
+        services=(5, 8), optimal_steps=6, max_steps=15, commits=(30, 34), distractors=2, lookalikes=1,
+        noise_alerts=(0, 0), deploy_minutes=8,
+    ),
+    "medium": Tier(
+        services=(8, 15), optimal_steps=10, max_steps=25, commits=(36, 44), distractors=5, lookalikes=3,
+        noise_alerts=(1, 2), deploy_minutes=16, late_share=0.4, monitored_share=0.8, suspect_services=3,
+        pages_a_victim=True, changes_at_onset=True,
+    ),
+    "hard": Tier(
+        services=(15, 30), optimal_steps=14, max_steps=35, commits=(45, 55), distractors=11, lookalikes=4,
+        noise_alerts=(2, 3), deploy_minutes=20, late_share=1, monitored_share=0.5, suspect_services=5,
+        changes_at_onset=True, paired=True,
+    ),
+    "expert": Tier(
+        services=(30, 100), optimal_steps=20, max_steps=50, commits=(52, 60), distractors=17, lookalikes=6,
+        noise_alerts=(3, 5), deploy_minutes=28, late_share=1, monitored_share=0.4, suspect_services=7,
+        changes_at_onset=True, paired=True, origins=2, confusing=True, elapsed_minutes=9,
+    ),
+}
+# fmt: on

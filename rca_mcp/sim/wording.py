@@ -1,0 +1,50 @@
+"""The identifiers that make one service's code, routes and logs read as its own."""
+
+import re
+from random import Random
+
+from rca_mcp.sim.library import names
+from rca_mcp.sim.topology import Part
+
+_PLAIN_NOUNS = ("record", "account", "document", "request")
+
+
+def nouns_of(part: Part) -> tuple[str, ...]:
+    """What a part deals in, going by its name."""
+    domains = names().domains
+    for word in re.findall(r"[a-z]+", part.name.lower()):
+        for spelling in (word, word + "s", word.removesuffix("s")):
+            if spelling in domains:
+                return domains[spelling]
+    return _PLAIN_NOUNS
+
+
+def plural(noun: str) -> str:
+    """The plural of a regular English noun."""
+    if noun.endswith(("s", "ch", "x")):
+        return noun + "es"
+    return noun[:-1] + "ies" if re.search("[^aeiou]y$", noun) else noun + "s"
+
+
+def words_for(part: Part, draw: Random, given: dict[str, str] | None = None) -> dict[str, str]:
+    """Slots for one handler of a service, in each letter case that code needs. `given` ones hold."""
+    words = {
+        "entity": draw.choice(nouns_of(part)),
+        "verb": draw.choice(names().verbs),
+        "field": draw.choice(names().fields),
+        **(given or {}),
+    }
+    words.setdefault("entities", plural(words["entity"]))
+    return {
+        **{slot.capitalize(): words[slot].capitalize() for slot in ("entity", "entities", "verb", "field")},
+        "service": part.name,
+        "package": re.sub(r"[^a-z]", "", part.name.lower().removesuffix("service")) or "app",
+        "route": f"/v1/{words['entities']}/{words['verb']}",
+        "number": str(draw.randint(12, 97)),
+        **words,
+    }
+
+
+def flag_name(words: dict[str, str], draw: Random) -> str:
+    """A name that says what a flag is about, and nothing of what it does."""
+    return f"{words['entity']}_{words['verb']}_{draw.choice(names().flags)}"
