@@ -19,16 +19,14 @@ _VARIABLE = rf"{_UUID}|{_WORD_WITH_DIGIT}(?:[.:,-]{_WORD_WITH_DIGIT})*"
 
 # A status says what happened, and a term is a name: neither is a variable, for all its digits.
 _STATUS = r'(?:HTTP(?:/[0-9.]+"?)?|[Ss]tatus|[Cc]ode|returned|responded)"?[=: ]{1,2}"?[1-5][0-9][0-9]'
-_TERM = (
-    r"(?i:s3|ec2|k8s|x509|p50|p9[059]|[1-5]xx|ipv[46]|utf-?8|sha256|md5|oauth2|http2|log4j|base64)|v[0-9]/"
-)
+_TERM = r"(?i:s3|ec2|k8s|x509|p50|p9[059]|[1-5]xx|ipv[46]|utf-?8|sha256|md5|oauth2|http2|log4j|base64)"
 _KEPT = rf"(?:{_STATUS}|{_TERM})\b"
 
 _VAR = r"<\*>"
 _MONTH = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
 _RULES = (
     # What the first pass kept is followed by a mark too.
-    (rf"([0-9A-Za-z]|\bv[0-9]/){_MARK}", r"\1"),
+    (rf"([0-9A-Za-z]){_MARK}", r"\1"),
     (_MARK, WILDCARD),
     (r"[\w.+<*>-]+@[\w<*>-]+(?:\.[\w<*>-]+)+", WILDCARD),
     (r"\b[a-f]{7,}\b", WILDCARD),

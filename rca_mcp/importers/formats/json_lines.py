@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from rca_mcp.importers.formats import json_documents, text_log
@@ -38,16 +39,23 @@ def matches(reading: Reading) -> bool:
 def read(reading: Reading) -> Iterator[Log]:
     reading.found("JSON lines")
     first_line = 1
-    for block in reading.source.blocks(BLOCK_BYTES):
+    for block in _read_ahead(reading.source.blocks(BLOCK_BYTES)):
         layout = Layout.of(block, reading) if len(block) >= BULK_MIN_BYTES else None
-        if layout and (done := insert_regular_lines(block, layout, reading)):
-            count, left = done
-        else:
+        left = insert_regular_lines(block, layout, reading) if layout else None
+        if left is None:
             left = list(enumerate(block.decode().split("\n")[:-1]))
-            count = len(left)
         numbered = [(first_line + offset, line) for offset, line in left]
         yield from _logs(reading.within_limit(numbered), reading)
-        first_line += count
+        first_line += block.count(b"\n")
+
+
+def _read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Decompresses the next block while DuckDB works on this one."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, b"")
+        while block := coming.result():
+            coming = reader.submit(next, blocks, b"")
+            yield block
 
 
 def _sample(reading: Reading) -> list[dict[str, Any]]:

@@ -8,16 +8,17 @@ import glob
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import duckdb
+import numpy as np
 
 from rca_mcp.importers import records
 from rca_mcp.importers.fields import IGNORED_IN_NAMES, Fields, Names, fold
 from rca_mcp.importers.levels import LEVEL_IN_TEXT, LEVEL_OF_WORD, LEVEL_SEARCH_CHARS, level_of
-from rca_mcp.importers.reading import MAX_LINE_CHARS, Reading
+from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.rows import Log
 from rca_mcp.importers.times import EPOCH_MAX_SECONDS, EPOCH_MIN_SECONDS, EPOCH_UNITS_PER_SECOND
 from rca_mcp.snapshot.patterns import sql_literal
@@ -26,7 +27,13 @@ SAMPLE_LINES = 500
 MAX_NESTED_KEYS = 200
 
 _Path = tuple[str, ...]
-_ROLES = ("time", "service", "level", "message", "trace_id")
+_COLUMNS = {
+    "time": "time",
+    "service": "service",
+    "level": "level_word",
+    "message": "message",
+    "trace_id": "trace_id",
+}
 _PLAIN_KEY = re.compile(r"[ !#-)+-\[\]-~]+")
 _ISO = r"(?:19[1-9]|2[012]\d)\d-\d\d-\d\d[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,9})?"
 _OFFSET = r"[-+](?:0\d|1[0-4]):?[0-5]\d"
@@ -53,7 +60,7 @@ class Layout:
         flat = [Fields(record) for record in sample]
         is_bunyan = bool(flat) and all(fields.has(*records.BUNYAN) for fields in flat)
         roles: dict[str, _Path] = {}
-        for role in _ROLES:
+        for role in _COLUMNS:
             keys = Counter(filter(None, (fields.key(_names(role, reading, is_bunyan)) for fields in flat)))
             if keys:
                 roles[role] = by_key[keys.most_common(1)[0][0]]
@@ -74,12 +81,10 @@ class Layout:
         return cls(roles, {path: list(keys) for path, keys in objects.items()}, levels, is_bunyan)
 
 
-def insert_regular_lines(
-    block: bytes, layout: Layout, reading: Reading
-) -> tuple[int, list[tuple[int, str]]] | None:
-    """Stores the lines that fit `layout`. Gives the number of lines, and the others with their offsets.
+def insert_regular_lines(block: bytes, layout: Layout, reading: Reading) -> list[tuple[int, str]] | None:
+    """Stores the lines that fit `layout`, and gives the others with their offsets in `block`.
 
-    None, with nothing stored, if DuckDB can't split the block into lines.
+    None, with nothing stored, if DuckDB can't split the block into the same lines as we do.
     """
     connection, path = reading.writer.connection, reading.scratch / "block"
     path.write_bytes(block)
@@ -89,48 +94,53 @@ def insert_regular_lines(
         return None
     finally:
         path.unlink()
-    left = connection.execute("SELECT rowid, odd FROM parsed WHERE odd IS NOT NULL ORDER BY 1").fetchall()
+    odd = {row for (row,) in connection.execute("SELECT rowid FROM parsed WHERE odd").fetchall()}
     ((count, naive),) = connection.execute("SELECT count(*), bool_or(naive) FROM parsed").fetchall()
-    reading.times.assumed_utc |= bool(naive)
-    reading.writer.insert(Log, "(FROM parsed WHERE odd IS NULL)", count - len(left))
+    left = _lines_left(block, count, odd)
+    if left is not None:
+        reading.times.assumed_utc |= bool(naive) and not reading.options.zone
+        reading.writer.insert(Log, "(FROM parsed WHERE NOT odd)", count - len(odd))
     connection.execute("DROP TABLE parsed")
-    return count, left
+    return left
+
+
+def _lines_left(block: bytes, rows: int, odd_rows: set[int]) -> list[tuple[int, str]] | None:
+    """DuckDB gives no row for a blank line, and no text for a malformed one."""
+    if not odd_rows and rows == block.count(b"\n"):
+        return []
+    lines = block.split(b"\n")[:-1]
+    blank = [offset for offset, line in enumerate(lines) if not line or line.isspace()]
+    if rows + len(blank) != len(lines):
+        return None
+    offsets = np.delete(np.arange(len(lines)), blank)[list(odd_rows)].tolist()
+    return [(offset, lines[offset].decode()) for offset in sorted(offsets + blank)]
 
 
 def _parsing(layout: Layout, reading: Reading) -> str:
     nested = [*layout.objects, *((*path, key) for path, keys in layout.objects.items() for key in keys)]
     slots = {path: f"nested[{number}]" for number, path in enumerate(dict.fromkeys(nested), 1)}
     removed = dict.fromkeys(path[0] for path in (*layout.roles.values(), *layout.objects))
-    texts = {role: f"texts[{number}]" for number, role in enumerate(layout.roles, 1)}
+    texts = {role: f"nullif(texts[{number}], '')" for number, role in enumerate(layout.roles, 1)}
     columns = ", ".join(
-        f"nullif({texts.get(role, 'NULL::VARCHAR')}, '') AS {role}" for role in _ROLES if role != "level"
+        f"{texts.get(role, 'NULL::VARCHAR')} AS {column}" for role, column in _COLUMNS.items()
     )
     return f"""
         CREATE OR REPLACE TEMP TABLE parsed AS
-        SELECT ts, service, level, message, trace_id, attributes, naive,
-            CASE WHEN {" AND ".join(_conditions(layout, slots, reading))} THEN NULL ELSE coalesce(line, '') END AS odd
-        FROM (
-            SELECT *, {_time(reading)} AS ts, {_level(layout)} AS level, {_attributes(layout, slots)} AS attributes,
-                regexp_full_match(time, '{_ISO}') AS naive
-            FROM (
-                SELECT * EXCLUDE (texts), {texts.get("level", "NULL::VARCHAR")} AS level_word,
-                    {columns}
-                FROM (
-                    SELECT line,
-                        json_extract_string(object, {_json_paths(list(layout.roles.values()))}) AS texts,
-                        {f"json_extract(object, {_json_paths(list(slots))})::VARCHAR[]" if slots else "NULL"} AS nested,
-                        json_merge_patch(object, {sql_literal(json.dumps(removed))}) AS rest
-                    FROM (
-                        SELECT line, CASE WHEN line ^@ '{{' THEN TRY_CAST(line AS JSON) END AS object
-                        FROM read_csv(
-                            $path, columns = {{'line': 'VARCHAR'}}, header = false, auto_detect = false,
-                            delim = '\x01', quote = '', escape = '', new_line = '\\n', compression = 'none',
-                            max_line_size = {MAX_LINE_CHARS // 8}, hive_partitioning = false
-                        )
-                    )
-                )
-            )
+        WITH extracted AS (
+            SELECT json_extract_string(json, {_json_paths(layout.roles.values())}) AS texts,
+                {f"json_extract(json, {_json_paths(slots)})::VARCHAR[]" if slots else "NULL"} AS nested,
+                json_merge_patch(json, {sql_literal(json.dumps(removed))}) AS rest
+            FROM read_ndjson_objects($path, ignore_errors = true, hive_partitioning = false)
+        ), named AS (
+            SELECT {columns}, nested, rest FROM extracted
+        ), converted AS (
+            SELECT *, {_time(reading)} AS ts, {_level(layout)} AS level, {_attributes(layout, slots)} AS attributes
+            FROM named
         )
+        SELECT ts, service, level, message, trace_id, attributes,
+            CASE WHEN ends_with(time, 'Z') THEN false ELSE regexp_full_match(time, '{_ISO}') END AS naive,
+            CASE WHEN {" AND ".join(_conditions(layout, slots, reading))} THEN false ELSE true END AS odd
+        FROM converted
     """
 
 
@@ -140,7 +150,7 @@ def _conditions(layout: Layout, slots: dict[_Path, str], reading: Reading) -> It
     yield "(ts IS NOT NULL OR time IS NULL) AND (level IS NOT NULL OR level_word IS NULL)"
     yield from (f"NOT coalesce({text} ^@ '{{', false)" for text in ("message", "service", "trace_id"))
     likelier: list[str] = []
-    for role in _ROLES:
+    for role, column in _COLUMNS.items():
         wanted = _names(role, reading, layout.is_bunyan)
         if role in layout.roles:
             likelier += wanted[: wanted.index(fold(".".join(layout.roles[role])))]
@@ -150,8 +160,7 @@ def _conditions(layout: Layout, slots: dict[_Path, str], reading: Reading) -> It
             "time": records.LOG4J_SECONDS,
         }
         any_key = sql_literal(_key_pattern(wanted + fallbacks.get(role, ())))
-        present = "level_word" if role == "level" else role
-        yield f"CASE WHEN {present} IS NULL THEN NOT regexp_matches(attributes, {any_key}) ELSE true END"
+        yield f"CASE WHEN {column} IS NULL THEN NOT regexp_matches(attributes, {any_key}) ELSE true END"
     yield f"NOT regexp_matches(attributes, {sql_literal(f'{_UNFLATTENED}|{_key_pattern(tuple(likelier))}')})"
     if layout.is_bunyan:
         yield from (f"contains(rest, '\"{key}\":')" for (key,) in records.BUNYAN)
@@ -217,7 +226,7 @@ def _key_pattern(wanted: Names) -> str:
     return f'(?i:"{gap}(?:{spellings}){gap}":)'
 
 
-def _json_paths(paths: list[_Path]) -> str:
+def _json_paths(paths: Iterable[_Path]) -> str:
     return "[" + ", ".join(sql_literal("$" + "".join(f'."{key}"' for key in path)) for path in paths) + "]"
 
 

@@ -1,0 +1,156 @@
+"""Importing JSON log lines and searching them, against DuckDB's bare `read_json` and `grep -ci`.
+
+    python benchmarks/importing.py                    ten million lines; needs 5 GB of disk
+    python benchmarks/importing.py --lines 1000000 --nested
+
+The import and the bare load each run in a process of their own. Each tool call is the first of a fresh
+episode, so no cache helps it. Times are wall times. The exit status is 1 on any miss.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from log_data import RARE_PHRASE, write_logs
+
+import rca_mcp
+from rca_mcp.cli.output import print_table
+
+LINES = 10_000_000
+MOST_IMPORT_RATIO = 4.0
+MOST_MEMORY_GB = 4.0
+MOST_GROWTH_PER_LINE = 1.25
+PATTERN_VIEW = "check_logs"
+PATTERN_VIEW_SPEED_UP = 5
+
+CALLS: dict[str, tuple[str, dict[str, Any]]] = {
+    PATTERN_VIEW: ("check_logs", {}),
+    "check_logs, one service's errors": ("check_logs", {"service": "payments", "level": "error"}),
+    "check_logs, lines": ("check_logs", {"view": "lines"}),
+    "check_logs, text search": ("check_logs", {"query": f'"{RARE_PHRASE}"'}),
+    "check_logs, text search, lines": ("check_logs", {"query": f'"{RARE_PHRASE}"', "view": "lines"}),
+    "check_logs, attribute search": ("check_logs", {"query": "@duration_ms > 299"}),
+    **{
+        tool: (tool, {})
+        for tool in (
+            "get_status",
+            "check_metrics",
+            "check_traces",
+            "check_dependencies",
+            "check_changes",
+            "query_commits",
+        )
+    },
+}
+
+_BARE_LOAD = """
+import sys, duckdb
+with duckdb.connect(sys.argv[2]) as connection:
+    connection.execute("CREATE TABLE logs AS FROM read_json(?)", [sys.argv[1]])
+"""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A measurement, and the most that it may be."""
+
+    name: str
+    value: float
+    most: float
+    detail: str
+
+    @property
+    def met(self) -> bool:
+        return self.value <= self.most
+
+
+def measure(lines: int = LINES, nested: bool = False) -> list[Figure]:
+    """Generates the data in a temporary folder, and measures everything on it."""
+    with tempfile.TemporaryDirectory(prefix="rca-mcp-benchmark-") as folder:
+        logs, snapshot = Path(folder, "logs.json"), Path(folder, "logs.duckdb")
+        write_logs(logs, lines // 10, nested)
+        tenth, _ = _import(logs, snapshot, lines // 10)
+        write_logs(logs, lines, nested)
+        bare = _run([sys.executable, "-c", _BARE_LOAD, logs, Path(folder, "bare.duckdb")])[0]
+        whole, peak_gb = _import(logs, snapshot, lines)
+        return [
+            Figure("import / read_json", whole / bare, MOST_IMPORT_RATIO, f"{whole:.1f} s / {bare:.1f} s"),
+            Figure("peak memory, GB", peak_gb, MOST_MEMORY_GB, f"{logs.stat().st_size / 1e9:.2f} GB of logs"),
+            Figure(
+                "time per line / a tenth's",
+                whole / tenth / 10,
+                MOST_GROWTH_PER_LINE,
+                f"a tenth: {tenth:.1f} s",
+            ),
+            *_tools(logs, snapshot),
+        ]
+
+
+def _import(logs: Path, snapshot: Path, lines: int) -> tuple[float, float]:
+    seconds, peak_gb, output = _run(
+        [sys.executable, "-m", "rca_mcp", "import", logs, "-o", snapshot, "--json"]
+    )
+    if json.loads(output)["records"] != lines:
+        raise SystemExit(f"the import lost lines: {output}")
+    return seconds, peak_gb
+
+
+def _tools(logs: Path, snapshot: Path) -> list[Figure]:
+    grep = min(_run(["grep", "-ci", RARE_PHRASE, logs])[0] for _ in range(2))
+    figures = []
+    for name, (tool, arguments) in CALLS.items():
+        seconds = min(_first_call(snapshot, tool, arguments) for _ in range(2))
+        most = 1 / PATTERN_VIEW_SPEED_UP if name == PATTERN_VIEW else 1
+        figures.append(Figure(f"{name} / grep", seconds / grep, most, f"{seconds:.2f} s / {grep:.2f} s"))
+    return figures
+
+
+def _first_call(snapshot: Path, tool: str, arguments: dict[str, Any]) -> float:
+    with rca_mcp.open_episode(snapshot) as episode:
+        start = time.perf_counter()
+        step = episode.call(tool, **arguments)
+        seconds = time.perf_counter() - start
+    if step.is_error:
+        raise SystemExit(f"{tool} failed: {step.text}")
+    return seconds
+
+
+def _run(command: list[str | Path]) -> tuple[float, float, str]:
+    """A command's wall time, its peak memory in GB, and its output."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command[:4]} failed")
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return time.perf_counter() - start, peak_bytes / 1e9, output
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--lines", type=int, default=LINES)
+    parser.add_argument("--nested", action="store_true", help="give each line a nested object")
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    figures = measure(options.lines, options.nested)
+    if options.json:
+        print(json.dumps([asdict(figure) | {"met": figure.met} for figure in figures], indent=2))
+    else:
+        rows = [
+            (one.name, one.value, float(one.most), "met" if one.met else "MISSED", one.detail)
+            for one in figures
+        ]
+        print_table(("", "measured", "at most", "", ""), rows, f"{options.lines:,} lines")
+    return 0 if all(figure.met for figure in figures) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
