@@ -3,12 +3,14 @@
 import os
 import re
 import subprocess
+import sys
 import tempfile
+import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Literal, TextIO, cast
+from typing import IO, Any, Literal, TextIO, cast
 
 import anyio
 from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
@@ -67,7 +69,9 @@ async def play(
     if started.is_error:
         raise RcaError(f"the server opened no episode: {started.text}")
     outcomes: list[Outcome] = []
-    for step in script.steps:
+    kept: dict[str, Any] = {}
+    for written in script.steps:
+        step = written.filled_in(kept)
         if step.tool == "start_incident" and outcomes:
             started = reply = _reply(await client.call_tool(step.tool, step.arguments))
         elif step.tool == "start_incident":
@@ -75,7 +79,8 @@ async def play(
         else:
             arguments = {"episode_id": started.data.get("episode_id"), **step.arguments}
             reply = _reply(await client.call_tool(step.tool, arguments))
-        outcomes.append(Outcome(step, reply, step.expect.differences(reply)))
+        kept |= step.kept_from(reply)
+        outcomes.append(Outcome(step, reply, step.differences(reply)))
         watch(outcomes[-1])
     return outcomes
 
@@ -88,14 +93,30 @@ def network_server(command: list[str]) -> Iterator[tuple[str, subprocess.Popen[b
     with subprocess.Popen(
         words, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, env=environment
     ) as process:
+        stderr = cast(IO[bytes], process.stderr)
+        forwarding = threading.Thread(target=_forward, args=(stderr,), daemon=True)
         try:
-            yield _announced_url(cast(IO[bytes], process.stderr)), process
+            url = _announced_url(stderr)
+            forwarding.start()
+            yield url, process
         finally:
-            process.terminate()
-            try:
-                process.communicate(timeout=STOP_SECONDS)
-            finally:
-                process.kill()
+            _stop(process)
+            if forwarding.is_alive():
+                forwarding.join(STOP_SECONDS)
+
+
+def _forward(log: IO[bytes]) -> None:
+    """A server whose log isn't read stops when the pipe is full."""
+    for line in log:
+        sys.stderr.write(line.decode(errors="replace"))
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    try:
+        process.wait(STOP_SECONDS)
+    except subprocess.TimeoutExpired:
+        process.kill()
 
 
 @asynccontextmanager

@@ -3,11 +3,11 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from difflib import unified_diff
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
 
@@ -84,6 +84,8 @@ class ScriptStep(Document):
     tool: str = Field(min_length=1)
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
     expect: Expectation = Field(default_factory=Expectation)
+    keep: dict[str, str] = Field(default_factory=dict)
+    """Fields of the result to remember, by name. A later argument `$name` stands for one."""
     note: str = ""
     """Why the step is taken. It is printed, and not sent."""
 
@@ -91,6 +93,27 @@ class ScriptStep(Document):
     @classmethod
     def _may_be_left_empty(cls, value: Any) -> Any:
         return {} if value is None else value
+
+    def filled_in(self, kept: Mapping[str, JsonValue]) -> Self:
+        """This step with each `$name` that was kept replaced, also inside a list."""
+
+        def fill(value: JsonValue) -> JsonValue:
+            if isinstance(value, list):
+                return [fill(item) for item in value]
+            return kept.get(value[1:], value) if isinstance(value, str) and value[:1] == "$" else value
+
+        return self.model_copy(update={"arguments": {k: fill(v) for k, v in self.arguments.items()}})
+
+    def kept_from(self, reply: Reply) -> dict[str, JsonValue]:
+        """The fields of `reply` that this step keeps."""
+        found = {name: _at(reply.data, path) for name, path in self.keep.items()}
+        return {name: value for name, value in found.items() if value is not _ABSENT}
+
+    def differences(self, reply: Reply) -> list[str]:
+        """As `Expectation.differences`. A field to keep is expected too."""
+        kept = self.kept_from(reply)
+        missing = [f"- {path}, to keep" for name, path in self.keep.items() if name not in kept]
+        return self.expect.differences(reply) or missing
 
 
 class Script(Document):

@@ -17,10 +17,12 @@ from typing import Any, TypeVar
 import anyio
 from anyio.to_thread import run_sync
 
-from rca_mcp.episode import Episode, Step
+from rca_mcp.episode import Episode
 from rca_mcp.errors import ToolError
+from rca_mcp.sandbox.runner import MAX_WORKERS
 from rca_mcp.serve.menu import Menu
 from rca_mcp.serve.settings import Settings
+from rca_mcp.step import Step
 
 MAX_ENDED_EPISODES = 128
 """Ended episodes are kept so that `grade` can be asked again; past this many, the oldest go."""
@@ -52,6 +54,8 @@ class ServedEpisode:
     """Counts from 1. Unlike `id`, it grants nothing, so it may be shown to onlookers."""
     task: str | None
     """The incident's name if the caller chose it, and so already knows it."""
+    sql_threads: anyio.CapacityLimiter = field(repr=False)
+    """Shared by all episodes. SQL can take seconds, so it must not hold the threads that other tools need."""
     id: str = field(default_factory=lambda: secrets.token_hex(12), repr=False)
     last_used: float = field(default_factory=time.monotonic)
     held: bool = False
@@ -62,7 +66,8 @@ class ServedEpisode:
 
     async def call(self, tool: str, arguments: Mapping[str, Any]) -> Step:
         """Makes a tool call. Calls on one episode run one at a time, in the order they came."""
-        return await self.in_turn(partial(self.episode.call, tool, **arguments))
+        threads = self.sql_threads if tool == "run_sql" else None
+        return await self.in_turn(partial(self.episode.call, tool, **arguments), threads)
 
     async def peek(self, tool: str, arguments: Mapping[str, Any] | None = None) -> Step:
         """Asks a read-only tool on the server's own behalf: no step, and nothing in the transcript."""
@@ -79,12 +84,12 @@ class ServedEpisode:
         """Whether a call is running."""
         return self._turn.locked()
 
-    async def in_turn(self, work: Callable[[], T]) -> T:
+    async def in_turn(self, work: Callable[[], T], threads: anyio.CapacityLimiter | None = None) -> T:
         """Runs `work` in a thread, while no other call on this episode runs."""
         # Waiting here, and not on the episode's own lock, keeps a queue from using up the thread pool.
         async with self._turn:
             try:
-                return await run_sync(work)
+                return await run_sync(work, limiter=threads)
             finally:
                 self.last_used = time.monotonic()
 
@@ -134,6 +139,7 @@ class Registry:
         self._numbers = count(1)
         self._opening = 0
         self._openers = anyio.CapacityLimiter(MAX_OPENING_AT_ONCE)
+        self._sql_threads = anyio.CapacityLimiter(MAX_WORKERS)
         self._exam = Connection(holds=True)
 
     def episodes(self) -> list[ServedEpisode]:
@@ -222,8 +228,11 @@ class Registry:
 
     def _rejoin(self, incident: str | None, seed: int | None) -> ServedEpisode:
         (served,) = self._episodes.values()
-        another = incident not in (None, served.task) or seed not in (None, served.episode.incident.seed)
-        if served.episode.done or (another and served.task):
+        another = served.task is not None and (
+            self.menu.choose(incident or served.task) != self.menu.choose(served.task)
+            or seed not in (None, served.episode.incident.seed)
+        )
+        if served.episode.done or another:
             raise ToolError(f"{EXAM_HAS_ONE_EPISODE} Call grade for its score.")
         return served
 
@@ -235,7 +244,7 @@ class Registry:
             episode = await run_sync(opener, limiter=self._openers)
         finally:
             self._opening -= 1
-        served = ServedEpisode(episode, next(self._numbers), incident)
+        served = ServedEpisode(episode, next(self._numbers), incident, self._sql_threads)
         self._episodes[served.id] = served
         return served
 

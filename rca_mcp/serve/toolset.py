@@ -10,9 +10,9 @@ from mcp import types
 from pydantic import Field
 
 from rca_mcp.catalogue import MAX_SEED
-from rca_mcp.episode import Step
 from rca_mcp.errors import ToolError, nearest
 from rca_mcp.serve.registry import Connection, Registry, ServedEpisode
+from rca_mcp.step import Step
 from rca_mcp.tools import TOOLS
 from rca_mcp.tools.base import Arguments, input_schema, parse_arguments
 from rca_mcp.tools.text import one_line

@@ -97,7 +97,8 @@ def _report(result: dict[str, Any], as_json: bool) -> None:
     if result.get("isError"):
         if as_json:
             print_json({"error": text})
-        note(f"rca-mcp: {text}")
+        in_a_shell = " Pass it as --episode or RCA_EPISODE." if "needs an episode_id" in text else ""
+        note(f"rca-mcp: {text}{in_a_shell}")
         raise typer.Exit(EXIT_REFUSED)
     if as_json:
         print_json(data)

@@ -10,6 +10,7 @@ from rca_mcp.errors import RcaError
 
 INCIDENT = "hard_memory_leak"
 LINES_PER_RESULT = 10
+SHOWN_WHOLE = ("query_commits", "grade")
 
 
 def command(
@@ -28,7 +29,7 @@ def command(
             say(f"\n# {outcome.step.note}", "cyan")
             say(f"> {playback.call_line(outcome.step)}", "bold")
             playback.show_result(
-                outcome, None if verbose or outcome.step.tool == "grade" else LINES_PER_RESULT
+                outcome, None if verbose or outcome.step.tool in SHOWN_WHOLE else LINES_PER_RESULT
             )
             playback.show_differences(outcome)
 

@@ -57,8 +57,8 @@ def command(
         int, typer.Option(metavar="N", min=1, help="How many episodes may be open at once.")
     ] = DEFAULT_MAX_EPISODES,
     idle_timeout: Annotated[
-        float,
-        typer.Option(metavar="SECONDS", min=0.1, help="Close an episode that has had no call for this long."),
+        int,
+        typer.Option(metavar="SECONDS", min=1, help="Close an episode that has had no call for this long."),
     ] = DEFAULT_IDLE_SECONDS,
 ) -> None:
     """Serve incidents to agents over MCP, and on a port also over OpenEnv."""
@@ -90,6 +90,7 @@ def _on_network(settings: Settings, access: Access) -> None:
 
     # The port comes first: learning that it is taken should not have to wait for a large import.
     with listen(access) as listener, closing(Registry(settings)) as registry:
-        url = url_of(listener)
-        note(f"rca-mcp is serving {url} (MCP at /mcp and /sse). Ctrl+C stops it.")
+        anyone = f"anyone who can reach {access.host}" if access.no_auth else "this machine"
+        callers = "callers with the token" if access.token else anyone
+        note(f"rca-mcp is serving {url_of(listener)} (MCP at /mcp and /sse) to {callers}.")
         serve_network(registry, access, listener)

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from rca_mcp.episode import Step
 from rca_mcp.errors import ToolError
 from rca_mcp.moves import Action as Remediation
 from rca_mcp.serve.openenv.observations import (
@@ -34,6 +33,7 @@ from rca_mcp.serve.registry import (
     ServedEpisode,
 )
 from rca_mcp.serve.toolset import Toolset
+from rca_mcp.step import Step
 from rca_mcp.tools import TOOLS
 
 DEFAULT_TASK = "easy_disk_full"

@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from rca_mcp.episode import Step
 from rca_mcp.incident import MINUTES_PER_STEP
 from rca_mcp.serve.registry import ServedEpisode
+from rca_mcp.step import Step
 from rca_mcp.tools import TOOLS
 
 
