@@ -4,6 +4,6 @@ A script (`spec`) is drafted (`plot`, `storm`), proven on the causal model (`phy
 on under the agent's moves (`live`), while `telemetry` renders what monitoring would have seen.
 """
 
-from rca_mcp.sim.generator import VERSION, Simulation, fault_names, generate, simulate
+from rca_mcp.sim.generator import VERSION, fault_names, simulate
 
-__all__ = ["VERSION", "Simulation", "fault_names", "generate", "simulate"]
+__all__ = ["VERSION", "fault_names", "simulate"]

@@ -3,17 +3,19 @@
 import secrets
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from rca_mcp.errors import InputError
+from rca_mcp.grading.key import AnswerKey
 from rca_mcp.incident import Incident
 from rca_mcp.sim.answer import answer_key, fixes_of
 from rca_mcp.sim.chance import Chance
-from rca_mcp.sim.draft import UnprovenError
+from rca_mcp.sim.draft import Draft, UnprovenError
 from rca_mcp.sim.library import faults, names
 from rca_mcp.sim.live import Live
 from rca_mcp.sim.plot import draft_incident
-from rca_mcp.sim.proof import prove
+from rca_mcp.sim.proof import Proof, prove
 from rca_mcp.sim.spec import FaultSpec, Script, read_script
 from rca_mcp.sim.storm import draft_storm
 from rca_mcp.sim.telemetry import Telemetry
@@ -23,39 +25,60 @@ VERSION = 1
 """Grows whenever a name and seed come to give another incident than before."""
 MAX_DRAWS = 30
 FRESH_SEEDS = 2**31
+REMEMBERED_DRAWS = 8
+"""Several attempts at one seed, as in an evaluation or a group of rollouts, share one proof."""
 
 
 @dataclass(frozen=True)
-class Simulation:
-    """A proven incident, and why each draw before it was rejected."""
+class Proven:
+    """A draw that passed. Nothing in it changes as an episode goes on."""
 
-    incident: Incident
-    redrawn: tuple[str, ...]
+    draft: Draft
+    proof: Proof
+    page: str
+    key: AnswerKey
+    redrawn: int
 
 
 def fault_names() -> list[str]:
-    """The faults that `generate` can be made to draw."""
+    """The faults that `simulate` can be made to draw."""
     return list(faults())
 
 
-def simulate(path: Path, seed: int | None = None) -> Incident:
-    """The incident that the YAML at `path` gives for `seed`; by default its own seed, else a fresh one."""
-    return generate(path, seed).incident
+def simulate(path: Path, seed: int | None = None, *, fault: str | None = None) -> Incident:
+    """The incident that the YAML at `path` gives for `seed`: by default its own seed, else a fresh one.
 
-
-def generate(path: Path, seed: int | None = None, *, fault: str | None = None) -> Simulation:
-    """As `simulate`. With `fault`, that is the one thing that goes wrong."""
+    With `fault`, that is the one thing that goes wrong.
+    """
     script = read_script(path) if fault is None else _forcing(fault, read_script(path))
     if seed is None:
         seed = secrets.randbelow(FRESH_SEEDS) if script.spec.seed is None else script.spec.seed
-    redrawn: list[str] = []
-    for draw in range(MAX_DRAWS):
+    proven = draw_until_proven(script, seed)
+    live = Live(proven.draft, proven.proof)
+    return Incident(
+        name=script.name,
+        snapshot=Snapshot.in_memory(Telemetry(live)),
+        summary=proven.page,
+        key=proven.key,
+        max_steps=script.tier.max_steps,
+        system=live,
+        teams=names().teams,
+        seed=seed,
+        generator=VERSION,
+        redrawn=proven.redrawn,
+    )
+
+
+@lru_cache(REMEMBERED_DRAWS)
+def draw_until_proven(script: Script, seed: int) -> Proven:
+    """The first draw of a seed that passes, or an `InputError` with the usual reason why none did."""
+    reasons: Counter[str] = Counter()
+    for redrawn in range(MAX_DRAWS):
         try:
-            incident = _draw(script, Chance(f"{VERSION}/{script.name}/{seed}/{draw}"))
-            return Simulation(replace(incident, seed=seed), tuple(redrawn))
+            return _draw(script, seed, redrawn)
         except UnprovenError as reason:
-            redrawn.append(str(reason))
-    ((usual, _),) = Counter(redrawn).most_common(1)
+            reasons[str(reason)] += 1
+    ((usual, _),) = reasons.most_common(1)
     cause = (
         f"none of {MAX_DRAWS} draws could be proven: {usual}; change the faults, their values or the topology"
     )
@@ -68,10 +91,11 @@ def _forcing(fault: str, script: Script) -> Script:
     if script.spec.suite == "alertstorm":
         raise InputError(f"{script.name} draws its own faults; force one on an oncall incident")
     update = {"faults": (FaultSpec(fault=fault),), "evidence": (), "fixes": ()}
-    return replace(script, spec=script.spec.model_copy(update=update))
+    return replace(script, name=f"{script.name}+{fault}", spec=script.spec.model_copy(update=update))
 
 
-def _draw(script: Script, chance: Chance) -> Incident:
+def _draw(script: Script, seed: int, redrawn: int) -> Proven:
+    chance = Chance(f"{VERSION}/{script.name}/{seed}/{redrawn}")
     draft = (draft_storm if script.spec.suite == "alertstorm" else draft_incident)(script, chance)
     proof = prove(draft)
     live = Live(draft, proof)
@@ -80,16 +104,6 @@ def _draw(script: Script, chance: Chance) -> Incident:
         raise UnprovenError("a fault goes away by itself")
     if fixed < 1:
         raise UnprovenError("the fixes bring no lasting recovery")
-    telemetry = Telemetry(live)
-    summary = telemetry.monitors.page()
-    key = answer_key(draft, proof, live.wedged, telemetry.monitors.noise(proof))
-    return Incident(
-        name=script.name,
-        snapshot=Snapshot.in_memory(telemetry),
-        summary=summary,
-        key=key,
-        max_steps=script.tier.max_steps,
-        system=live,
-        teams=names().teams,
-        generator=VERSION,
-    )
+    monitors = Telemetry(live).monitors
+    key = answer_key(draft, proof, live.wedged, monitors.noise(proof))
+    return Proven(draft, proof, monitors.page(), key, redrawn)

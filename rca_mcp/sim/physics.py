@@ -77,7 +77,7 @@ class PartSignals(NamedTuple):
     @property
     def bad(self) -> Floats:
         """The share of requests that fail or are slow."""
-        return self.error + (1 - self.error) * self.slow
+        return 1 - (1 - self.error) * (1 - self.slow)
 
 
 class CallSignals(NamedTuple):
@@ -181,7 +181,7 @@ class Model:
         written, disk, full = _fill_disk(was, knobs, loaded, minutes)
         backlog, blocked = self._fill_queues(was, knobs, minutes)
         strain = (was.strain + knobs["brittle"] * minutes * (was.upstream > STRAIN_FROM)) * running
-        wedged = strain >= WEDGED_AFTER_MINUTES
+        wedged = 1.0 * (strain >= WEDGED_AFTER_MINUTES)
 
         own_ms = knobs["work_ms"] / (1 - np.minimum(utilisation, 0.9))
         own_ms += shed * OVERLOAD_WAIT_MS + gc * gc * GC_PAUSE_MS

@@ -111,7 +111,7 @@ class Risk:
             "surge": surge,
             "pressure": self.fault.calm + (1 - self.fault.calm) * surge,
             "age": age,
-            "beat": (minutes - min(self.start, 1e6)) % BEAT_MINUTES < 0.7 * BEAT_MINUTES,
+            "beat": 1.0 * ((minutes - min(self.start, 1e6)) % BEAT_MINUTES < 0.7 * BEAT_MINUTES),
         }
 
     def _settings(self, assignments: Sequence[Assignment]) -> tuple[Setting, ...]:

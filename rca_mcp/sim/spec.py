@@ -90,7 +90,7 @@ class IncidentSpec(Document):
     max_steps: int | None = Field(default=None, ge=1, le=1000)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Script:
     """An incident's YAML, checked, with the files that it refers to read in."""
 

@@ -9,7 +9,7 @@ from rca_mcp.sim.landscape import generate_topology
 from rca_mcp.sim.library import Fault, faults
 from rca_mcp.sim.risks import Risk, Site, place, sites_of
 from rca_mcp.sim.spec import FaultSpec, Script
-from rca_mcp.sim.topology import APPLICATIONS, PartSpec, Part, System, Topology
+from rca_mcp.sim.topology import APPLICATIONS, Part, PartSpec, System, Topology
 
 LEAST_RELIANCE = 0.3
 """A fault sits where at least this share of the paging service's requests would feel it."""

@@ -30,7 +30,7 @@ class Lineup:
         if wanted.logs:
             risk.fault = risk.fault.model_copy(update={"logs": wanted.logs})
         if risk.fault.trigger == "commit":
-            self.suspects += filter(None, [risk, self._tier.paired and self.one(wanted.fault)])
+            self.suspects += filter(None, [risk, self.one(wanted.fault) if self._tier.paired else None])
         return risk
 
     def fill(self) -> None:

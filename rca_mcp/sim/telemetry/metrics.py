@@ -120,7 +120,7 @@ class Metrics:
             Formula(usual.value),
             positions_of(sites),
             [site.service.name for site in sites],
-            [site.call and json.dumps({"peer": site.call.callee.name}) for site in sites],
+            [json.dumps({"peer": site.call.callee.name}) if site.call else None for site in sites],
             spread(self._draft.chance.key("metric", metric), len(sites)),
             usual.jitter,
             decimals=0 if usual.whole else 2,

@@ -10,6 +10,7 @@ from rca_mcp.sim.draft import Draft, UnprovenError
 from rca_mcp.sim.physics import PAGING_BURN_RATE, Model
 from rca_mcp.sim.proof import PAGE_AFTER_MINUTES, Proof
 from rca_mcp.sim.telemetry.metrics import Metrics
+from rca_mcp.sim.telemetry.records import Row
 from rca_mcp.sim.telemetry.signals import Signals
 from rca_mcp.sim.topology import Part
 
@@ -65,6 +66,21 @@ class Alert:
     monitor: Monitor
     state: str
 
+    @property
+    def row(self) -> Row:
+        """As the `alerts` table has it."""
+        monitor = self.monitor
+        return {
+            "ts": self.minute,
+            "service": monitor.part.name,
+            "id": monitor.id,
+            "name": monitor.rule.name,
+            "severity": monitor.rule.severity,
+            "state": self.state,
+            "message": monitor.message,
+            "attributes": json.dumps({"metric": monitor.rule.metric, "threshold": monitor.threshold}),
+        }
+
 
 class Monitors:
     """Every monitor of an incident, and the alerts so far."""
@@ -80,11 +96,11 @@ class Monitors:
 
     def watch(self, signals: Signals) -> None:
         """Takes in the next minutes."""
-        found = []
+        found: list[Alert] = []
         for kind, monitors in self._by_rule.items():
             values = self._metrics.usual[_RULES[kind].metric].sample(signals)
             over = values[:, [m.column for m in monitors]] > [m.threshold for m in monitors]
-            for monitor, marks, any_over in zip(monitors, over.T, over.any(0).tolist(), strict=True):
+            for monitor, marks, any_over in zip(monitors, over.T, np.any(over, axis=0), strict=True):
                 if any_over or self._over.get(monitor):
                     found += self._follow(monitor, int(signals.minutes[0, 0]), marks.tolist())
         self.alerts += sorted(found, key=lambda alert: (alert.minute, alert.monitor.id))
@@ -111,12 +127,6 @@ class Monitors:
             for monitor in monitors
             if (monitor.part, monitor.rule.metric) in tripped
             and (monitor.part not in harmed or monitor.rule.metric != "slo_burn_rate")
-        )
-
-    def attributes(self, monitor: Monitor) -> str:
-        """An alert's JSON attributes."""
-        return json.dumps(
-            {"metric": self._metrics.usual[monitor.rule.metric].metric, "threshold": monitor.threshold}
         )
 
     def _firing(self) -> list[Alert]:
