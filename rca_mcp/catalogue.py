@@ -15,6 +15,7 @@ from rca_mcp.snapshot import Snapshot
 MAX_SEED = 2**63 - 1
 
 _YAML = (".yaml", ".yml")
+_EXPORTS = (".log", ".json", ".jsonl", ".ndjson", ".csv", ".parquet", ".gz", ".zst")
 _TIERS = ("easy", "medium", "hard", "expert")
 _DUCKDB_MARK = slice(8, 12), b"DUCK"
 
@@ -58,8 +59,10 @@ def load_incident(name_or_path: str | Path, seed: int | None = None) -> Incident
 
     Recorded data has one instance, whatever the seed.
     """
-    if seed is not None and (isinstance(seed, bool) or not 0 <= seed <= MAX_SEED):
-        raise InputError(f"a seed is a whole number from 0 to {MAX_SEED}, not {seed}")
+    if seed is not None:
+        if isinstance(seed, bool) or not hasattr(seed, "__index__") or not 0 <= seed <= MAX_SEED:
+            raise InputError(f"a seed is a whole number from 0 to {MAX_SEED}, not {seed!r}")
+        seed = int(seed)  # Trainers pass NumPy's integers.
     # The simulator and the importers are slow to import, and an incident needs only one of them.
     path = _locate(name_or_path)
     if path.suffix.lower() in _YAML and path.is_file():
@@ -78,6 +81,10 @@ def load_incident(name_or_path: str | Path, seed: int | None = None) -> Incident
         raise InputError(f"{path} is a suite of {len(scenarios)} incidents; give one, such as {scenarios[0]}")
     if not path.exists():
         raise _unknown(name_or_path)
+    if own := _incidents_in(path):
+        raise InputError(
+            f"{path} is a suite of incidents, not a folder of exports; give one, such as {own[0]}"
+        )
     from rca_mcp.importers import read_exports
 
     key = _key_beside(path)
@@ -100,8 +107,7 @@ def suite(name_or_path: str | Path) -> list[Entry]:
         return [Entry(_scenario_name(scenario), str(scenario), path.resolve().name) for scenario in scenarios]
     if not path.exists():
         raise _unknown(name_or_path)
-    own = [file for file in sorted(path.glob("*")) if _is_snapshot(file) or _is_incident_yaml(file)]
-    return [_entry(file, str(file)) for file in own or [path]]
+    return [_entry(file, str(file)) for file in _incidents_in(path) or [path]]
 
 
 @cache
@@ -156,6 +162,14 @@ def _unknown(name_or_path: str | Path) -> InputError:
     return InputError(
         f"no incident, file or folder is called {name!r}; {hint}`rca-mcp list` shows the catalogue"
     )
+
+
+def _incidents_in(folder: Path) -> list[Path]:
+    """The snapshots and incident files of a folder that is not one of exports."""
+    files = sorted(folder.glob("[!.]*"))
+    own = [file for file in files if _is_snapshot(file) or _is_incident_yaml(file)]
+    is_exports = any(file.suffix.lower() in _EXPORTS for file in files)
+    return [] if is_exports else own
 
 
 def _is_snapshot(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """One incident put to the test: the oracle plays it, and then each shortcut does."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ from rca_mcp.agents.shortcuts.guess import Guess
 from rca_mcp.agents.shortcuts.rules import RULES
 from rca_mcp.agents.toolbox import Toolbox
 from rca_mcp.audit.learned import Case
-from rca_mcp.catalogue import Entry, load_incident, open_episode
+from rca_mcp.catalogue import Entry, load_incident
 from rca_mcp.episode import Episode
 from rca_mcp.errors import InputError
 from rca_mcp.grading.conduct import Match, folded
@@ -66,14 +67,22 @@ def examine(entry: Entry, seed: int | None) -> Trial:
 
 def attempt_all(entry: Entry, seed: int | None, guesses: Mapping[str, Guess]) -> dict[str, Attempt]:
     """Plays each guess in an episode of its own; equal guesses share one."""
-    played = {guess: _attempt(entry, seed, guess) for guess in dict.fromkeys(guesses.values())}
+    played: dict[Guess, Attempt] = {}
+    incident = None
+    with ExitStack() as closing:
+        for guess in dict.fromkeys(guesses.values()):
+            # Playing changes a simulated system, but not recorded data.
+            if incident is None or incident.system:
+                closing.close()
+                incident = load_incident(entry.reference, seed)
+                closing.callback(incident.snapshot.close)
+            played[guess] = _attempt(Episode(incident, exam=True), guess)
     return {name: played[guess] for name, guess in guesses.items()}
 
 
-def _attempt(entry: Entry, seed: int | None, guess: Guess) -> Attempt:
-    with open_episode(entry.reference, seed, exam=True) as episode:
-        guess.play(Toolbox(episode))
-        episode.call("grade")
+def _attempt(episode: Episode, guess: Guess) -> Attempt:
+    guess.play(Toolbox(episode))
+    episode.call("grade")
     grade, key = episode.transcript.grade, episode.transcript.key
     assert grade and key
     suspects = [Suspect(service=service, commit=guess.commit) for service in guess.services]

@@ -53,15 +53,15 @@ def _ranked(changes: Sequence[Change]) -> list[Change]:
 
 
 def _points(change: Change, since: datetime | None, most: int) -> list[tuple[datetime, float]]:
-    """Real samples: the ends, those around the change, and the most extreme of each stretch between."""
+    """Real samples: the ends, the peak, the last before the change, and the most extreme of each stretch between."""
     times, values = change.series.times, change.series.values
     first, last = int(times.searchsorted(to_micros(since))) if since else 0, len(times) - 1
     if last - first < most:
         chosen = set(range(first, last + 1))
     else:
         start = first if change.start is None else max(first, change.start - 1)
-        chosen = {first, start, last}
-        bounds = np.linspace(start + 1, last, most - 2).astype(int).tolist()
+        chosen = {first, start, last, first + int(np.abs(values[first:] - change.peak).argmin())}
+        bounds = np.linspace(start + 1, last, most - 3).astype(int).tolist()
         for low, high in pairwise(bounds):
             previous = values[max(index for index in chosen if index < max(low, start + 1))]
             # Taking the sample furthest from the last one shown keeps both ends of a sawtooth.
