@@ -1,0 +1,88 @@
+"""Harbor tasks: the agent gets a shell, and an exam server in a container of its own holds the incident."""
+
+import json
+import shlex
+import sys
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from rca_mcp.agents.oracle import moves
+from rca_mcp.exporters.notation import as_yaml
+from rca_mcp.exporters.task import Task, UnfitError, template
+from rca_mcp.exporters.wheel import own_wheel
+from rca_mcp.grading.key import AnswerKey
+from rca_mcp.packaged import GRADERS
+
+_SERVER = "environment/server"
+# Only the task's own containers reach the port. A token would guard nothing, since the agent must hold it.
+_SERVE = "rca-mcp serve --exam --record transcripts --transport http --host 0.0.0.0 --port 8000 --no-auth"
+_DOCKERFILE = """\
+# The exam server. It knows the answer, so nothing in this folder may reach the agent's image.
+FROM python:{python}-slim
+WORKDIR /srv
+COPY package package
+RUN pip install --no-cache-dir --constraint package/constraints.txt package/{wheel}
+COPY . .
+CMD {command}
+"""
+
+
+def write(task: Task) -> None:
+    """Writes the instruction, both containers, the verifier and the oracle's solution."""
+    if not (GRADERS / f"{task.key.rubric}.yaml").is_file():
+        raise UnfitError(
+            f"is graded by {task.key.rubric}, which a task's server lacks; name a built-in rubric"
+        )
+    task.write_templates("harbor")
+    # The verifier brings its own copy, so that it runs nothing that the agent could have touched.
+    task.write("tests/rca.py", template("harbor", "environment/rca.py"))
+    task.write("solution/solve.sh", _solution(task.key))
+    _write_server(task, _simulated(task) if task.entry.seeded else _recorded(task))
+
+
+def _write_server(task: Task, incident_options: list[str]) -> None:
+    wheel = own_wheel()
+    task.place(f"{_SERVER}/package/{wheel.name}").write_bytes(wheel.content)
+    task.write(f"{_SERVER}/package/constraints.txt", wheel.constraints)
+    # As a JSON list, CMD passes through no shell and has no variables.
+    command = json.dumps([*_SERVE.split(), *incident_options])
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    task.write(f"{_SERVER}/Dockerfile", _DOCKERFILE.format(python=python, wheel=wheel.name, command=command))
+
+
+def _simulated(task: Task) -> list[str]:
+    """The options that serve this very instance. A user's YAML is copied, under the name that seeds it."""
+    reference = task.entry.reference
+    if Path(reference).suffix:
+        source, reference = Path(reference), f"incident/{task.incident.name}.yaml"
+        task.write(f"{_SERVER}/{reference}", as_yaml(_self_contained(source)))
+    return ["--incident", reference, "--seed", str(task.incident.seed)]
+
+
+def _self_contained(path: Path) -> dict[str, Any]:
+    """An incident's YAML, with the topology and the diffs that it refers to written into it."""
+    from rca_mcp.sim.spec import read_script
+
+    script = read_script(path)
+    document = script.spec.model_dump(mode="json", exclude_unset=True)
+    if script.topology:
+        document["topology"] = script.topology.model_dump(mode="json", exclude_unset=True)
+    for fault in document.get("faults", ()):
+        fault.get("commit", {}).pop("diff_file", None)
+    return document
+
+
+def _recorded(task: Task) -> list[str]:
+    """The options that serve a copy of the data. A snapshot file holds no page, so the instruction does."""
+    task.incident.snapshot.copy_to(task.place(f"{_SERVER}/incident/recorded.duckdb"))
+    task.write(f"{_SERVER}/incident/recorded.key.yaml", as_yaml(task.key.model_dump(mode="json")))
+    if task.incident.summary:
+        page = textwrap.indent(task.incident.summary, "    ")
+        task.write("instruction.md", f"{template('harbor', 'instruction.md')}\nThe page reads:\n\n{page}\n")
+    return ["--incident", "incident/recorded.duckdb"]
+
+
+def _solution(key: AnswerKey) -> str:
+    calls = [shlex.join(["rca", tool, json.dumps(arguments)]) for tool, arguments in moves(key)]
+    return "\n".join(["#!/bin/sh", "set -e", *calls, "rca grade", ""])

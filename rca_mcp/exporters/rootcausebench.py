@@ -1,0 +1,40 @@
+"""RootCauseBench scenarios: the telemetry as files, frozen at the page, and an answer of four fields."""
+
+import json
+
+from rca_mcp.exporters.scenario_files import scenario_files
+from rca_mcp.exporters.task import Task, UnfitError
+from rca_mcp.grading.key import AnswerKey
+
+_RUBRICS_WITHOUT_A_COMMIT = ("chain", "origin")
+"""In their keys, a commit of "none" may only mean that nobody labelled one."""
+
+
+def write(task: Task) -> None:
+    """Writes the data, the ground truth, and what Harbor needs to run and score the task."""
+    answer = _answer(task.key)
+    task.write_templates("rootcausebench")
+    for name, text in scenario_files(task.incident).items():
+        task.write(f"environment/data/{name}", text)
+    truth = {
+        "scenario": task.folder.name,
+        **answer,
+        "decoy_deploy_commits": task.key.decoys,
+        "notes": task.key.debrief,
+    }
+    task.write("tests/ground_truth.json", json.dumps(truth, indent=2) + "\n")
+    task.write("solution/answer.json", json.dumps(answer, indent=2) + "\n")
+
+
+def _answer(key: AnswerKey) -> dict[str, object]:
+    """The right answer, or `UnfitError` where any that the format allows would be wrong."""
+    if len(key.origins) > 1:
+        raise UnfitError(f"has {len(key.origins)} origins, and RootCauseBench holds one; use --format harbor")
+    if key.rubric in _RUBRICS_WITHOUT_A_COMMIT:
+        raise UnfitError("isn't graded on a commit, and RootCauseBench is; use --format harbor")
+    return {
+        "root_cause_commit": key.origins[0].commit,
+        "first_failing_service": key.origins[0].service,
+        "blast_radius": key.blast_radius,
+        "remediation": key.remediation,
+    }

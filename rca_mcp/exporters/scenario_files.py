@@ -1,0 +1,167 @@
+"""A snapshot as the files of a RootCauseBench scenario. Nothing here reads the answer key."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from rca_mcp.analysis.alerts import load_alerts
+from rca_mcp.analysis.survey import Survey, attributes_of
+from rca_mcp.exporters.notation import as_json, csv_lines, iso, json_list
+from rca_mcp.importers.fields import fold, names
+from rca_mcp.incident import Incident
+from rca_mcp.snapshot import TABLES, Snapshot
+
+Record = dict[str, Any]
+
+_BATCH_ROWS = 10_000
+_LOG_ROLES = names("level severity message")
+"""Readers take these for a line's own level and text."""
+_NEGATIVE_LEVELS = ("warn", "error", "fatal")
+_FLAG_STATE = re.compile(r"[\w.%]+")
+
+# Upstream's names for our columns. Where it has no such field, ours is kept beside its own.
+_LOGS = "ts AS timestamp, service, upper(level) AS severity_text, message AS msg, trace_id, attributes"
+_SPANS = """
+    trace_id, span_id, parent_id, service, name, ts AS start, duration_ms,
+    if(error, 'ERROR', 'OK') AS status, attributes
+"""
+_ALERTS = "service, ts AS fired_at, severity, name AS monitor, message AS summary, id, state, attributes"
+_COMMITS = "sha, author, ts AS timestamp, message, files AS files_changed, diff, service"
+_DEPLOYS = "ts AS timestamp, service, sha AS commit_sha, version, commits, attributes"
+_FLAGS = "ts AS timestamp, flag, service, old_value, new_value, actor, attributes"
+_EVENTS = "ts AS timestamp, service, level, reason, object, message, attributes"
+
+
+def scenario_files(incident: Incident) -> dict[str, Iterable[str]]:
+    """The text of each file of `environment/data`, in pieces."""
+    snapshot = incident.snapshot
+    snapshot.catch_up(*TABLES)
+    survey = Survey(snapshot, incident.system.clock if incident.system else None)
+    return {
+        "alert.json": [as_json(_page(incident), indent=2), "\n"],
+        "logs.ndjson": (f"{as_json(line)}\n" for line in _table(snapshot, "logs", _LOGS, _LOG_ROLES)),
+        "metrics.csv": csv_lines(chain([("timestamp", "service", "metric", "value")], _samples(snapshot))),
+        "traces.json": json_list(_table(snapshot, "spans", _SPANS)),
+        "patterns.json": json_list(_reported_patterns(snapshot) or _counted_patterns(survey)),
+        "events.json": json_list(_table(snapshot, "events", _EVENTS)),
+        "service_map.json": [as_json(_service_map(survey), indent=2), "\n"],
+        "context/commits.json": json_list(_table(snapshot, "commits", _COMMITS)),
+        "context/deploys.json": json_list(_table(snapshot, "deploys", _DEPLOYS)),
+        "context/flags.json": json_list(map(_with_change, _table(snapshot, "flags", _FLAGS))),
+    }
+
+
+def _page(incident: Incident) -> Record:
+    """Upstream has one alert, the page. All of ours follow it under `alerts`."""
+    snapshot, alerts = incident.snapshot, list(_table(incident.snapshot, "alerts", _ALERTS))
+    standing = load_alerts(snapshot)
+    paged = [alert for alert in standing if f" {alert.service}: {alert.message}" in incident.summary]
+    if not (first := next(iter(paged or standing), None)):
+        return {"summary": incident.summary, "alerts": alerts}
+    page = next((one for one in alerts if (one["id"], one["fired_at"]) == (first.id, first.since)), alerts[0])
+    return {"observed": _reading(snapshot, page)} | page | {"alerts": alerts}
+
+
+def _reading(snapshot: Snapshot, alert: Record) -> float | None:
+    """The last sample of an alert's metric when it fired."""
+    sql = "SELECT arg_max(value, ts) FROM metrics WHERE service = $service AND metric = $metric AND ts <= $ts"
+    found = snapshot.rows(
+        f"{sql} AND isfinite(value)",
+        service=alert["service"],
+        metric=str(alert.get("metric")),
+        ts=alert["fired_at"],
+    )
+    reading: float | None = found[0][0]
+    return reading
+
+
+def _samples(snapshot: Snapshot) -> Iterator[tuple[object, ...]]:
+    """Upstream has no column for labels, so they follow the name, as in Prometheus."""
+    sql = """
+        SELECT ts, service, metric, labels AS attributes, value FROM metrics
+        WHERE ts IS NOT NULL AND value IS NOT NULL ORDER BY ts, service, metric, labels, rowid
+    """
+    for row in _rows(snapshot, sql):
+        pairs = ",".join(
+            f"{name}={as_json(str(text))}" for name, text in attributes_of(row["attributes"]).items()
+        )
+        yield iso(row["ts"]), row["service"], row["metric"] + (pairs and f"{{{pairs}}}"), row["value"]
+
+
+def _reported_patterns(snapshot: Snapshot) -> list[Record]:
+    sql = """
+        SELECT template AS signature, service, reported_count AS count, reported_change AS delta_vs_baseline,
+               first_seen, attributes
+        FROM patterns WHERE reported_count IS NOT NULL ORDER BY rowid
+    """
+    return [_flat(row) for row in _rows(snapshot, sql)]
+
+
+def _counted_patterns(survey: Survey) -> list[Record]:
+    """Each template's lines since onset, and how many more that is than the time before would predict."""
+    onset, logs = survey.onset.time, survey.extent("logs")
+    first, last = logs.since or onset, logs.until or onset
+    scale = (last - onset) / (onset - first) if first < onset <= last else 0
+    rows = survey.snapshot.rows(
+        """
+        SELECT template, logs.service, level, count(*) FILTER (ts >= $onset), count(*) FILTER (ts < $onset)
+        FROM logs JOIN patterns USING (pattern_id) GROUP BY ALL ORDER BY 4 DESC, 1, 2, 3
+        """,
+        onset=onset,
+    )
+    return [
+        {
+            "signature": signature,
+            "service": service,
+            "count": since,
+            "delta_vs_baseline": f"{since - round(before * scale):+d}",
+            "sentiment": "negative" if level in _NEGATIVE_LEVELS else "neutral",
+        }
+        for signature, service, level, since, before in rows
+    ]
+
+
+def _service_map(survey: Survey) -> Record:
+    return {
+        "services": [
+            _beside({"name": one.name, "kind": one.kind}, one.attributes) for one in survey.services.values()
+        ],
+        "edges": [
+            _beside({"from": edge.caller, "to": edge.callee, "kind": edge.kind}, edge.attributes)
+            for edge in survey.edges
+        ],
+    }
+
+
+def _with_change(flip: Record) -> Record:
+    """Upstream writes `off->on`. Values that this couldn't be split back into keep their own fields."""
+    if all(_FLAG_STATE.fullmatch(flip[name] or "") for name in ("old_value", "new_value")):
+        flip["change"] = f"{flip.pop('old_value')}->{flip.pop('new_value')}"
+    return flip
+
+
+def _table(snapshot: Snapshot, table: str, columns: str, reserved: Iterable[str] = ()) -> Iterator[Record]:
+    """In order of time, which says nothing of the order in which a simulator drew the rows."""
+    rows = _rows(snapshot, f"SELECT {columns} FROM {table} ORDER BY ts, rowid")
+    return (_flat(row, reserved) for row in rows)
+
+
+def _rows(snapshot: Snapshot, sql: str) -> Iterator[Record]:
+    with snapshot.connection.cursor() as cursor:
+        columns = [column[0] for column in cursor.execute(sql).description]
+        while batch := cursor.fetchmany(_BATCH_ROWS):
+            yield from (dict(zip(columns, row, strict=True)) for row in batch)
+
+
+def _flat(row: Record, reserved: Iterable[str] = ()) -> Record:
+    attributes = attributes_of(row.pop("attributes", None))
+    return _beside(row, attributes, reserved)
+
+
+def _beside(fields: Record, attributes: Record, reserved: Iterable[str] = ()) -> Record:
+    """One flat record. An attribute that would pass for one of the fields gets a prefix."""
+    taken = {*map(fold, fields), *reserved} if attributes else ()
+    return fields | {
+        f"attributes.{name}" if fold(name) in taken else name: value for name, value in attributes.items()
+    }

@@ -1,0 +1,67 @@
+"""One task's folder, and what every format writes there."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from rca_mcp.catalogue import Entry
+from rca_mcp.exporters.notation import toml_table
+from rca_mcp.grading.key import AnswerKey
+from rca_mcp.incident import Incident
+
+TEMPLATES = Path(__file__).parent / "templates"
+LAYOUT_VERSION = 1
+
+
+class UnfitError(Exception):
+    """A format can't hold this incident. The message says why, and the export goes on without it."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """An incident on its way into `folder`."""
+
+    entry: Entry
+    incident: Incident
+    key: AnswerKey
+    folder: Path
+
+    def write(self, name: str, text: str | Iterable[str]) -> None:
+        """Writes UTF-8 with LF line ends, for a container's user to read, and to run if it is a script."""
+        path = self.place(name)
+        with path.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
+            file.writelines([text] if isinstance(text, str) else text)
+        path.chmod(0o755 if isinstance(text, str) and text.startswith("#!") else 0o644)
+
+    def place(self, name: str) -> Path:
+        """The path of the file `name`, with its folder made."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def write_templates(self, format_name: str) -> None:
+        """Copies a format's templates, and adds this incident's facts to `task.toml`."""
+        for path in (TEMPLATES / format_name).rglob("*"):
+            name = path.relative_to(TEMPLATES / format_name)
+            if path.is_file() and "__pycache__" not in name.parts:
+                self.write(str(name), template(format_name, str(name)))
+        self.write("task.toml", template(format_name, "task.toml") + toml_table("metadata", self._facts()))
+
+    def _facts(self) -> dict[str, str | int | None]:
+        """They give the answer away, and Harbor keeps `task.toml` out of the agent's container."""
+        return {
+            "category": "observability",
+            "difficulty": self.key.difficulty,
+            "incident": self.entry.name,
+            "seed": self.incident.seed,
+            "fault": self.key.fault,
+            "generator": self.incident.generator,
+            "exported_by": f"rca-mcp {version('rca-mcp')}",
+            "layout_version": LAYOUT_VERSION,
+        }
+
+
+def template(format_name: str, name: str) -> str:
+    """The text of one of a format's templates."""
+    return (TEMPLATES / format_name / name).read_text(encoding="utf-8")
