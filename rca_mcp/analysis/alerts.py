@@ -29,9 +29,8 @@ class Alert:
 def load_alerts(snapshot: Snapshot, until: datetime | None = None) -> list[Alert]:
     """Every alert: the firing ones first, then the severe, then the early."""
     latest: dict[str, Alert] = {}
-    rows = snapshot.rows(
-        "SELECT id, service, name, severity, message, state, ts FROM alerts ORDER BY ts NULLS FIRST, rowid"
-    )
+    rows = snapshot.rows("SELECT id, service, name, severity, message, state, ts FROM alerts")
+    rows.sort(key=lambda row: row[-1] or datetime.min)
     for number, (known_id, service, name, severity, message, state, ts) in enumerate(rows, 1):
         if until and ts and ts > until:
             break

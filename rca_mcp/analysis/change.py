@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -61,7 +62,7 @@ class Change:
         """Whether the change is upwards."""
         return self.peak > self.baseline
 
-    @property
+    @cached_property
     @np.errstate(all="ignore")
     def shape(self) -> Shape:
         """How the series moved once it had changed."""
@@ -70,10 +71,10 @@ class Change:
         share = (self.series.values[self.start :] - self.baseline) / (self.peak - self.baseline)
         if _has_teeth(share):
             return "sawtooth"
-        raised = share[~(share <= 0.25)]
+        raised = np.sort(share[~(share <= 0.25)])
         if not self.ongoing and len(raised) <= max(2, len(self.series.values) // 12):
             return "spike"
-        samples_to_rise = int(np.argmax(share >= 0.75 * np.median(raised)))
+        samples_to_rise = int((share >= 0.75 * raised[len(raised) // 2]).argmax())
         return "step" if samples_to_rise <= min(2, len(share) // 3) else "ramp"
 
 
@@ -176,10 +177,12 @@ def _median(values: Values) -> Values:
 
 def _has_teeth(share: Values) -> bool:
     """Whether the series climbed steadily, fell at once, and then climbed again."""
-    moves = np.diff(share)
+    moves = share[1:] - share[:-1]
     for fall in np.flatnonzero(moves < -_SUDDEN).tolist()[:20]:
-        climb, rest = moves[max(0, fall - 6) : fall], share[fall + 1 :]
-        steady = len(climb) >= 3 and (climb > 0).mean() >= 0.66 and np.abs(climb).max() < _SUDDEN
+        climb, rest = moves[max(0, fall - 6) : fall].tolist(), share[fall + 1 :]
+        # Noise on a plateau rises half the time too, but gets nowhere.
+        rising = sum(move > 0 for move in climb) >= max(3, 0.66 * len(climb)) and sum(climb) > 0.05
+        steady = rising and max(map(abs, climb)) < _SUDDEN
         if steady and len(rest) >= 3 and rest[2:].max() - rest[:2].min() > 0.1:
             return True
     return False

@@ -15,6 +15,9 @@ Values = NDArray[np.float64]
 
 MICROS_PER_SECOND = 1_000_000
 
+_ID = "hash(service, metric, labels)"
+_NEW = "rowid >= $first AND isfinite(value) AND ts IS NOT NULL"
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -45,56 +48,66 @@ class Series:
         return replace(self, times=self.times[kept], values=self.values[kept]) if kept.any() else None
 
 
-def load_series(
-    snapshot: Snapshot, service: str | None = None, metric: str | None = None, until: datetime | None = None
-) -> list[Series]:
-    """The series of one service or of all, whose name holds `metric`, where `*` matches anything."""
-    conditions = ["isfinite(value)", "ts IS NOT NULL"]
-    parameters: dict[str, object] = {}
-    if service is not None:
-        conditions.append("service = $service")
-        parameters["service"] = service
-    if metric is not None:
-        conditions.append(r"metric ILIKE $metric ESCAPE '\'")
-        literal = metric.replace("\\", "\\\\").replace("%", r"\%").replace("_", r"\_")
-        parameters["metric"] = f"%{literal.replace('*', '%')}%"
-    if until is not None:
-        conditions.append("ts <= $until")
-        parameters["until"] = until
-    where = " AND ".join(conditions)
-    # Numbers alone cross into NumPy quickly; the names come once per series.
-    samples = snapshot.arrays(
-        f"SELECT hash(service, metric, labels) AS id, epoch_us(ts) AS ts, value FROM metrics WHERE {where}",
-        **parameters,
-    )
-    names = snapshot.rows(
-        f"""
-        SELECT hash(service, metric, labels), service, metric, labels, bool_or(kind = 'counter')
-        FROM metrics WHERE {where} GROUP BY service, metric, labels ORDER BY service, metric, labels
-        """,
-        **parameters,
-    )
-    order = np.lexsort((samples["ts"], samples["id"]))
-    ids, times, values = samples["id"][order], samples["ts"][order], samples["value"][order]
-    wanted = np.array([row[0] for row in names], dtype=np.uint64)
-    bounds = zip(ids.searchsorted(wanted).tolist(), ids.searchsorted(wanted, "right").tolist(), strict=True)
-    return [
-        _series(row[1], row[2] or "", row[3], bool(row[4]), times[start:end], values[start:end])
-        for row, (start, end) in zip(names, bounds, strict=True)
-        if end > start
-    ]
+class SeriesReader:
+    """Reads a snapshot's metrics, and after the first time only the samples that are new."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._next_row = 0
+        self._raw: dict[int, Series] = {}
+        """By a hash of the name, in the order of names. Counters are still running totals."""
+
+    def read(self) -> list[Series]:
+        """Every series, in alphabetical order."""
+        # Numbers alone cross into NumPy quickly; the names come once per series.
+        samples = self._snapshot.arrays(
+            f"SELECT rowid, {_ID} AS id, epoch_us(ts) AS ts, value FROM metrics WHERE {_NEW}",
+            first=self._next_row,
+        )
+        if len(samples["id"]):
+            order = np.lexsort((samples["ts"], samples["id"]))
+            ids, times, values = samples["id"][order], samples["ts"][order], samples["value"][order]
+            starts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1])).tolist()
+            if not self._raw.keys() >= set(ids[starts].tolist()):
+                self._read_names()
+            for key, start, end in zip(ids[starts].tolist(), starts, [*starts[1:], len(ids)], strict=True):
+                self._raw[key] = _extended(self._raw[key], times[start:end], values[start:end])
+            self._next_row = int(samples["rowid"].max()) + 1
+        return [_as_rate(one) if one.is_rate else one for one in self._raw.values()]
+
+    def _read_names(self) -> None:
+        rows = self._snapshot.rows(
+            f"""
+            SELECT {_ID}, service, coalesce(metric, ''), labels, coalesce(bool_or(kind = 'counter'), false)
+            FROM metrics WHERE {_NEW} GROUP BY service, metric, labels
+            """,
+            first=self._next_row,
+        )
+        for key, service, metric, labels, is_counter in rows:
+            parsed = json.loads(labels) if labels else None
+            named = {name: str(value) for name, value in parsed.items()} if isinstance(parsed, dict) else {}
+            self._raw.setdefault(
+                key, Series(service, metric, named, is_counter, np.empty(0, np.int64), np.empty(0))
+            )
+        self._raw = dict(sorted(self._raw.items(), key=lambda item: (item[1].service or "", item[1].title)))
 
 
-def _series(
-    service: str | None, metric: str, labels: str | None, counter: bool, times: Times, values: Values
-) -> Series:
-    parsed = json.loads(labels) if labels else None
-    named = {str(name): str(value) for name, value in parsed.items()} if isinstance(parsed, dict) else {}
-    if not counter or times[0] == times[-1]:
-        return Series(service, metric, named, False, times, values)
-    distinct = np.append(np.diff(times) > 0, True)
-    times, values = times[distinct], values[distinct]
+def _extended(series: Series, times: Times, values: Values) -> Series:
+    if len(series.times):
+        late = times[0] < series.times[-1]
+        times, values = np.concatenate([series.times, times]), np.concatenate([series.values, values])
+        if late:
+            order = times.argsort(kind="stable")
+            times, values = times[order], values[order]
+    return Series(series.service, series.metric, series.labels, series.is_rate, times, values)
+
+
+def _as_rate(counter: Series) -> Series:
+    if counter.times[0] == counter.times[-1]:
+        return replace(counter, is_rate=False)
+    distinct = np.append(np.diff(counter.times) > 0, True)
+    times, values = counter.times[distinct], counter.values[distinct]
     growth = np.diff(values)
     # A counter that fell was reset, and has counted up from zero since.
     growth = np.where(growth < 0, values[1:], growth)
-    return Series(service, metric, named, True, times[1:], growth / np.diff(times) * MICROS_PER_SECOND)
+    return replace(counter, times=times[1:], values=growth / np.diff(times) * MICROS_PER_SECOND)

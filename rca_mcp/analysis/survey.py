@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 from rca_mcp.analysis.change import Change, detect
 from rca_mcp.analysis.coverage import Coverage, measure_coverage
 from rca_mcp.analysis.onset import Onset, estimate_onset, given_onset
-from rca_mcp.analysis.series import Series, load_series
+from rca_mcp.analysis.series import Series, SeriesReader
 from rca_mcp.analysis.window import EPOCH, Window, to_micros
 from rca_mcp.snapshot import Snapshot
 from rca_mcp.snapshot.schema import TIMED_TABLES
@@ -49,6 +49,7 @@ class Survey:
     def __init__(self, snapshot: Snapshot, opened: datetime | None = None) -> None:
         self.snapshot = snapshot
         self._opened = opened
+        self._series = SeriesReader(snapshot)
         self._known: dict[str, tuple[int, object]] = {}
 
     def remember(self, name: str, tables: tuple[str, ...], compute: Callable[[], T]) -> T:
@@ -89,7 +90,7 @@ class Survey:
 
     def series(self) -> list[Series]:
         """Every metric series."""
-        return self.remember("series", ("metrics",), lambda: load_series(self.snapshot))
+        return self.remember("series", ("metrics",), self._series.read)
 
     def changes(self) -> list[Change]:
         """Every metric series against the baseline."""
@@ -111,10 +112,12 @@ class Survey:
         return estimate_onset(self.snapshot, series, coverage.until(self.opened), logs, self.opened)
 
     def _load_edges(self) -> list[Edge]:
-        rows = self.snapshot.rows(
-            """
-            SELECT caller, callee, coalesce(min(kind), 'calls'), min(attributes) FROM edges
-            WHERE caller IS NOT NULL AND callee IS NOT NULL GROUP BY ALL ORDER BY caller, callee
-            """
-        )
-        return [Edge(caller, callee, kind, attributes_of(extra)) for caller, callee, kind, extra in rows]
+        edges: dict[tuple[str, str], Edge] = {}
+        for caller, callee, kind, extra in self.snapshot.rows(
+            "SELECT caller, callee, kind, attributes FROM edges"
+        ):
+            if caller and callee:
+                edges.setdefault(
+                    (caller, callee), Edge(caller, callee, kind or "calls", attributes_of(extra))
+                )
+        return [edges[ends] for ends in sorted(edges)]

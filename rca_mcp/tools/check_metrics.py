@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from fnmatch import fnmatchcase
 from itertools import pairwise
 
 import numpy as np
 from pydantic import Field
 
 from rca_mcp.analysis.change import Change, detect
-from rca_mcp.analysis.series import load_series
-from rca_mcp.analysis.window import Window, from_micros, to_micros
+from rca_mcp.analysis.series import Series
+from rca_mcp.analysis.window import Window, to_micros
 from rca_mcp.tools.base import Compared, Result, Tool
 from rca_mcp.tools.page import Cursor, Page, Row
 from rca_mcp.tools.text import iso, names, number, one_line
@@ -26,21 +27,31 @@ _CROWDING = 0.15
 
 
 class _Arguments(Compared):
-    metric: str | None = Field(None, description="Part of a name; gives more points.")
+    metric: str | None = Field(None, description="Part of a name or label; gives more points.")
 
 
 def _changes(view: View, arguments: _Arguments, service: str | None, window: Window) -> list[Change]:
     if not (service or arguments.metric or arguments.baseline_until or window.parameters):
         return view.survey.changes()
     onset = view.onset(arguments).time
-    series = load_series(view.snapshot, service, arguments.metric, window.until)
-    if window.since:
-        since, baseline_end = to_micros(window.since), to_micros(onset)
-        recent = [one for one in series if one.times[-1] >= since]
-        series = [
-            part for one in recent if (part := one.only((one.times >= since) | (one.times < baseline_end)))
-        ]
+    wanted = f"*{(arguments.metric or '').lower().replace('[', '[[]')}*"
+    series = [
+        one
+        for one in view.survey.series()
+        if service in (None, one.service) and fnmatchcase(one.title.lower(), wanted)
+    ]
+    if window.parameters:
+        series = [part for one in series if (part := _within(one, window, onset))]
     return detect(series, onset)
+
+
+def _within(series: Series, window: Window, baseline_until: datetime) -> Series | None:
+    """The samples of the window, after those of the baseline; None if the window has none."""
+    since, until = to_micros(window.since or datetime.min), to_micros(window.until or datetime.max)
+    inside = (series.times >= since) & (series.times <= until)
+    return (
+        series.only(inside | (series.times < min(since, to_micros(baseline_until)))) if inside.any() else None
+    )
 
 
 def _ranked(changes: Sequence[Change]) -> list[Change]:
@@ -53,20 +64,29 @@ def _ranked(changes: Sequence[Change]) -> list[Change]:
 
 
 def _points(change: Change, since: datetime | None, most: int) -> list[tuple[datetime, float]]:
-    """Real samples: the ends, the peak, the last before the change, and the most extreme of each stretch between."""
+    """Real samples: the ends, the peak, the last before the change, and one of each stretch after it."""
     times, values = change.series.times, change.series.values
     first, last = int(times.searchsorted(to_micros(since))) if since else 0, len(times) - 1
+    start = first if change.start is None else max(first, change.start - 1)
+    chosen = {*range(start, last + 1), first} if last - start < most - 1 else {first, start, last}
     if last - first < most:
-        chosen = set(range(first, last + 1))
-    else:
-        start = first if change.start is None else max(first, change.start - 1)
-        chosen = {first, start, last, first + int(np.abs(values[first:] - change.peak).argmin())}
-        bounds = np.linspace(start + 1, last, most - 3).astype(int).tolist()
-        for low, high in pairwise(bounds):
-            previous = values[max(index for index in chosen if index < max(low, start + 1))]
-            # Taking the sample furthest from the last one shown keeps both ends of a sawtooth.
-            chosen.add(low + int(np.abs(values[low : max(high, low + 1)] - previous).argmax()))
-    return [(from_micros(times[index]), float(values[index])) for index in sorted(chosen) if index <= last]
+        chosen.update(range(first, last + 1))
+    elif last - start >= most - 1:
+        stretches = most - 4
+        length = (last - start - 1) // stretches
+        blocks = values[last - stretches * length : last].reshape(stretches, length)
+        lows, highs = (
+            found + np.arange(last - stretches * length, last, length)
+            for found in (blocks.argmin(1), blocks.argmax(1))
+        )
+        shown = start
+        for low, high in zip(lows.tolist(), highs.tolist(), strict=True):
+            # Taking the extreme that is further from the last one shown keeps both ends of a sawtooth.
+            shown = low if 2 * values[shown] > values[low] + values[high] else high
+            chosen.add(shown)
+        chosen.add(first + int((values[first:] == change.peak).argmax()))
+    indices = sorted(index for index in chosen if index <= last)
+    return list(zip(times[indices].astype("datetime64[us]").tolist(), values[indices].tolist(), strict=True))
 
 
 def describe(view: View, change: Change) -> str:
@@ -87,7 +107,8 @@ def _row(view: View, change: Change, window: Window, detailed: bool) -> Row:
     points = _points(change, window.since, _MANY_POINTS if detailed else _FEW_POINTS)
     text = f"{one_line(series.service or '-', 100)} {describe(view, change)}"
     end, last = min(window.until or view.clock, view.clock), points[-1][0]
-    if len(series.times) > 2 and to_micros(end) - series.times[-1] > 5 * np.diff(series.times[-9:]).max():
+    recent = series.times[-9:].tolist()
+    if len(recent) > 2 and to_micros(end) - recent[-1] > 5 * max(b - a for a, b in pairwise(recent)):
         text += f"; no samples after {view.time(last)}"
     if detailed or change.start is not None:
         stamps = [view.time(time) for time, _ in points]

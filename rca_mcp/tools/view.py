@@ -105,7 +105,8 @@ class View:
         """A time in UTC, with its date only if that differs from the clock's."""
         if time is None:
             return "(no time)"
-        return f"{time:%H:%M:%S}" if time.date() == self.clock.date() else time.isoformat(timespec="seconds")
+        text = time.isoformat(timespec="seconds")
+        return text.partition("T")[2] if time.date() == self.clock.date() else text
 
     def baseline(self, onset: Onset) -> str:
         """The sentence that says which baseline a result used."""

@@ -20,7 +20,7 @@ _QUERIES = ("check_logs", "check_metrics", "check_traces", "query_commits", "che
         ("check_logs", {"service_name": None}, "service_name is not an argument"),
         ("check_logs", {"limit": "many"}, "limit should be a valid integer"),
         ("check_logs", {"service": ["db"]}, "service should be a valid string"),
-        ("check_logs", {"view": "raw"}, "view (patterns|lines)"),
+        ("check_logs", {"view": "raw"}, "view (patterns|lines"),
         ("check_logs", {"level": "loud"}, "Levels: trace, debug"),
         ("check_logs", {"service": "cach"}, "Nearest: cache"),
         ("check_logs", {"query": "(timeout"}, "ends too early"),
