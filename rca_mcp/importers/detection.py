@@ -59,6 +59,10 @@ def format_of(reading: Reading) -> Format:
     for candidate in FORMATS:
         if candidate.matches(reading):
             return candidate
+    if text_log.is_named_csv(reading):
+        raise UnknownFormatError(
+            "has no header row that names a time column; add one, or pass --field time=NAME"
+        )
     raise UnknownFormatError("has no times, and no format that rca-mcp reads; see `rca-mcp import --help`")
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from rca_mcp.importers import records
 from rca_mcp.importers.fields import Fields, names
 from rca_mcp.importers.formats.lines.payload import log_of_record
-from rca_mcp.importers.reading import Reading
+from rca_mcp.importers.reading import Reading, UnreadableError
 from rca_mcp.importers.rows import Row, Sample
 from rca_mcp.importers.series import is_gap, named_sample
 
@@ -64,13 +64,15 @@ def _kind_of(fields: Fields, reading: Reading) -> Kind | None:
 
 
 def _sample(fields: Fields, reading: Reading) -> Sample | None:
-    written = fields.peek(reading.records.roles["value"])
+    time, written = (fields.peek(reading.records.roles[role]) for role in ("time", "value"))
     if not fields.has(reading.records.roles["metric"]):
         fields = Fields({"metric": reading.stem} | fields.rest)
     sample = reading.records.sample(fields)
     if sample is None and is_gap(written):
         reading.gaps += 1
         return None
-    if sample is None or sample.ts is None:
-        raise ValueError("a sample needs a time and a number")
+    if sample is None:
+        raise UnreadableError("number", written)
+    if sample.ts is None:
+        raise UnreadableError("date and time", time)
     return named_sample(sample, reading)

@@ -34,7 +34,7 @@ def level_of(value: object) -> str | None:
     if word.isascii() and word.isdigit() and len(word) <= 2:
         number = int(word)
         return _BY_SYSLOG_SEVERITY[number] if number < 8 else _BY_RANK[min(max(number // 10, 1), 6) - 1]
-    return LEVEL_OF_WORD.get(word.rstrip("0123456789+-"))
+    return LEVEL_OF_WORD.get(word.rstrip("0123456789+-.:"))
 
 
 def level_of_otlp(number: int) -> str | None:

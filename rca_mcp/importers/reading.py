@@ -1,15 +1,16 @@
 """One file being read: what its reader needs, and the account of what it could not use."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from rca_mcp.importers.fields import Fields, fold
+from rca_mcp.importers.json_text import MAX_NESTING, TooDeepError, parse_json
 from rca_mcp.importers.records import ALERT_TIME, CHANGE_TIME, RecordReader
 from rca_mcp.importers.source import Source
 from rca_mcp.importers.times import TimeReader, date_order_in
@@ -18,7 +19,6 @@ from rca_mcp.importers.writer import Writer
 T = TypeVar("T")
 
 MAX_LINE_CHARS = 16 * 2**20
-MAX_NESTING = 100
 SAMPLE_RECORDS = 200
 LINES_NAMED = 5
 MALFORMED = (AttributeError, KeyError, IndexError, TypeError, ValueError, OverflowError)
@@ -31,8 +31,11 @@ _CONTAINER_LOG = re.compile(r"[^_]+_[^_]+_(.+)-[0-9a-f]{64}")
 _A_LEAP_YEAR = 2000
 
 
-class TooDeepError(ValueError):
-    """JSON nested past `MAX_NESTING`."""
+class UnreadableError(ValueError):
+    """A record lacks a time or a number that it can't do without."""
+
+    def __init__(self, wanted: str, written: object) -> None:
+        super().__init__(f"{str(written or '')[:60]!r} is not a {wanted}")
 
 
 class Reading:
@@ -71,6 +74,12 @@ class Reading:
             return found[1]
         return path.parent.name if stem.isdigit() and path.parent.name else stem or path.name
 
+    @cached_property
+    def first_objects(self) -> list[dict[str, Any]]:
+        """The first lines that are JSON objects, for telling the format. They must not be changed."""
+        lines = (line for line in self.source.head[:SAMPLE_RECORDS] if len(line) <= MAX_LINE_CHARS)
+        return list(filter(None, map(self.json_object, lines)))
+
     def on_trial(self) -> "Reading":
         """A copy for trying lines out. It counts nothing, assumes nothing and refuses no date."""
         trial = copy(self)
@@ -93,6 +102,12 @@ class Reading:
         if line is not None and len(self.first_not_understood) < LINES_NAMED:
             self.first_not_understood.append(line)
 
+    def reject_for(self, error: Exception, line: int | None = None) -> None:
+        """As `reject`. The first record's fault is told, if we have words for it."""
+        if isinstance(error, UnreadableError) and self.memory.setdefault(UnreadableError, error) is error:
+            self.note(str(error))
+        self.reject(line)
+
     def lines(self) -> Iterator[tuple[int, str]]:
         """The lines with their numbers, but for those past the limit."""
         return self.within_limit(enumerate(self.source.lines(), 1))
@@ -110,8 +125,8 @@ class Reading:
         for item in items or ():
             try:
                 made = make(item)
-            except MALFORMED:
-                self.reject()
+            except MALFORMED as error:
+                self.reject_for(error)
             else:
                 if made is not None:
                     yield made
@@ -121,7 +136,7 @@ class Reading:
         if not line.lstrip().startswith("{"):
             return None
         try:
-            found: dict[str, Any] = parse_json(line.rstrip(", \t"))
+            found: dict[str, Any] = parse_json(line)
         except TooDeepError:
             self.note(f"JSON nested past the limit of {MAX_NESTING} levels was left out")
         except ValueError:
@@ -142,30 +157,3 @@ class Reading:
                     self.records, roles={**self.records.roles, "time": (fold(key), *usual)}
                 )
                 return
-
-
-_decoder = json.JSONDecoder(strict=False)
-
-
-def parse_json(text: str) -> Any:
-    """As `json.loads`, within the limit on nesting."""
-    try:
-        value = _decoder.decode(text)
-    except RecursionError as error:
-        raise TooDeepError from error
-    if len(text) > 2 * MAX_NESTING and text.count("{") + text.count("[") > MAX_NESTING:
-        check_nesting(value)
-    return value
-
-
-def check_nesting(value: Any) -> None:
-    """Raises `TooDeepError` for parsed JSON that is past the limit."""
-    level = [value]
-    for _ in range(MAX_NESTING):
-        children = (
-            item.values() if type(item) is dict else item for item in level if type(item) in (dict, list)
-        )
-        level = [child for items in children for child in items if type(child) in (dict, list)]
-        if not level:
-            return
-    raise TooDeepError

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from duckdb import DuckDBPyConnection
 
+from rca_mcp.importers.json_text import unquoted
 from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.rows import Sample
 
@@ -45,10 +46,7 @@ def split_series(series: str) -> tuple[str, dict[str, str]]:
     found = _SERIES.fullmatch(series)
     if not found:
         return series, {}
-    labels = {
-        name: re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], value)
-        for name, value in _LABEL.findall(found[2])
-    }
+    labels = {name: unquoted(value) for name, value in _LABEL.findall(found[2])}
     return labels.pop("__name__", found[1]), labels
 
 

@@ -1,6 +1,7 @@
 """Times as logs, APIs and spreadsheets write them, read into UTC."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
@@ -120,7 +121,8 @@ class TimeReader:
                 return self._in_utc(datetime.fromisoformat(text))
         if _NUMBER.fullmatch(text) and (ts := _from_epoch(Decimal(text.replace(",", ".")))):
             return ts
-        text = _GO_MONOTONIC.sub("", " ".join(text[:100].split())).lstrip("'")
+        text = unicodedata.normalize("NFKC", text[:100])
+        text = _GO_MONOTONIC.sub("", " ".join(text.split())).lstrip("'")
         for spelling in _SPELLINGS:
             if found := spelling.fullmatch(text):
                 return self._from_parts(found)

@@ -78,8 +78,13 @@ class Writer:
     def _write_batch(self, rows: list[Row]) -> None:
         table = TABLE_OF[type(rows[0])]
         types = {name: TABLES[table].columns[name] for name in rows[0]._fields}
-        columns = zip(types, zip(*rows, strict=True), strict=True)
-        self.connection.register("batch", {name: _as_array(values, types[name]) for name, values in columns})
+        columns = dict(zip(types, zip(*rows, strict=True), strict=True))
+        if "labels" in columns:
+            # A series is told by its labels' text, so their order must not vary.
+            columns["labels"] = tuple(dict(sorted(labels.items())) for labels in columns["labels"])
+        self.connection.register(
+            "batch", {name: _as_array(values, types[name]) for name, values in columns.items()}
+        )
         casts = ", ".join(
             f"{name}::JSON::{kind} AS {name}" if kind.endswith("[]") else f"{name}::{kind} AS {name}"
             for name, kind in types.items()

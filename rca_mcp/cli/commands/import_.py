@@ -2,9 +2,7 @@
 
 import re
 import shlex
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -16,6 +14,7 @@ import typer
 
 from rca_mcp.cli.options import JsonOption
 from rca_mcp.cli.output import console, inert, note, print_json, say
+from rca_mcp.cli.stopping import stopping_cleanly
 from rca_mcp.errors import InputError, nearest
 
 if TYPE_CHECKING:
@@ -100,7 +99,7 @@ def command(
         repositories=tuple(git or ()),
         mask=not no_mask,
     )
-    with _stopping_cleanly(), new_snapshot(output) as (connection, scratch), _progress() as progress:
+    with stopping_cleanly(), new_snapshot(output) as (connection, scratch), _progress() as progress:
         summaries = fill(connection, find_inputs(paths or (), scratch), options, scratch, progress)
     (_print_json if as_json else _print_summary)(output, summaries)
 
@@ -142,22 +141,6 @@ def _role_and_field(text: str) -> tuple[str, str]:
     if role not in ROLES or not name:
         raise InputError(f"--field: write ROLE=NAME, not {text!r}; the roles are {', '.join(ROLES)}")
     return role, name
-
-
-@contextmanager
-def _stopping_cleanly() -> Iterator[None]:
-    """Makes `kill` end an import as Ctrl-C does, with its scratch files removed."""
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler) if on_main_thread else None
-    try:
-        yield
-    except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt) or "interrupted" in str(error):
-            raise typer.Abort from error
-        raise
-    finally:
-        if before is not None:
-            signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from rca_mcp.importers.fields import Fields, names, number_of, objects_in
 from rca_mcp.importers.graph import complete_graph
 from rca_mcp.importers.records import ROLES, RecordReader
 from rca_mcp.importers.rows import Event, ReportedPattern, Row, Sample, Span, TimedRow
+from rca_mcp.importers.series import split_series
 from rca_mcp.importers.times import TimeReader
 from rca_mcp.importers.writer import Writer
 from rca_mcp.incident import RECORDED_MAX_STEPS, Incident
@@ -87,7 +88,8 @@ def _samples(path: Path, reader: RecordReader) -> Iterator[Sample]:
         written = str(fields.peek(ROLES["value"])).lower()
         sample = reader.sample(fields)
         if sample and sample.ts is not None:
-            yield sample
+            metric, labels = split_series(sample.metric)
+            yield sample._replace(metric=metric, labels={**labels, **sample.labels})
         elif sample or not fields.has(ROLES["value"]) or written not in ("none", "null", "nan", "inf"):
             raise InputError(f"{path}:{number}: should have a time, a service, a metric and a number")
 

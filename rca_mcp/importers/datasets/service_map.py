@@ -20,6 +20,7 @@ _KIND_OF_KEY = {
     "storage": re.compile(r"volume|storage|bucket"),
     "network": re.compile(r"(^|_)nat($|_)|gateway|egress|load_?balancer|proxy|mesh"),
 }
+_KINDS = ("service", "worker", "gateway", "external", *_KIND_OF_KEY)
 _WORKLOADS = ("deploy", "deployment", "statefulset", "daemonset", "cronjob", "hpa", "service", "svc")
 
 
@@ -62,7 +63,10 @@ def read_service_map(path: Path, known: ServiceNames) -> Iterator[Service | Edge
     for section, name, facts in entries:
         name = known.add(name)
         before = parts.get(name, Service(name))
-        parts[name] = Service(name, _kind_of(section) or before.kind, {**before.attributes, **flatten(facts)})
+        stated = facts.pop("kind") if facts.get("kind") in _KINDS else None
+        parts[name] = Service(
+            name, stated or _kind_of(section) or before.kind, {**before.attributes, **flatten(facts)}
+        )
         for key, other in _references(facts, declared, known):
             other = known.add(other)
             shared = parts.get(other, Service(other))
@@ -117,7 +121,8 @@ def _calls(document: Record, known: ServiceNames, path: Path) -> Iterator[Edge]:
         caller, callee = fields.text(names("from source caller")), fields.text(names("to target callee"))
         if not caller or not callee:
             raise InputError(f"{path}: an edge lacks `from` or `to`; restore the file from its data set")
-        yield Edge(known.add(caller), known.add(callee), "calls", fields.rest)
+        kind = fields.rest.pop("kind") if fields.rest.get("kind") in ("calls", "uses") else "calls"
+        yield Edge(known.add(caller), known.add(callee), kind, fields.rest)
 
 
 def _kind_of(key: str) -> str | None:

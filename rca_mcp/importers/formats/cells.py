@@ -1,6 +1,7 @@
 """Numbers and times as spreadsheets and dashboards write them in a cell."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -10,6 +11,7 @@ from rca_mcp.importers.fields import Fields, fold, number_of
 from rca_mcp.importers.formats.table import Record
 from rca_mcp.importers.options import DecimalMark
 from rca_mcp.importers.reading import Reading
+from rca_mcp.importers.records import ALERT_TIME, CHANGE_TIME
 
 # Grafana changes the unit from row to row, so each family has one: milliseconds, bytes, or plain counts.
 # fmt: off
@@ -20,6 +22,7 @@ _SCALES = {
     "°C": 1, "°F": 1, "€": 1,
 }
 # fmt: on
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,18}(?:\.(?:[0-9]{1,2}|[0-9]{4,20}))?")
 _RATE = re.compile(r" ?(?:req|ops|io|rd|wr|msg|c|p)?/s$| ?(?:rps|reqps|ops)$")
 _QUANTITY = re.compile(r"[$€£]?([-+]?)[$€£]?(\d[\d.,' ]*?|[.,]\d+)([eE][-+]?\d+)? ?([^\d\s.,]\D{0,8})?")
 _GROUPED = {
@@ -27,6 +30,7 @@ _GROUPED = {
     "comma": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d*)?"),
 }
 _LOOKALIKES = str.maketrans("\u2212\u00a0\u202f\u2009\u2019\u03bc", "-   '\u00b5")
+_LEDGER_NEGATIVE = re.compile(r"^\((.+)\)$|^(.+)-$")
 _CLOCK_ONLY = re.compile(r"\d\d?:\d\d(?!.*\d{4}).*")
 _SERIAL_DAY = re.compile(r"[3-6]\d{4}(?:[.,]\d+)?")
 _SERIAL_DAY_ZERO = datetime(1899, 12, 30)
@@ -40,6 +44,8 @@ class CellNumbers:
 
     def read(self, cell: str) -> float | None:
         """The cell's number, or None."""
+        if _PLAIN_NUMBER.fullmatch(cell):
+            return float(cell)
         found = _quantity(cell)
         if not found or (scale := _SCALES.get(found[4] or "")) is None:
             return None
@@ -77,7 +83,7 @@ class CellNumbers:
 
 def with_whole_time(record: Record, reading: Reading) -> Record:
     """`record` with a date and a time of day in one field, and a spreadsheet's day number as a time."""
-    key = Fields(record).key(reading.records.roles["time"])
+    key = Fields(record).key(ALERT_TIME + CHANGE_TIME + reading.records.roles["time"])
     if key is None:
         return record
     if _SERIAL_DAY.fullmatch(record[key]):
@@ -91,7 +97,9 @@ def with_whole_time(record: Record, reading: Reading) -> Record:
 
 
 def _quantity(cell: str) -> re.Match[str] | None:
-    text = cell if cell.isascii() else cell.translate(_LOOKALIKES)
+    text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).translate(_LOOKALIKES)
+    if text.endswith((")", "-")):
+        text = _LEDGER_NEGATIVE.sub(r"-\1\2", text)
     return _QUANTITY.fullmatch(_RATE.sub("", text).lstrip("'")) if len(text) < 64 else None
 
 

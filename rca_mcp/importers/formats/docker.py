@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from rca_mcp.importers.formats.lines.payload import Fragment, join_fragments
-from rca_mcp.importers.reading import SAMPLE_RECORDS, Reading
+from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.rows import Log
 
 _KEYS = {"log", "stream", "time", "attrs"}
 
 
 def matches(reading: Reading) -> bool:
-    records = list(filter(None, map(reading.json_object, reading.source.head[:SAMPLE_RECORDS])))
+    records = reading.first_objects
     ours = [record for record in records if _is_record(record)]
     return 2 * len(ours) > len(records) and any(record["log"].endswith("\n") for record in ours)
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 from rca_mcp.importers.formats import json_documents, text_log
 from rca_mcp.importers.formats.json_lines_sql import Layout, insert_regular_lines
@@ -23,7 +22,7 @@ _CRASH = re.compile(
 
 def matches(reading: Reading) -> bool:
     lines = [line for line in reading.source.head[:SAMPLE_RECORDS] if line.strip()]
-    records = _sample(reading)
+    records = reading.first_objects
     # The lines of a document may be objects too, but then a bracket opens it.
     if not records or lines[0].strip() in ("[", "{") or lines[0].lstrip().startswith("[{"):
         return False
@@ -56,10 +55,6 @@ def _read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
         while block := coming.result():
             coming = reader.submit(next, blocks, b"")
             yield block
-
-
-def _sample(reading: Reading) -> list[dict[str, Any]]:
-    return list(filter(None, map(reading.json_object, reading.source.head[:SAMPLE_RECORDS])))
 
 
 def _logs(lines: Iterable[tuple[int, str]], reading: Reading) -> Iterator[Log]:

@@ -3,22 +3,29 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from pydantic_core import from_json
 
 from rca_mcp.errors import InputError
-from rca_mcp.importers.reading import MAX_NESTING, Reading, TooDeepError, check_nesting, parse_json
+from rca_mcp.importers.json_text import (
+    MAX_NESTING,
+    TooDeepError,
+    check_nesting,
+    parse_json,
+    parse_json_at,
+    tidied,
+)
+from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.source import MAX_DOCUMENT_BYTES
 
 MAX_TITLE_LINES = 5
 
-_START = re.compile(r'\s*(?:\[\s*)*(?:\{\s*(?:"|\}|$)|\]\s*$|(?<=\[)$)')
+_START = re.compile(r'\s*(?:\[\s*)*(?:\{\s*(?:"|\}|$)|(?<=\[)\]?\s*$)')
+_NEXT_VALUE = re.compile(r"[^\s,\x1e]")
 _OBJECT_ON_ITS_LINE = re.compile(r"^[ \t]*[\[,]?[ \t]*(?=\{)", re.MULTILINE)
-_BETWEEN_VALUES = re.compile(r"[\s,\x1e]*")
-_STRING_OR_EXTRA = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _END_OF_ITEM = re.compile(r"[}\]](?=\s*(?:,\s*(?:[{\[]|$)|$))")
-_decoder = json.JSONDecoder(strict=False)
 
 
 def starts_as_json(reading: Reading) -> bool:
@@ -32,44 +39,39 @@ def values_in(reading: Reading) -> Iterator[Any]:
     for number, line in enumerate(reading.source.head[:first], 1):
         if line.strip():
             reading.reject(number)
+    lines = [line for line in reading.source.head[first:] if line.strip()][:3]
+    whole = [line for line in lines if line[0] in "{[" and line.rstrip()[-1] in "}]"]
     try:
         # Values on a line each are read as a stream, so that the file may have any size.
-        lines = [line for line in reading.source.head[first:] if line.strip()][:3]
-        if sum(_is_value(line) for line in lines if line[0] in "{[") >= min(2, len(lines)):
+        if len(whole) >= min(2, len(lines)) and not _START.fullmatch(lines[0]):
             yield from _values_by_line(first, reading)
         else:
             yield from _values_in_text(_text(first, reading), reading)
-    except (TooDeepError, RecursionError) as error:
+    except TooDeepError as error:
         raise InputError(f"has JSON nested past the limit of {MAX_NESTING} levels") from error
 
 
 def _first_line(reading: Reading) -> int | None:
     filled = [(index, line) for index, line in enumerate(reading.source.head[:100]) if line.strip()]
-    trial = reading.inner.times
     for index, line in filled[: MAX_TITLE_LINES + 1]:
         if _START.match(line[:1000]):
             return index
-        if trial.read_at(line, line.startswith("[")):
+        if reading.inner.times.read_at(line, line.startswith("[")):
             break
     return None
 
 
-def _is_value(line: str) -> bool:
-    try:
-        parse_json(line)
-    except TooDeepError:
-        raise
-    except ValueError:
-        return False
-    return True
-
-
 def _values_by_line(first: int, reading: Reading) -> Iterator[Any]:
     for number, line in enumerate(reading.source.lines(), 1):
-        if number > first and line.strip():
-            try:
-                yield parse_json(line)
-            except ValueError:
+        if number <= first or not line.strip():
+            continue
+        try:
+            yield parse_json(line)
+        except ValueError:
+            # The first line may be the whole file. After it, one broken line costs little.
+            if number == first + 1:
+                yield from _values_in_text("\n" * first + line, reading)
+            else:
                 reading.reject(number)
 
 
@@ -79,57 +81,50 @@ def _text(first: int, reading: Reading) -> str:
     for block in reading.source.blocks():
         content += block
         if len(content) > MAX_DOCUMENT_BYTES:
-            raise InputError(
-                f"is a JSON document past the limit of {MAX_DOCUMENT_BYTES >> 20} MB; export it in parts"
-            )
+            raise InputError(f"is JSON past the limit of {MAX_DOCUMENT_BYTES >> 20} MB; export it in parts")
     return "\n" * first + content.decode().split("\n", first)[-1]
 
 
-def _values_in_text(text: str, reading: Reading, position: int = 0, tidied: bool = False) -> Iterator[Any]:
-    while (position := _after(_BETWEEN_VALUES, text, position)) < len(text):
+def _values_in_text(text: str, reading: Reading) -> Iterator[Any]:
+    position, is_tidy = 0, False
+    while start := _NEXT_VALUE.search(text, position):
         try:
-            value, position = _decoder.raw_decode(text, position)
+            value, position = parse_json_at(text, start.start())
+        except TooDeepError:
+            raise
         except ValueError as error:
-            if tidied:
-                yield from _remains(text, position, error, reading)
-            else:
-                tidy = _STRING_OR_EXTRA.sub(lambda found: found[1] or "", text[position:])
-                yield from _values_in_text(text[:position] + tidy, reading, position, tidied=True)
-            return
+            if is_tidy:
+                yield from _remains(text, start.start(), error, reading)
+                return
+            text, is_tidy = text[:position] + tidied(text[position:]), True
+        else:
+            yield value
+
+
+def _remains(text: str, start: int, error: ValueError, reading: Reading) -> Iterator[Any]:
+    if not isinstance(error, json.JSONDecodeError):
+        error = json.JSONDecodeError("a number is too long", text, start)
+    reading.reject(error.lineno)
+    if error.msg.startswith("Unterminated") or error.lineno > text.rstrip().count("\n"):
+        reading.note(f"the JSON breaks off at line {error.lineno}; the records before that were read")
+        return _before_the_cut(text[start : error.pos])
+    reading.note(
+        f"line {error.lineno} is not valid JSON ({error.msg}); the whole records around it were read"
+    )
+    return _whole_objects(text, start + 1)
+
+
+def _before_the_cut(text: str) -> Iterator[Any]:
+    end = max((found.end() for found in _END_OF_ITEM.finditer(text)), default=0)
+    with suppress(ValueError):
+        value = from_json(text[:end], allow_partial=True)
         check_nesting(value)
         yield value
 
 
-def _remains(text: str, start: int, error: ValueError, reading: Reading) -> Iterator[Any]:
-    line, cause = getattr(error, "lineno", 1), getattr(error, "msg", "a number is too long")
-    reading.reject(line)
-    if cause.startswith("Unterminated") or line >= text.rstrip().count("\n") + 1:
-        reading.note(f"the JSON breaks off at line {line}; the records before that were read")
-        yield from _before_the_cut(text[start : getattr(error, "pos", None)])
-        return
-    reading.note(f"line {line} is not valid JSON ({cause}); the whole records around it were read")
-    position = start + 1
+def _whole_objects(text: str, position: int) -> Iterator[Any]:
     while found := _OBJECT_ON_ITS_LINE.search(text, position):
-        try:
-            value, position = _decoder.raw_decode(text, found.end())
-        except ValueError:
-            position = found.end() + 1
-        else:
-            check_nesting(value)
+        position = found.end() + 1
+        with suppress(ValueError):
+            value, position = parse_json_at(text, found.end())
             yield value
-
-
-def _before_the_cut(text: str) -> Iterator[Any]:
-    ends = [found.end() for found in _END_OF_ITEM.finditer(text)]
-    whole_items = text[: ends[-1]] if ends else ""
-    try:
-        value = from_json(whole_items, allow_partial=True)
-    except ValueError:
-        return
-    check_nesting(value)
-    yield value
-
-
-def _after(pattern: re.Pattern[str], text: str, position: int) -> int:
-    found = pattern.match(text, position)
-    return found.end() if found else position

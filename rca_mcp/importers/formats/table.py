@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from rca_mcp.importers.fields import Fields, number_of
-from rca_mcp.importers.kinds import kind_of, reader_of
-from rca_mcp.importers.reading import MALFORMED, Reading
+from rca_mcp.importers.kinds import Kind, kind_of, reader_of
+from rca_mcp.importers.reading import MALFORMED, Reading, UnreadableError
 from rca_mcp.importers.rows import Row, Sample
 from rca_mcp.importers.series import is_gap, named_sample
 
@@ -25,13 +25,12 @@ def read_table(
     make = _row_maker(name, sample, reading, number)
     for line, record in records:
         try:
-            rows = make(record) if make else None
-        except MALFORMED:
-            rows = None
-        if rows is None:
-            reading.reject(line)
-        else:
-            yield from filter(None, rows)
+            if make:
+                yield from filter(None, make(record))
+            else:
+                reading.reject(line)
+        except MALFORMED as error:
+            reading.reject_for(error, line)
 
 
 def _row_maker(
@@ -40,7 +39,7 @@ def _row_maker(
     kind, roles = kind_of(sample, reading), reading.records.roles
     is_timed = any(Fields(record).has(roles["time"]) for record in sample)
     labels = _label_columns(sample, number)
-    if kind is None and is_timed and any(_series_in(record, labels, reading) for record in sample):
+    if is_timed and _is_wide(kind, sample, labels, reading):
         reading.found(f"wide {name}")
         return lambda record: _samples(record, labels, reading, number)
     if kind is None and not is_timed:
@@ -62,15 +61,21 @@ def _label_columns(sample: list[Record], number: NumberReader) -> set[str]:
     return {key for key, texts in balance.items() if texts > 0}
 
 
-def _series_in(record: Record, labels: set[str], reading: Reading) -> bool:
-    fields = Fields(record)
-    return bool(fields.rest.keys() - labels - {fields.key(reading.records.roles["time"])})
+def _is_wide(kind: Kind | None, sample: list[Record], labels: set[str], reading: Reading) -> bool:
+    """One of several columns of numbers may happen to be called `value`, `level` or `request`."""
+    roles = reading.records.roles
+    columns = Fields({key: None for record in sample for key in Fields(record).rest})
+    numbers = columns.rest.keys() - labels - {columns.key(roles["time"])}
+    if kind is None:
+        return bool(numbers)
+    texts = labels - {columns.key(roles["time"]), columns.key(roles["service"])}
+    return kind in ("metrics", "logs") and len(numbers) > 1 and not texts
 
 
 def _samples(record: Record, labels: set[str], reading: Reading, number: NumberReader) -> list[Sample]:
     fields = Fields(record)
     if (ts := reading.records.time(fields)) is None:
-        raise ValueError("a sample needs a time")
+        raise UnreadableError("date and time", fields.peek(reading.records.roles["time"]))
     named = Fields({key: value for key, value in fields.rest.items() if key in labels and not is_gap(value)})
     service = reading.records.service(named)
     samples = []
@@ -82,7 +87,7 @@ def _samples(record: Record, labels: set[str], reading: Reading, number: NumberR
         elif is_gap(cell):
             reading.gaps += 1
         else:
-            reading.reject()
+            reading.reject_for(UnreadableError("number", cell))
     return samples
 
 

@@ -38,6 +38,8 @@ DIALECTS: tuple[Dialect, ...] = (klog, access_log, syslog, plain, logfmt)
 
 def matches(reading: Reading) -> bool:
     lines = reading.source.head[:SAMPLE_RECORDS]
+    if is_named_csv(reading):
+        return False
     if reading.named or _LOG_FILE.search(reading.source.path.name):
         return True
     # A note or a README may quote a line or two, and is still no log.
@@ -45,6 +47,11 @@ def matches(reading: Reading) -> bool:
     return not is_prose and bool(
         _dialects_in(lines, reading) or 2 * sum(map(bool, map(level_in, lines))) > len(lines)
     )
+
+
+def is_named_csv(reading: Reading) -> bool:
+    """A table whose header was not found would pass for a text log, and lose its columns in silence."""
+    return bool({".csv", ".tsv"} & set(map(str.lower, reading.source.path.suffixes)))
 
 
 def read(reading: Reading) -> Iterator[Log]:
@@ -72,7 +79,7 @@ def join_lines(
             if record is None or len(more) >= MAX_JOINED_LINES or not (timed or _CONTINUATION.match(text)):
                 started = Log(record.ts if record and timed else None, None, level_in(text), text.rstrip())
         if started is None:
-            more += [text] * (len(more) < MAX_JOINED_LINES)
+            more += [text.rstrip()] * (len(more) < MAX_JOINED_LINES)
             continue
         if record:
             yield _joined(record, more)

@@ -12,7 +12,7 @@ NAME = "Datadog"
 
 
 def claims(value: dict[str, Any]) -> bool:
-    if value.get("type") == "log" and isinstance(value.get("attributes"), dict):
+    if "type" in value and isinstance(value.get("attributes"), dict) and "timestamp" in value["attributes"]:
         return True
     is_v1_log = "id" in value and isinstance(value.get("content"), dict) and "timestamp" in value["content"]
     return is_v1_log or any("pointlist" in series for series in objects_in(value.get("series")))

@@ -11,7 +11,7 @@ from rca_mcp.importers.rows import Span
 
 NAME = "OTLP"
 
-_KINDS = {1: "internal", 2: "server", 3: "client", 4: "producer", 5: "consumer"}
+_KINDS = {"1": "internal", "2": "server", "3": "client", "4": "producer", "5": "consumer"}
 
 
 def claims(value: dict[str, Any]) -> bool:
@@ -27,7 +27,7 @@ def read(value: dict[str, Any], reading: Reading) -> Iterator[Span]:
 def _span(service: str | None, resource: dict[str, Any], span: dict[str, Any]) -> Span:
     status, attributes = span.get("status") or {}, attributes_of(span)
     if kind := span.get("kind"):
-        attributes["span.kind"] = _KINDS.get(kind) or str(kind).removeprefix("SPAN_KIND_").lower()
+        attributes["span.kind"] = _KINDS.get(str(kind)) or str(kind).removeprefix("SPAN_KIND_").lower()
     if status.get("message"):
         attributes["error.message"] = status["message"]
     for event in objects_in(span.get("events")):

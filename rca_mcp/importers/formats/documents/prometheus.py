@@ -5,7 +5,7 @@ from typing import Any
 
 from rca_mcp.errors import InputError
 from rca_mcp.importers.fields import number_of
-from rca_mcp.importers.reading import Reading
+from rca_mcp.importers.reading import Reading, UnreadableError
 from rca_mcp.importers.rows import Sample
 from rca_mcp.importers.series import is_gap
 
@@ -37,7 +37,7 @@ def read(value: dict[str, Any], reading: Reading) -> Iterator[Sample]:
 
 
 def _samples(series: dict[str, Any], unnamed: str, reading: Reading) -> Iterator[Sample]:
-    labels = dict(sorted(series["metric"].items()))
+    labels = dict(series["metric"])
     metric, service = labels.pop("__name__", unnamed), reading.records.service_in(labels)
     if "timestamps" in series:
         points = list(zip(series["timestamps"], series["values"], strict=False))
@@ -51,7 +51,7 @@ def _samples(series: dict[str, Any], unnamed: str, reading: Reading) -> Iterator
             reading.gaps += 1
             return None
         if ts is None or value is None:
-            raise ValueError("a sample needs a time and a number")
+            raise UnreadableError("time and a number", point)
         return Sample(ts, service, metric, value, labels)
 
     return reading.each(points, sample)

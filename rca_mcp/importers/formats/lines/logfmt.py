@@ -4,6 +4,7 @@ import json
 import re
 
 from rca_mcp.importers.fields import Fields
+from rca_mcp.importers.json_text import unquoted
 from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.records import RecordReader
 from rca_mcp.importers.rows import Log
@@ -42,11 +43,8 @@ def parse_with(line: str, reader: RecordReader) -> Log | None:
 
 
 def _value(pair: re.Match[str]) -> object:
-    if (quoted := pair[2]) is not None:
-        try:
-            return json.loads(f'"{quoted}"', strict=False) if "\\" in quoted else quoted
-        except ValueError:
-            return quoted
+    if pair[2] is not None:
+        return unquoted(pair[2])
     if pair[3] is None:
         return True
     return json.loads(pair[3]) if _NUMBER.fullmatch(pair[3]) else pair[3]
