@@ -77,3 +77,15 @@ def test_a_stated_onset_wins_in_whatever_zone_it_is_written():
     snapshot = snapshot_of(metrics=series("a", "m", SHAPES["step"]))
     snapshot.connection.execute("INSERT INTO meta VALUES ('onset', '2031-03-04T12:10:00+02:00')")
     assert Survey(snapshot).onset.time == at(10)
+
+
+def test_a_lone_harmless_step_is_not_the_onset_but_a_build_up_in_a_troubled_service_is():
+    trouble = [
+        row
+        for name in ("errors", "latency", "retries")
+        for row in series("a", name, np.where(T >= 100, 900.0, 3))
+    ]
+    harmless = series("a", "pool_size", np.where(T >= 40, 20.0, 50)) + series("b", "memory", SHAPES["ramp"])
+    assert Survey(snapshot_of(metrics=trouble + harmless)).onset.time == at(100)
+    leak = series("a", "memory", SHAPES["ramp"])
+    assert at(60) <= Survey(snapshot_of(metrics=trouble + leak)).onset.time <= at(64)
