@@ -20,7 +20,7 @@ _SIGMAS = 4.5
 _LEAST_SHIFT = 0.2
 """And by what share of its baseline, so that a daily curve is no change."""
 _NOISE_FLOOR = 0.01
-_DOUBT = 0.12
+_DOUBT = 0.07
 """Further noise, as a share of the baseline, when one sample is all that it has."""
 _LONE_SAMPLE_FACTOR = 2.0
 """A single sample must go this much further than a lasting shift."""
@@ -101,8 +101,11 @@ def detect(series: Sequence[Series], baseline_until: datetime | None) -> list[Ch
 
 def _detect_alike(series: Sequence[Series], values: Values, before: int) -> list[Change]:
     changes = _compare(series, values, before)
-    if rows := _drifting(values[:, :before]):
-        again = _detect_alike([series[row] for row in rows], values[rows], before // _PARTS)
+    is_short = before < _PARTS * _LEAST_BASELINE_SAMPLES
+    if rows := _setting_off(values[:, : before + 1]) if is_short else _drifting(values[:, :before]):
+        again = _detect_alike(
+            [series[row] for row in rows], values[rows], 1 if is_short else before // _PARTS
+        )
         for row, change in zip(rows, again, strict=True):
             changes[row] = max(changes[row], change, key=lambda one: one.score)
     return changes
@@ -155,14 +158,24 @@ def _compare(series: Sequence[Series], values: Values, before: int) -> list[Chan
 def _drifting(baselines: Values) -> list[int]:
     """The rows that were already on the move: a slow leak starts long before anything fails."""
     part = baselines.shape[1] // _PARTS
-    if part < _LEAST_BASELINE_SAMPLES:
-        return []
     medians = np.stack([_median(baselines[:, i * part : (i + 1) * part]) for i in range(_PARTS)], axis=1)
     jitter = _median(np.abs(np.diff(baselines, axis=1)))
     shift = np.abs(medians[:, 1:] - medians[:, :1]).max(axis=1)
     moved = shift > np.maximum(_LEAST_SHIFT / 2 * np.abs(medians[:, 0]), 2 * _SIGMAS * jitter)
     # A count that is mostly zero has no jitter, and its medians jump by chance.
     return np.flatnonzero(moved & ((jitter > 0) | (medians[:, 0] != 0))).tolist()
+
+
+def _setting_off(heads: Values) -> list[int]:
+    """The rows whose short baseline, and the sample after it, went one way and far: that is no noise."""
+    if heads.shape[1] < 3:
+        return []
+    moves = np.diff(heads, axis=1)
+    one_way = (moves[:, :-1] > 0).all(axis=1) | (moves[:, :-1] < 0).all(axis=1)
+    far = np.abs(heads[:, -2] - heads[:, 0]) > _LEAST_SHIFT * np.abs(heads[:, 0])
+    # After three samples the run speaks for itself; two need the next one to stay with them.
+    stays = np.abs(heads[:, -1] - heads[:, -2]) < np.abs(heads[:, -1] - heads[:, 0])
+    return np.flatnonzero(one_way & far & (stays | (heads.shape[1] > 3))).tolist()
 
 
 def _quantile(values: Values, share: float) -> Values:

@@ -22,6 +22,7 @@ _SYSTEM_ROWS = 24
 _MOST_ROWS = 120
 _FEW_POINTS, _MANY_POINTS = 10, 40
 _FEW_SERIES = 4
+_STRONG_SCORE = 1.2
 _CROWDING = 0.15
 """How much each further series of one service is marked down, so that no service fills the page."""
 
@@ -135,7 +136,7 @@ def _row(view: View, change: Change, window: Window, detailed: bool) -> Row:
 
 def _order_of_onset(changes: Sequence[Change]) -> list[tuple[str, Change]]:
     """Each service's earliest change among its strong ones, the earliest service first."""
-    strong = 0.3 * max((change.score for change in changes), default=0)
+    strong = min(_STRONG_SCORE, 0.3 * max((change.score for change in changes), default=0))
     timed = [(one.changed_at, -one.score, index) for index, one in enumerate(changes) if one.changed_at]
     earliest: dict[str, Change] = {}
     for _, _, index in sorted(timed):

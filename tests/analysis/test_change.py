@@ -89,3 +89,18 @@ def test_a_lone_harmless_step_is_not_the_onset_but_a_build_up_in_a_troubled_serv
     assert Survey(snapshot_of(metrics=trouble + harmless)).onset.time == at(100)
     leak = series("a", "memory", SHAPES["ramp"])
     assert at(60) <= Survey(snapshot_of(metrics=trouble + leak)).onset.time <= at(64)
+
+
+@pytest.mark.parametrize(
+    ("values", "baseline_minutes", "start"),
+    [
+        ([80, 120, 180, 200, 200], 2, 1),
+        ([5000, 400, 200, 3000], 2, 1),
+        ([60, 90, 95, 70], 1, 1),
+        ([80, 120, 85, 110], 2, None),
+    ],
+)
+def test_a_handful_of_samples_is_enough_even_if_the_change_began_in_the_baseline(
+    values, baseline_minutes, start
+):
+    assert change_in(values, baseline_minutes).start == start
