@@ -9,6 +9,9 @@ from rca_mcp.analysis.window import Window
 
 Trend = Literal["new", "up", "down", "vanished", "steady", "no baseline"]
 
+_CROWDING = 0.2
+"""How much each further pattern of one service and level is marked down, so that none fills the page."""
+
 
 @dataclass(frozen=True)
 class Condition:
@@ -83,16 +86,23 @@ def rank_patterns(
                    min(first) AS first_seen, max(last) AS last_seen,
                    arg_max(example, inside::INT * 2 - early::INT) AS example_row
             FROM parts GROUP BY service, level, pattern_id
+        ), weighed AS (
+            -- An error that has become rare is no more alarming than any other line that has.
+            SELECT *, CASE WHEN trend IN ('vanished', 'down') THEN 1 WHEN level = 'fatal' THEN 4
+                           WHEN level = 'error' THEN 3 WHEN level = 'warn' THEN 2.2 ELSE 1 END
+                    * CASE trend WHEN 'steady' THEN 0.2 + ln(1 + total) / 50
+                                 WHEN 'no baseline' THEN 1 + ln(1 + total) / 4
+                                 ELSE 1 + abs(ln((late + 0.5) / (expected + 0.5))) / 2 END AS weight
+            FROM counted WHERE total > 0 OR trend = 'vanished'
         )
         SELECT service, level, pattern_id, total, usual, late, expected, trend, first_seen, last_seen,
                example_row, count(*) OVER (), sum(total) OVER (),
                sum(CASE WHEN level IN ('error', 'fatal') THEN total ELSE 0 END) OVER ()
-        FROM counted WHERE total > 0 OR trend = 'vanished'
+        FROM weighed
         ORDER BY
-            CASE level WHEN 'fatal' THEN 4 WHEN 'error' THEN 3 WHEN 'warn' THEN 2.2 ELSE 1 END
-            * CASE trend WHEN 'steady' THEN 0.2 + ln(1 + total) / 50
-                         WHEN 'no baseline' THEN 1 + ln(1 + total) / 4
-                         ELSE 1 + abs(ln((late + 0.5) / (expected + 0.5))) / 2 END DESC,
+            weight / (1 + {_CROWDING} * (
+                row_number() OVER (PARTITION BY service, level ORDER BY weight DESC, first_seen, pattern_id) - 1
+            )) DESC,
             first_seen, service, level, pattern_id
         LIMIT {len(page)} OFFSET {page.start}
         """,

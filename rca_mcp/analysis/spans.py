@@ -1,11 +1,17 @@
 """Where time and errors arise in traces: in a span itself, and not in its children."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from rca_mcp.analysis.survey import Survey, attributes_of
 from rca_mcp.analysis.window import Window
+
+_CLOCK_ERROR_MS = 2.0
+_LEAST_SLOWDOWN_MS = 10.0
+_TAIL_WEIGHT = 0.1
+"""What time counts for in the ranking when only a few spans add it."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,8 @@ class Period:
     self_ms: float
     """Time that no child span accounts for."""
     median_self_ms: float
+    typical_self_ms: float
+    """The upper quartile: one slow trace can't move it, and a fault in part of the period can."""
     errors: int
     own_errors: int
     """Failed spans with no failed child."""
@@ -38,8 +46,12 @@ class Operation:
     service: str | None
     name: str
     callee: str | None
-    baseline: Period | None
-    incident: Period | None
+    is_call: bool
+    """Whether it only wraps a call to `callee`, so that its own time is lost between the two."""
+    slow_side: str | None
+    """The service that its added time points to."""
+    baseline: Period | None = None
+    incident: Period | None = None
 
     @property
     def added_ms(self) -> float:
@@ -51,12 +63,56 @@ class Operation:
         return now - before
 
     @property
+    def typical_added_ms(self) -> float:
+        """As `added_ms`, for a typical span."""
+        now, before = (
+            period.typical_self_ms * period.calls_per_trace if period else 0.0
+            for period in (self.incident, self.baseline)
+        )
+        return now - before
+
+    @property
+    def slowed(self) -> bool:
+        """Whether a typical span's own time has clearly grown."""
+        usual = self.baseline.typical_self_ms if self.baseline else 0.0
+        return bool(self.incident and self.incident.typical_self_ms > 2 * usual + _LEAST_SLOWDOWN_MS)
+
+    @property
     def added_errors(self) -> float:
         """Own errors beyond those that the baseline's rate would give."""
         if not self.incident:
             return 0.0
         usual = self.baseline.own_errors / self.baseline.spans if self.baseline else 0.0
         return self.incident.own_errors - usual * self.incident.spans
+
+
+_OWN_PARTS = """
+    children AS (
+        -- Children that overlap cover only the time from the first's start to the last's end. Start
+        -- times that are all equal are too coarse to tell, so such children are taken to run in turn.
+        SELECT trace_id, parent_id AS span_id, bool_or(error) AS child_failed, count(*) AS child_count,
+               CASE WHEN min(service) = max(service) THEN min(service) END AS child_service,
+               CASE WHEN min(start) < max(start) THEN least(sum(duration_ms), max(stop) - min(start))
+                    ELSE sum(duration_ms) END AS child_ms,
+               max(start) AS last_start, arg_max(stop, start) AS last_stop
+        FROM chosen WHERE parent_id IS NOT NULL GROUP BY ALL
+    ), families AS (
+        SELECT trace_id, span_id AS parent_id, min(service) AS parent_service, min(last_start) AS last_start,
+               min(last_stop) AS last_stop
+        FROM children JOIN chosen USING (trace_id, span_id) GROUP BY ALL
+    ), own AS (
+        -- In asynchronous code, a span with no child may only wait for a sibling that fills most of it.
+        SELECT chosen.*, child_service, coalesce(error, false) AND NOT coalesce(child_failed, false) AS own_error,
+               greatest(0, duration_ms - coalesce(child_ms, CASE
+                   WHEN start < family.last_start AND family.last_stop <= stop + $clock_error_ms
+                        AND family.last_stop - family.last_start > duration_ms / 2 AND parent_service = service
+                   THEN family.last_stop - family.last_start ELSE 0 END)) AS self_ms,
+               CASE WHEN child_count = 1 AND child_service <> service AND parent_service = service
+                    THEN child_service END AS peer
+        FROM chosen LEFT JOIN children USING (trace_id, span_id)
+        LEFT JOIN families AS family USING (trace_id, parent_id)
+    )
+"""
 
 
 def summarise_spans(
@@ -67,61 +123,74 @@ def summarise_spans(
     rows = survey.snapshot.rows(
         f"""
         WITH chosen AS (
-            SELECT rowid AS id, ts, trace_id, span_id, parent_id, service, name, duration_ms, error
+            SELECT rowid AS id, ts, trace_id, span_id, parent_id, service, coalesce(name, '') AS name, error,
+                   duration_ms, epoch_us(ts) / 1000 AS start, start + duration_ms AS stop
             FROM spans WHERE {chosen}
-        ), children AS (
-            -- Children that overlap cover only the time from the first's start to the last's end. Start
-            -- times that are all equal are too coarse to tell, so such children are taken to run in turn.
-            SELECT trace_id, parent_id AS span_id, bool_or(error) AS child_failed,
-                   CASE WHEN min(service) = max(service) THEN min(service) END AS child_service,
-                   CASE WHEN min(ts) < max(ts) THEN least(
-                       sum(duration_ms), max(epoch_us(ts) / 1000 + duration_ms) - min(epoch_us(ts)) / 1000
-                   ) ELSE sum(duration_ms) END AS child_ms
-            FROM chosen WHERE parent_id IS NOT NULL GROUP BY ALL
-        ), own AS (
-            SELECT *, coalesce(ts < $baseline_until, false) AS early,
-                   greatest(0, duration_ms - coalesce(child_ms, 0)) AS self_ms,
-                   coalesce(error, false) AND NOT coalesce(child_failed, false) AS own_error
-            FROM chosen LEFT JOIN children USING (trace_id, span_id)
-            WHERE {window.sql} OR ts < $baseline_until
+        ), {_OWN_PARTS}, peers AS (
+            -- A call that got no answer has no child, and stays with the others if its name has one peer.
+            SELECT service, name, CASE WHEN min(peer) = max(peer) THEN min(peer) END AS only_peer
+            FROM own GROUP BY ALL
         ), periods AS (
-            SELECT service, coalesce(name, '') AS operation, early,
+            SELECT service, name, coalesce(only_peer, peer) AS called,
+                   coalesce(ts < $baseline_until, false) AS early,
                    CASE WHEN min(child_service) = max(child_service) AND min(child_service) <> service
                         THEN min(child_service) END AS callee,
                    count(*) AS spans, count(DISTINCT trace_id) AS traces, avg(duration_ms) AS mean_ms,
-                   avg(self_ms) AS mean_self_ms, median(self_ms) AS median_self_ms,
+                   avg(self_ms) AS mean_self_ms, quantile_disc(self_ms, [0.5, 0.75]) AS quantiles,
                    count(*) FILTER (error) AS errors, count(*) FILTER (own_error) AS own_errors,
                    min(ts) FILTER (own_error) AS first_own_error,
                    arg_max(id, (own_error, self_ms, id)) AS example
-            FROM own GROUP BY service, operation, early
+            FROM own JOIN (SELECT service AS owner, name, only_peer FROM peers) AS named USING (name)
+            WHERE owner IS NOT DISTINCT FROM service AND ({window.sql} OR ts < $baseline_until)
+            GROUP BY service, name, called, early
         )
         SELECT periods.* EXCLUDE (example), line.trace_id, line.attributes
-        FROM periods JOIN spans AS line ON line.rowid = example ORDER BY periods.service, operation
+        FROM periods JOIN spans AS line ON line.rowid = example ORDER BY periods.service, periods.name, called
         """,
         baseline_until=baseline_until,
+        clock_error_ms=_CLOCK_ERROR_MS,
         **window.parameters,
         **({"service": service} if service else {}),
     )
-    periods: dict[tuple[str | None, str], dict[bool, tuple[str | None, Period]]] = {}
-    for owner, name, early, callee, spans, traces, *rest in rows:
-        means = [round(value or 0.0, 3) for value in rest[:3]]
-        fields: list[Any] = [spans, traces, *means, *rest[3:7], attributes_of(rest[7])]
+    return _ranked(_attributed(_operations(rows)))
+
+
+def _operations(rows: list[tuple[Any, ...]]) -> list[Operation]:
+    """Pairs each operation's row for the baseline with its row for the incident."""
+    found: dict[tuple[str | None, str, str | None], Operation] = {}
+    for owner, name, called, early, callee, spans, traces, total_ms, self_ms, quantiles, *rest in rows:
+        times = [round(value or 0.0, 3) for value in (total_ms, self_ms, *(quantiles or (0, 0)))]
+        fields: list[Any] = [spans, traces, *times, *rest[:4], attributes_of(rest[4])]
+        known = found.get((owner, name, called)) or Operation(owner, name, called, bool(called), owner)
+        known = replace(known, callee=known.callee or callee)
         period = Period(*fields)
-        periods.setdefault((owner, name), {})[early] = (callee, period)
-    operations = []
-    for (owner, name), sides in periods.items():
-        (old_callee, baseline), (callee, incident) = (
-            sides.get(early, (None, None)) for early in (True, False)
+        found[owner, name, called] = (
+            replace(known, baseline=period) if early else replace(known, incident=period)
         )
-        operations.append(Operation(owner, name, callee or old_callee, baseline, incident))
-    return _ranked(operations)
+    return list(found.values())
+
+
+def _attributed(operations: list[Operation]) -> list[Operation]:
+    """Time lost between two services goes to the one that loses more with all its peers; else to the callee."""
+    lost: dict[str | None, float] = defaultdict(float)
+    for one in operations:
+        if one.is_call and one.slowed and one.incident:
+            for end in (one.service, one.callee):
+                lost[end] += one.typical_added_ms * one.incident.traces
+    return [
+        replace(one, slow_side=one.callee)
+        if one.is_call and one.slowed and lost[one.callee] >= lost[one.service]
+        else one
+        for one in operations
+    ]
 
 
 def _ranked(operations: list[Operation]) -> list[Operation]:
     """By each one's share of all added errors plus its share of all added time."""
     weighted = [
-        (max(0.0, one.added_errors), max(0.0, one.added_ms) * (one.incident.traces if one.incident else 0))
+        (max(0.0, one.added_errors), max(0.0, one.typical_added_ms, _TAIL_WEIGHT * one.added_ms) * traces)
         for one in operations
+        for traces in [one.incident.traces if one.incident else 0]
     ]
     # The floors keep noise from taking a large share when nothing has really been added.
     usual_ms = sum(one.incident.self_ms * one.incident.spans for one in operations if one.incident)

@@ -1,10 +1,11 @@
 """`check_logs`: log patterns against the baseline, or the lines themselves."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from pydantic import Field
 
+from rca_mcp.analysis.breaks import Break, find_breaks
 from rca_mcp.analysis.log_patterns import Condition, Pattern, rank_patterns
 from rca_mcp.analysis.survey import attributes_of
 from rca_mcp.analysis.window import Window
@@ -16,7 +17,7 @@ from rca_mcp.tools.view import View
 
 _NAME = "check_logs"
 _MOST_ROWS = 200
-_DEFAULT_ROWS = {"patterns": 20, "lines": 30}
+_DEFAULT_ROWS = {"patterns": 20, "lines": 30, "breaks": 20}
 
 
 class _Arguments(Compared):
@@ -26,7 +27,7 @@ class _Arguments(Compared):
         "Fields: service, level, msg, trace_id, pattern_id, any attribute.",
     )
     level: str | None = Field(None, description="This level or worse: debug, info, warn, error, fatal.")
-    view: Literal["patterns", "lines"] = "patterns"
+    view: Literal["patterns", "lines", "breaks"] = "patterns"
     order: Literal["newest", "oldest"] = Field("newest", description="Of lines.")
     limit: int | None = Field(None, ge=1, description="Fewer rows show longer messages.")
 
@@ -221,19 +222,50 @@ def _lines(search: _Search) -> Result:
     return search.start(head, {"total": total, "lines": []}).of(rows, total, "lines")
 
 
+def _break_row(search: _Search, found: Break) -> Row:
+    most = search.message_chars
+    text = (
+        f"{one_line(found.service or '-', 100)}: {found.stopped:,} of {count(found.traces, 'trace')} (was "
+        f"{found.baseline_stopped:,} of {found.baseline_traces:,}), such as trace_id={one_line(found.trace_id, 64)}\n"
+        f"    after: {one_line(found.template, most)}\n"
+        f"    used to follow: {one_line(found.usual_next, most // 2)}"
+    )
+    item = asdict(found) | {
+        "surprise": round(found.surprise, 2),
+        "template": clip(found.template, most),
+        "usual_next": clip(found.usual_next, most),
+    }
+    return Row("breaks", text, [item], [found.service])
+
+
+def _breaks(search: _Search) -> Result:
+    view = search.view
+    onset = view.onset(search.arguments)
+    found = find_breaks(view.survey, search.condition, search.window, onset.time)
+    head = [
+        f"{count(len(found), 'statement')} after which a service now more often falls silent, or logs a problem, "
+        f"within one trace; the surest first. {view.baseline(onset)}",
+        "" if found else "This view needs lines with a trace_id on both sides of the onset.",
+    ]
+    data: dict[str, Any] = {"total": len(found), "baseline_until": iso(onset.time), "breaks": []}
+    rows = (_break_row(search, one) for one in found[search.page.start : search.page.stop])
+    return search.start(head, data).of(rows, len(found), "statements")
+
+
 def _run(view: View, arguments: _Arguments) -> Result:
     service, window = view.scope(arguments)
     offset = Cursor.parse(arguments.cursor).offset
     page = range(offset, offset + min(arguments.limit or _DEFAULT_ROWS[arguments.view], _MOST_ROWS))
     condition = _condition(view, service, arguments.query, arguments.level)
     search = _Search(view, arguments, service, window, condition, page)
-    return _lines(search) if arguments.view == "lines" else _patterns(search)
+    return {"patterns": _patterns, "lines": _lines, "breaks": _breaks}[arguments.view](search)
 
 
 TOOL = Tool(
     _NAME,
     "Search logs. By default, groups them into patterns with counts and an example, and ranks first those "
-    "that are new, up or vanished since the onset. view=lines gives the lines.",
+    "that are new, up or vanished since the onset. view=lines gives the lines; view=breaks, where "
+    "requests now stop short, even with no error logged.",
     _Arguments,
     _run,
 )

@@ -25,10 +25,12 @@ def _period_data(period: Period | None) -> dict[str, Any] | None:
         return None
     return {
         "spans": period.spans,
+        "traces": period.traces,
         "calls_per_trace": round(period.calls_per_trace, 2),
         "duration_ms": period.duration_ms,
         "self_ms": period.self_ms,
         "median_self_ms": period.median_self_ms,
+        "typical_self_ms": period.typical_self_ms,
         "errors": period.errors,
         "own_errors": period.own_errors,
         "first_own_error": iso(period.first_own_error),
@@ -64,6 +66,8 @@ def _row(view: View, operation: Operation, detailed: bool) -> Row:
         text += _facts(view, now, before) + ("" if before else ", not in the baseline")
     else:
         text += f"only in the baseline: {_facts(view, example, None)}"
+    if operation.is_call and operation.slowed:
+        text += f"; lost between the two, likely at {one_line(operation.slow_side, 100)}"
     if detailed:
         text += f"\n    worst: trace_id={one_line(example.example_trace, 64)} {pairs(example.example_attributes, 240)}"
     item = {
@@ -73,10 +77,13 @@ def _row(view: View, operation: Operation, detailed: bool) -> Row:
         "incident": _period_data(now),
         "baseline": _period_data(before),
         "added_ms": round(operation.added_ms, 3),
+        "typical_added_ms": round(operation.typical_added_ms, 3),
+        "slowed": operation.slowed,
+        "slow_side": operation.slow_side,
         "added_errors": round(operation.added_errors, 2),
         "example_trace_id": example.example_trace,
     }
-    return Row("operations", text.rstrip(), [item], [operation.service])
+    return Row("operations", text.rstrip(), [item], [operation.service, operation.slow_side])
 
 
 def _at_or_below(view: View, service: str) -> set[str]:
@@ -94,7 +101,7 @@ def _run(view: View, arguments: _Arguments) -> Result:
     operations = summarise_spans(view.survey, service, window, onset.time)
     if service:
         below = _at_or_below(view, service)
-        operations = [one for one in operations if one.service in below]
+        operations = [one for one in operations if {one.service, one.slow_side} & below]
     in_baseline = (window.since or onset.time) <= onset.time and (window.until or view.clock) >= (
         view.survey.extent("spans").since or view.clock
     )

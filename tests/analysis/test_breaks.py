@@ -1,0 +1,91 @@
+import pytest
+
+from tests.shop import at, episode_of
+
+ONSET = "2031-03-04T10:30:00"
+WHOLE = [("info", "loading the cart"), ("info", "cart priced"), ("info", "cart saved")]
+
+
+def requests(minutes, statements, service="api", per_minute=1):
+    return [
+        {
+            "ts": at(minute + step / 1000),
+            "service": service,
+            "level": level,
+            "message": message,
+            "trace_id": f"{service}-{minute}-{copy}",
+        }
+        for minute in minutes
+        for copy in range(per_minute)
+        for step, (level, message) in enumerate(statements)
+    ]
+
+
+def look(logs, **arguments):
+    with episode_of(logs=logs) as episode:
+        return episode.call("check_logs", **{"view": "breaks", "baseline_until": ONSET} | arguments)
+
+
+@pytest.mark.parametrize("ending", [[], [("error", "no price")]], ids=["in silence", "with an error"])
+def test_the_last_statement_that_requests_reach_is_named(ending):
+    step = look(requests(range(30), WHOLE) + requests(range(30, 40), WHOLE[:1] + ending))
+    (found,) = step.data["breaks"]
+    assert (found["template"], found["usual_next"]) == ("loading the cart", "cart priced")
+    assert [found[name] for name in ("stopped", "traces", "baseline_stopped", "baseline_traces")] == [
+        10,
+        10,
+        0,
+        30,
+    ]
+    assert "10 of 10 traces (was 0 of 30)" in step.text
+
+
+def test_a_change_in_traffic_or_in_its_mix_is_no_break():
+    other_branch = [WHOLE[0], ("info", "cart is empty")]
+    logs = requests(range(30), WHOLE, per_minute=5) + requests(range(30, 32), WHOLE)
+    assert look(logs + requests(range(32, 60), other_branch)).data["breaks"] == []
+
+
+def test_recovering_from_an_error_is_no_break():
+    logs = requests(range(30), [WHOLE[0], ("error", "no price")]) + requests(range(30, 60), WHOLE)
+    assert look(logs).data["breaks"] == []
+
+
+def test_two_statements_in_a_row_that_share_a_template_are_told_apart():
+    timer = [("info", "elapsed 0 ms"), ("info", "elapsed 12 ms")]
+    (found,) = look(requests(range(30), timer) + requests(range(30, 40), timer[:1])).data["breaks"]
+    assert (found["stopped"], found["baseline_stopped"]) == (10, 0)
+
+
+def test_a_filter_chooses_statements_without_hiding_what_follows_them():
+    logs = [
+        row
+        for service in ("api", "web")
+        for row in requests(range(30), WHOLE, service) + requests(range(30, 40), WHOLE[:2], service)
+    ]
+    assert [one["service"] for one in look(logs, service="web").data["breaks"]] == ["web"]
+    assert look(logs, query="loading").data["breaks"] == []
+    assert look(logs, until="2031-03-04T10:34:30").data["breaks"][0]["traces"] == 5
+
+
+def test_logs_without_trace_ids_say_what_the_view_needs():
+    logs = [row | {"trace_id": None} for row in requests(range(60), WHOLE)]
+    assert "needs lines with a trace_id" in look(logs).text
+
+
+def test_one_services_new_lines_leave_room_for_another_services_vanished_one():
+    chatter = [("info", f"step {letter * 5} done") for letter in "ghijklmnopqrstuvwxyz"]
+    logs = (
+        requests(range(30, 60), chatter, "chatty")
+        + requests(range(10), WHOLE[:1])
+        + requests([59], WHOLE[1:2])
+    )
+    patterns = look(logs, view="patterns", limit=5).data["patterns"]
+    assert ("api", "vanished") in [(one["service"], one["change"]) for one in patterns]
+
+
+def test_an_error_that_vanished_ranks_below_one_that_is_new():
+    logs = requests(range(30), [("error", "old trouble")], per_minute=9) + requests(
+        range(57, 60), [("error", "new")]
+    )
+    assert [one["change"] for one in look(logs, view="patterns").data["patterns"]] == ["new", "vanished"]

@@ -1,0 +1,93 @@
+from tests.shop import at, episode_of
+
+ONSET = 20
+
+
+def span(trace, minute, name, service, duration_ms, parent=None, start_ms=0, error=False):
+    return {
+        "ts": at(minute + start_ms / 60_000),
+        "trace_id": f"{trace}-{minute}",
+        "span_id": name,
+        "parent_id": parent,
+        "service": service,
+        "name": name,
+        "duration_ms": duration_ms,
+        "error": error,
+    }
+
+
+def calls(caller, callee, lost_ms):
+    """A server span, the client span inside it, and the callee's server span."""
+    for minute in range(2 * ONSET):
+        trace, lost = f"{caller}-{callee}", lost_ms if minute >= ONSET else 2
+        yield span(trace, minute, "handle", caller, 15 + lost)
+        yield span(trace, minute, "HTTP GET", caller, 10 + lost, "handle", 1)
+        yield span(trace, minute, "serve", callee, 10, "HTTP GET", 2)
+
+
+def operations(spans, **arguments):
+    with episode_of(spans=list(spans)) as episode:
+        return episode.call("check_traces", baseline_until=at(ONSET).isoformat(), **arguments).data[
+            "operations"
+        ]
+
+
+def slowed(spans, **arguments):
+    found = operations(spans, **arguments)
+    return {(one["service"], one["callee"]): one["slow_side"] for one in found if one["slowed"]}
+
+
+def test_time_lost_on_the_way_to_one_callee_points_to_that_callee():
+    spans = [*calls("web", "cart", 900), *calls("app", "cart", 900), *calls("web", "stock", 2)]
+    assert slowed(spans) == {("web", "cart"): "cart", ("app", "cart"): "cart"}
+
+
+def test_time_lost_on_the_way_to_every_callee_points_to_the_caller():
+    spans = [*calls("web", "cart", 90), *calls("web", "stock", 90)]
+    assert slowed(spans) == {("web", "cart"): "web", ("web", "stock"): "web"}
+
+
+def test_asking_about_a_service_shows_the_time_lost_on_the_way_to_it():
+    assert slowed(calls("web", "cart", 900), service="cart") == {("web", "cart"): "cart"}
+
+
+def test_a_server_span_keeps_its_own_time_though_it_has_one_callee():
+    spans = [
+        row
+        for minute in range(2 * ONSET)
+        for row in (
+            span("t", minute, "handle", "web", 900 if minute >= ONSET else 15),
+            span("t", minute, "query", "db", 10, "handle", 1),
+        )
+    ]
+    assert slowed(spans) == {("web", "db"): "web"}
+
+
+def test_calls_that_got_no_answer_stay_with_their_operation():
+    spans = [
+        row | {"error": row["ts"] >= at(ONSET)}
+        for row in calls("web", "cart", 2)
+        if row["name"] != "serve" or row["ts"] < at(ONSET)
+    ]
+    first = operations(spans)[0]
+    assert (first["name"], first["callee"], first["added_errors"]) == ("HTTP GET", "cart", ONSET)
+    assert first["baseline"]["spans"] == ONSET
+
+
+def test_a_span_that_only_waits_for_its_sibling_has_no_time_of_its_own():
+    spans = list(calls("web", "cart", 900))
+    spans += [
+        row | {"name": "await", "span_id": "await", "parent_id": "handle"}
+        for row in spans
+        if row["name"] == "handle"
+    ]
+    found = {one["name"]: one["incident"]["self_ms"] for one in operations(spans)}
+    assert (found["await"], found["HTTP GET"]) == (5, 900)
+
+
+def test_one_slow_trace_ranks_below_a_slowdown_of_all():
+    spans = [span("a", minute, "freak", "web", 5_000 if minute == 30 else 10) for minute in range(2 * ONSET)]
+    spans += [
+        span("b", minute, "steady", "cart", 110 if minute >= ONSET else 10) for minute in range(2 * ONSET)
+    ]
+    assert [(one["name"], one["slowed"]) for one in operations(spans)] == [("steady", True), ("freak", False)]
