@@ -1,25 +1,31 @@
-"""The analyst: root-cause analysis with no language model, through the public tools."""
+"""The analyst: root-cause analysis with no language model, through the public tools.
 
+`case` gathers readings, `clues` weighs them, `blame` ranks services, `causes` and `culprits` explain the
+likeliest, and `response` acts.
+"""
+
+from rca_mcp.agents.analyst.case import Desk
 from rca_mcp.agents.analyst.findings import Findings
+from rca_mcp.agents.analyst.inquiry import inquire
+from rca_mcp.agents.analyst.response import diagnose, treat
+from rca_mcp.agents.analyst.weights import Weights
 from rca_mcp.agents.toolbox import Toolbox
 
 __all__ = ["Findings", "investigate", "play"]
 
 
 def investigate(toolbox: Toolbox) -> Findings:
-    """Ranks services by their most changed metric. It only reads."""
-    status = toolbox.call("get_status").data
-    scores: dict[str, float] = {}
-    for series in toolbox.call("check_metrics").data.get("series", ()):
-        if series["service"] and series["score"]:
-            scores.setdefault(series["service"], series["score"])
-    services = [{"service": name, "score": score / sum(scores.values())} for name, score in scores.items()]
-    origins = [{"service": name} for name in list(scores)[:1]]
-    return Findings.model_validate(
-        {"summary": status["summary"], "clock": status["clock"], "services": services, "origins": origins}
-    )
+    """Ranks services and commits, with evidence. It only reads, and leaves steps for a response."""
+    return inquire(Desk(toolbox), Weights())
 
 
-def play(toolbox: Toolbox) -> None:
-    """Investigates and diagnoses."""
-    toolbox.call("diagnose", service=[one.service for one in investigate(toolbox).origins] or "none")
+def play(toolbox: Toolbox) -> Findings:
+    """Investigates and diagnoses; on a live system, it also does what the briefing asks."""
+    desk = Desk(toolbox)
+    findings = inquire(desk, Weights())
+    if "suppress" in desk.task and findings.noise_alerts and len(findings.origins) < 2:
+        toolbox.call("suppress_alert", alert=findings.noise_alerts[0])
+    diagnose(toolbox, findings)
+    if desk.live and "remediate" in desk.task:
+        treat(toolbox, findings)
+    return findings

@@ -15,7 +15,7 @@ class Evidence(Document):
     signal: Signal
     text: str
     weight: float
-    """Its part in the suspect's score."""
+    """For a service, from 0 to 1. For a commit, the logarithm of the factor that it puts on the odds."""
     ts: datetime | None = None
     """When it first showed."""
 
@@ -40,6 +40,8 @@ class CommitSuspect(Document):
     """Its share of the suspicion on commits, of which "no commit" takes a part too."""
     message: str
     author: str | None = None
+    service: str | None = None
+    """Where it went live."""
     deployed: datetime | None = None
     evidence: tuple[Evidence, ...] = ()
 

@@ -1,0 +1,101 @@
+"""Gathering: a first look at the whole system through each tool, within the steps that there are."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TypeVar
+
+from rca_mcp.agents.analyst import readings
+from rca_mcp.agents.analyst.readings import Reading
+from rca_mcp.agents.toolbox import Toolbox
+from rca_mcp.errors import RcaError
+
+R = TypeVar("R", bound=Reading)
+
+_STEPS_TO_RESPOND = 4
+"""Kept back from the investigation: a diagnosis and three more moves."""
+_MOST_PAGES = 4
+_RESOURCES = ("cpu", "mem")
+
+
+class Desk:
+    """Reads through the tools, and stops in time to leave steps for the response."""
+
+    def __init__(self, toolbox: Toolbox) -> None:
+        self._toolbox = toolbox
+        self.briefing = list(toolbox.pages("get_status"))
+        if not self.briefing:
+            raise RcaError("the analyst got no briefing; start an episode first")
+        status = self.briefing[0]
+        self.live: bool = status["live"]
+        self.task: str = status["task"]
+        self._spare = (status["max_steps"] or math.inf) - status["step"] - _STEPS_TO_RESPOND
+
+    def pages(self, tool: str, most: int = 1, **arguments: Any) -> Iterator[dict[str, Any]]:
+        """Up to `most` pages of a listing. A page costs its step only once it is asked for."""
+        for page in self._toolbox.pages(tool, most=int(min(most, self._spare)), **arguments):
+            self._spare -= 1
+            yield page
+
+    def read(self, model: type[R], field: str, tool: str, most: int = 1, **arguments: Any) -> list[R]:
+        """The rows under `field` of up to `most` pages."""
+        return _rows(model, field, list(self.pages(tool, most, **arguments)))
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that the first look showed."""
+
+    summary: str
+    clock: datetime
+    baseline_until: datetime | None
+    alerts: list[readings.Alert]
+    services: dict[str, readings.Service]
+    edges: list[readings.Edge]
+    series: list[readings.Series]
+    """Only those that changed."""
+    patterns: list[readings.Pattern]
+    operations: list[readings.Operation]
+    changes: list[readings.Change]
+    breaks: list[readings.Break]
+
+
+def open_case(desk: Desk) -> Case:
+    """Takes the first look. On a live system, where each step prolongs the harm, it reads less."""
+    status, depth = desk.briefing[0], 1 if desk.live else _MOST_PAGES
+    edges = desk.read(readings.Edge, "edges", "check_dependencies", _MOST_PAGES)
+    metrics = list(desk.pages("check_metrics"))
+    patterns = desk.read(readings.Pattern, "patterns", "check_logs", depth, level="warn")
+    operations = desk.read(readings.Operation, "operations", "check_traces")
+    changes = desk.read(readings.Change, "changes", "check_changes", depth)
+    breaks = [] if desk.live else desk.read(readings.Break, "breaks", "check_logs", view="breaks")
+    if metrics and metrics[0]["changed"] > len(metrics[0]["series"]):
+        # Errors and latency crowd the first page of a wide failure, and push what ran out off it.
+        metrics += [page for name in _RESOURCES for page in desk.pages("check_metrics", metric=name)]
+    return Case(
+        summary=status["summary"],
+        clock=datetime.fromisoformat(status["clock"]),
+        baseline_until=datetime.fromisoformat(metrics[0]["baseline_until"]) if metrics else None,
+        alerts=_rows(readings.Alert, "alerts", desk.briefing),
+        services={one.name: one for one in _rows(readings.Service, "services", desk.briefing)},
+        edges=edges,
+        series=changed(_rows(readings.Series, "series", metrics)),
+        patterns=patterns,
+        operations=operations,
+        changes=changes,
+        breaks=breaks,
+    )
+
+
+def changed(series: list[readings.Series]) -> list[readings.Series]:
+    """The series that changed, with the first reading of each service's metric."""
+    first: dict[tuple[str | None, str], readings.Series] = {}
+    for one in series:
+        if one.changed_at:
+            first.setdefault((one.service, one.metric), one)
+    return list(first.values())
+
+
+def _rows(model: type[R], field: str, pages: list[dict[str, Any]]) -> list[R]:
+    return [model.model_validate(row) for page in pages for row in page.get(field, ())]

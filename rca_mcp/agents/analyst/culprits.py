@@ -1,0 +1,159 @@
+"""Ranking commits: by where and when each went live, and by how its diff reads against the symptoms."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from rca_mcp.agents.analyst.case import Desk
+from rca_mcp.agents.analyst.findings import CommitSuspect, Evidence
+from rca_mcp.agents.analyst.readings import Commit, Rollout
+from rca_mcp.agents.analyst.signatures import Signature
+
+_INERT_PATH = re.compile(
+    r"(^|[/._-])(docs?|tests?|spec|loadtests?|staging|dev|development|local|examples?|dashboards?|\.github)([/._-]|$)"
+    r"|Test\.\w+$|\.(md|rst|css|scss|svg|png)$"
+)
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]+")
+_MOST_DIFFS = 16
+_LEAST_WORD_CHARS = 4
+
+# The odds that a commit is the culprit are multiplied by these.
+_NEIGHBOUR_ODDS = 0.3
+_UNRECORDED_ODDS = 0.3
+_INERT_ODDS = 0.05
+_SIGNATURE_ODDS = 8.0
+_RARE_WORD_ODDS = 2.5
+_MOST_WORD_ODDS = 40.0
+_NO_COMMIT_ODDS = 0.3
+_OUTSIDE_CAUSE_ODDS = 1_000.0
+_HALF_AGE = timedelta(minutes=30)
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What a culprit has to account for."""
+
+    service: str
+    neighbours: frozenset[str]
+    first_sign: datetime
+    harmed_at: datetime
+    signature: Signature | None
+    symptoms: str
+    """The text of the clues."""
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """The suspect commits, the likeliest first."""
+
+    suspects: tuple[CommitSuspect, ...]
+    innocence: float
+    """The share of suspicion that falls on no commit."""
+
+    @property
+    def culprit(self) -> CommitSuspect | None:
+        """The first, if it is likelier than none."""
+        return next((one for one in self.suspects[:1] if one.score > self.innocence), None)
+
+
+def line_up(desk: Desk, history: Sequence[Commit], scene: Scene) -> Lineup:
+    """Ranks the commits that could have reached the scene in time, reading the diffs of the likeliest."""
+    reached = {one.sha: rollout for one in history if (rollout := _rollout(one, scene))}
+    commits = [one for one in history if one.sha in reached]
+    outside = bool(scene.signature and not scene.signature.change)
+    odds = _odds(commits, reached, scene)
+    if commits and not outside:
+        likeliest = sorted(odds, key=lambda sha: -_product(odds[sha]))[:_MOST_DIFFS]
+        diffs: dict[str, str] = {}
+        for part in desk.read(Commit, "commits", "query_commits", 2, sha=likeliest):
+            diffs[part.sha] = f"{diffs.get(part.sha, '')}{part.diff or ''}\n"
+        odds = _odds([one.model_copy(update={"diff": diffs.get(one.sha)}) for one in commits], reached, scene)
+    innocence = _OUTSIDE_CAUSE_ODDS if outside else _NO_COMMIT_ODDS
+    total = innocence + sum(map(_product, odds.values()))
+    suspects = [
+        CommitSuspect(
+            sha=one.sha,
+            score=_product(odds[one.sha]) / total,
+            message=one.message.partition("\n")[0],
+            author=one.author,
+            service=reached[one.sha].service,
+            deployed=reached[one.sha].ts if one.deploys else None,
+            evidence=tuple(odds[one.sha]),
+        )
+        for one in commits
+    ]
+    return Lineup(tuple(sorted(suspects, key=lambda one: -one.score)), innocence / total)
+
+
+def _rollout(commit: Commit, scene: Scene) -> Rollout | None:
+    """How a commit reached the service or a neighbour before the harm. Not every deploy is recorded."""
+    rollouts = commit.deploys or (Rollout(service=_owner(commit, scene), ts=commit.ts),)
+    timely = [one for one in rollouts if one.ts and one.ts <= scene.harmed_at]
+    near = [one for one in timely if one.service == scene.service or one.service in scene.neighbours]
+    return min(near, key=lambda one: one.service != scene.service, default=None)
+
+
+def _owner(commit: Commit, scene: Scene) -> str | None:
+    """Code with no recorded owner may be anyone's."""
+    return commit.service or scene.service
+
+
+def _odds(commits: Sequence[Commit], reached: dict[str, Rollout], scene: Scene) -> dict[str, list[Evidence]]:
+    """Each commit's factors, as evidence whose weight is the factor's logarithm."""
+    texts = {one.sha: _changed_text(one) for one in commits}
+    words = {
+        sha: _words(text) & _words(scene.symptoms) - _words(scene.service) for sha, text in texts.items()
+    }
+    users = Counter(word for shared in words.values() for word in shared)
+    return {
+        one.sha: [
+            *_circumstances(one, reached[one.sha], scene),
+            *_content(texts[one.sha], {word: 1 / users[word] for word in sorted(words[one.sha])}, scene),
+        ]
+        for one in commits
+    }
+
+
+def _circumstances(commit: Commit, rollout: Rollout, scene: Scene) -> Iterator[Evidence]:
+    assert rollout.ts
+    age = (scene.first_sign if rollout.ts <= scene.first_sign else scene.harmed_at) - rollout.ts
+    odds = (1 if rollout.service == scene.service else _NEIGHBOUR_ODDS) / (1 + age / _HALF_AGE)
+    before = (
+        f"{(scene.harmed_at - rollout.ts).total_seconds() / 60:.0f} min before {scene.service} was harmed"
+    )
+    if commit.deploys:
+        yield _factor(odds, f"went live in {rollout.service} {before}", rollout.ts)
+    else:
+        yield _factor(odds * _UNRECORDED_ODDS, f"was made {before}; no deploy of it is recorded", rollout.ts)
+    if commit.files and all(_INERT_PATH.search(file) for file in commit.files):
+        yield _factor(_INERT_ODDS, "touches only files that production doesn't run")
+
+
+def _content(text: str, rarity: dict[str, float], scene: Scene) -> Iterator[Evidence]:
+    if scene.signature and scene.signature.change and re.search(scene.signature.change, text, re.IGNORECASE):
+        yield _factor(_SIGNATURE_ODDS, f"is the sort of change that brings about {scene.signature.cause}")
+    if rarity:
+        rarest = sorted(rarity, key=lambda word: -rarity[word])[:5]
+        odds = min(_RARE_WORD_ODDS ** sum(rarity[word] for word in rarest), _MOST_WORD_ODDS)
+        yield _factor(odds, f"shares words with the symptoms: {', '.join(rarest)}")
+
+
+def _changed_text(commit: Commit) -> str:
+    """Paths and changed lines. The message stands in only for a diff that is not at hand: it can mislead."""
+    lines = [line for line in (commit.diff or "").splitlines() if line.startswith(("+", "-"))]
+    return "\n".join([*commit.files, *(lines or [commit.message])])
+
+
+def _words(text: str) -> set[str]:
+    return {word.lower().removesuffix("s") for word in _WORD.findall(text) if len(word) >= _LEAST_WORD_CHARS}
+
+
+def _factor(odds: float, text: str, ts: datetime | None = None) -> Evidence:
+    return Evidence(signal="changes", text=text, weight=round(math.log(odds), 3), ts=ts)
+
+
+def _product(factors: Sequence[Evidence]) -> float:
+    return math.exp(sum(factor.weight for factor in factors))

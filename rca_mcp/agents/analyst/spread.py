@@ -1,0 +1,55 @@
+"""How far the harm went: the origins, their victims, and the alerts that have nothing to do with either."""
+
+import networkx as nx
+
+from rca_mcp.agents.analyst.blame import Blame
+from rca_mcp.agents.analyst.case import Case
+from rca_mcp.agents.analyst.clues import Role
+from rca_mcp.moves import MAX_ORIGINS, Link
+
+_HARMED = 0.2
+_SURELY = 0.7
+
+
+def find_origins(case: Case, blame: Blame) -> list[str]:
+    """The likeliest service, and any other that surely fails by itself. None if alerts are all there is."""
+    borne_out = (
+        one.harm >= _HARMED * (1 if one.weight(Role.ALARM) else 2) for one in blame.profiles.values()
+    )
+    if case.alerts and not any(borne_out):
+        return []
+    origins = list(blame.scores)[:1]
+    for name in list(blame.scores)[1:]:
+        profile = blame.profiles[name]
+        alerting = any(
+            blame.profiles[one].weight(Role.ALARM) for one in (name, *nx.ancestors(blame.graph, name))
+        )
+        if alerting and min(profile.harm, profile.own, blame.shares[name][name]) >= _SURELY:
+            origins.append(name)
+    return origins[:MAX_ORIGINS]
+
+
+def trace_spread(blame: Blame, origins: list[str]) -> list[Link]:
+    """The hops from the origins through every harmed service that depends on them, or that they overload."""
+    reached, links = list(origins), []
+    for cause in reached:
+        overloaded = [one for one in blame.graph.successors(cause) if blame.overloads(cause, one)]
+        for effect in (*blame.graph.predecessors(cause), *overloaded):
+            backwards = Link(source=effect, target=cause) in links
+            if effect not in origins and not backwards and _carries_harm(blame, effect):
+                links.append(Link(source=cause, target=effect))
+                reached += [effect] * (effect not in reached)
+    return links
+
+
+def noise_alerts(case: Case, blame: Blame, involved: set[str]) -> list[str]:
+    """The firing alerts of services that show no harm."""
+    harmless = {name for name, profile in blame.profiles.items() if profile.harm < _HARMED} - involved
+    return [alert.id for alert in case.alerts if alert.state == "firing" and alert.service in harmless]
+
+
+def _carries_harm(blame: Blame, service: str) -> bool:
+    """A service with no telemetry is taken to be harmed when one that depends on it says so."""
+    callers = (blame.profiles[caller] for caller in blame.graph.predecessors(service))
+    named = any(service in clue.names and clue.weight >= _HARMED for one in callers for clue in one.clues)
+    return named or blame.profiles[service].harm >= _HARMED

@@ -1,0 +1,28 @@
+"""Every number that the ranking of services depends on. `benchmarks/accuracy.py` shakes them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Each is between 0 and 1. The first group is the most that one clue of its sort can weigh."""
+
+    errors: float = 0.8
+    """A rise in a service's error rate."""
+    latency: float = 0.3
+    """A rise in its latency. Percentiles of light traffic jump by chance, so it is low."""
+    saturation: float = 0.5
+    """A resource near its limit."""
+    oddity: float = 0.15
+    """Any other change in a metric."""
+    log: float = 0.5
+    """New or more frequent errors in its logs; warnings weigh half."""
+    trace: float = 0.8
+    """Errors, time or a stop that traces place in the service itself."""
+    event: float = 0.5
+    """An alert, or a warning from the infrastructure."""
+
+    doubt: float = 0.1
+    """The claim that a service has on blame with no evidence of its own."""
+    unlikely: float = 0.3
+    """What is left of a link that the order of onset, the direction of load or the page speaks against."""
