@@ -6,6 +6,8 @@ import pytest
 from websockets.sync.client import connect
 
 from rca_mcp import catalogue
+from rca_mcp.agents import analyst
+from rca_mcp.agents.toolbox import Toolbox
 from rca_mcp.serve.settings import Settings
 from rca_mcp.tools import TOOLS
 from tests.serve.running import INCIDENT, WAIT_SECONDS, serving
@@ -128,6 +130,7 @@ def test_any_tool_can_be_called_and_running_out_of_steps_settles_the_rewards(ask
 def test_an_exam_pays_only_at_the_end_and_never_shows_the_answer(route):
     with serving(Settings(incident=INCIDENT, exam=True)) as server, route(server) as ask:
         steps = [ask("step", action) for action in DISK_FULL]
+        assert server.http.get("/baseline").status_code == 409
         debrief = server.registry.episodes()[0].episode.transcript.key.debrief
     assert [(step["reward"], step["observation"]["metadata"]["cumulative_reward"]) for step in steps[:3]] == [
         (0, 0)
@@ -212,6 +215,15 @@ def test_the_grader_reads_its_own_transcript_whatever_the_body_claims():
     assert report["score"] == end["observation"]["metadata"]["final_score"]
     assert report["components"]["correctness"] == pytest.approx(0.75)
     assert sum(report["components"].values()) == pytest.approx(report["score"])
+
+
+def test_the_baseline_is_the_analysts_real_score_and_takes_no_episode_of_the_server(one_incident):
+    with catalogue.open_episode(INCIDENT, 1, exam=True) as episode:
+        analyst.play(Toolbox(episode))
+        score = episode.call("grade").data["score"]
+    assert score > 0
+    assert one_incident.http.get("/baseline").json() == {"incident": score}
+    assert one_incident.registry.episodes() == []
 
 
 def test_the_server_describes_itself_as_openenv_asks(whole_catalogue):

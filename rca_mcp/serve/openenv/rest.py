@@ -9,6 +9,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from rca_mcp.errors import ToolError
+from rca_mcp.serve.openenv.baseline import Baseline
 from rca_mcp.serve.openenv.environment import Environment, failure_of
 from rca_mcp.serve.openenv.observations import GraderReport, State, Transition, grader_report
 from rca_mcp.serve.openenv.requests import (
@@ -30,9 +31,9 @@ class RestApi:
 
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
-        self._registry = environment.registry
         self._default = Connection()
         self._labelled = Connections()
+        self._baseline = Baseline(environment.registry)
 
     def routes(self) -> list[Route]:
         """The routes, whose handlers' docstrings describe them in /openapi.json."""
@@ -42,6 +43,7 @@ class RestApi:
             ("GET", "/state", self._state),
             ("GET", "/tasks", self._tasks),
             ("POST", "/reset_with_task", self._reset_with_task),
+            ("GET", "/baseline", self._scores),
             ("POST", "/grader", self._grader),
         ]
         return [Route(path, _endpoint(handler), methods=[method]) for method, path, handler in table]
@@ -75,6 +77,10 @@ class RestApi:
         task = parse(TaskRequest, fields).task
         self._environment.pick(task)
         return {"status": "task_set", "task": task}
+
+    async def _scores(self, _: dict[str, Any]) -> dict[str, float]:
+        """The built-in analyst's score on each task. No model is called."""
+        return await self._baseline.scores()
 
     async def _grader(self, fields: dict[str, Any]) -> GraderReport:
         """Ends the episode, and grades the server's own transcript of it. Only episode_id is read."""
