@@ -16,7 +16,7 @@ from rca_mcp.importers.options import ImportOptions
 from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.series import mark_counters
 from rca_mcp.importers.source import Source
-from rca_mcp.importers.summary import FileSummary, Ledger, Stored
+from rca_mcp.importers.summary import FileSummary, Stored, stored_by
 from rca_mcp.importers.times import datetime_of, micros_of
 from rca_mcp.importers.writer import Writer
 
@@ -32,18 +32,16 @@ def fill(
     progress: Progress = lambda name, done, total: None,
 ) -> list[FileSummary]:
     """Imports everything. A file of a folder that is no export is skipped; any other failure is an error."""
-    ledger, summaries = Ledger(connection), []
+    summaries = []
     done, total = 0, sum(one.size for one in inputs)
     for one in inputs:
         source = Source(one.path, one.name, partial(_report, progress, one.name, done, total))
-        summaries.append(
-            _import_file(Reading(source, Writer(connection, options), scratch, named=one.named), ledger)
-        )
+        summaries.append(_import_file(Reading(source, Writer(connection, options), scratch, named=one.named)))
         done += one.size
     ends = [stored.last for summary in summaries for stored in summary.tables if stored.last]
     until = options.until or (micros_of(max(ends)) if ends else None)
     summaries += [
-        _import_repository(path, until, Writer(connection, options), ledger) for path in options.repositories
+        _import_repository(path, until, Writer(connection, options)) for path in options.repositories
     ]
     _check_not_empty(summaries)
     for repository in options.repositories:
@@ -62,7 +60,7 @@ def _report(progress: Progress, name: str, before: int, total: int, position: in
     progress(name, before + position, total)
 
 
-def _import_file(reading: Reading, ledger: Ledger) -> FileSummary:
+def _import_file(reading: Reading) -> FileSummary:
     name = reading.source.name
     reading.writer.service = reading.stem
     try:
@@ -80,7 +78,7 @@ def _import_file(reading: Reading, ledger: Ledger) -> FileSummary:
         raise InputError(f"{name}: {error}") from error
     except PermissionError as error:
         raise InputError(f"{name}: can't be read: {error.strerror}") from error
-    tables = ledger.new_rows()
+    tables = stored_by(reading.writer)
     return FileSummary(
         name, ", ".join(reading.formats), tables, reading.not_understood, list(_notes(reading, tables))
     )
@@ -105,7 +103,7 @@ def _notes(reading: Reading, tables: list[Stored]) -> Iterator[str]:
         yield f"records outside the window, left out: {outside:,}"
 
 
-def _import_repository(path: Path, until: int | None, writer: Writer, ledger: Ledger) -> FileSummary:
+def _import_repository(path: Path, until: int | None, writer: Writer) -> FileSummary:
     """History stops where the telemetry does: a later commit is no cause, and may be the fix."""
     total, in_time = git.count_commits(path), git.count_commits(path, until)
     notes = []
@@ -121,7 +119,7 @@ def _import_repository(path: Path, until: int | None, writer: Writer, ledger: Le
             f"commits before the latest {git.MAX_COMMITS:,}, left out: {in_time - git.MAX_COMMITS:,}"
         )
     writer.write(git.read_commits(path, until))
-    return FileSummary(str(path), "git", ledger.new_rows(), notes=notes)
+    return FileSummary(str(path), "git", stored_by(writer), notes=notes)
 
 
 def _check_not_empty(summaries: list[FileSummary]) -> None:

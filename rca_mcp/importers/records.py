@@ -96,9 +96,7 @@ class RecordReader:
         return cls(times, {role: first.get(role, ()) + usual for role, usual in ROLES.items()})
 
     def log(self, fields: Fields) -> Log:
-        ts, service = self.time(fields), self.service(fields)
-        if service is None and fields.has(*BUNYAN):
-            service = fields.text(_NAME)
+        ts, service = self.time(fields), self.service(fields, _NAME if fields.has(*BUNYAN) else ())
         level = fields.take(self.roles["level"], level_of)
         trace_id = fields.text(self.roles["trace_id"])
         message = (
@@ -174,9 +172,9 @@ class RecordReader:
             ts += int(fields.take(_LOG4J_NANOS, number_of) or 0) % 10**9 // 1000
         return ts
 
-    def service(self, fields: Fields) -> str | None:
+    def service(self, fields: Fields, also: Names = ()) -> str | None:
         """Takes the record's service; failing that, its pod tells."""
-        if service := fields.text(self.roles["service"]):
+        if service := fields.text(self.roles["service"] + also):
             return service
         pod = fields.peek(POD)
         return workload_of(pod) if isinstance(pod, str) else None

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from duckdb import DuckDBPyConnection
-
 from rca_mcp.importers.masking import MASKED_COLUMNS, masks_in
-from rca_mcp.snapshot.schema import TABLES, TIMED_TABLES
+from rca_mcp.importers.writer import Writer
+from rca_mcp.snapshot import TABLES
 
 
 @dataclass(frozen=True)
@@ -40,24 +39,14 @@ class FileSummary:
         return sum(stored.masked for stored in self.tables)
 
 
-class Ledger:
-    """Tells which rows of a snapshot are new."""
-
-    def __init__(self, connection: DuckDBPyConnection) -> None:
-        self._connection = connection
-        self._counts = dict.fromkeys(TIMED_TABLES, 0)
-
-    def new_rows(self) -> list[Stored]:
-        """The rows stored since the last call. None may have been deleted meanwhile."""
-        counts = ", ".join(f"(SELECT count(*) FROM {table})" for table in TIMED_TABLES)
-        (totals,) = self._connection.execute(f"SELECT {counts}").fetchall()
-        before, self._counts = self._counts, dict(zip(TIMED_TABLES, totals, strict=True))
-        return [self._stored(table, start) for table, start in before.items() if self._counts[table] > start]
-
-    def _stored(self, table: str, first_row: int) -> Stored:
+def stored_by(writer: Writer) -> list[Stored]:
+    """What `writer` stored. Nothing else may have been stored or deleted since it began."""
+    found = []
+    for table, first_row in sorted(writer.first_rows.items()):
         masks = " + ".join(masks_in(name) for name in TABLES[table].columns if name in MASKED_COLUMNS)
-        (facts,) = self._connection.execute(
+        (facts,) = writer.connection.execute(
             f"SELECT count(*), min(ts), max(ts), count(*) - count(ts), sum({masks}) FROM {table} WHERE rowid >= ?",
             [first_row],
         ).fetchall()
-        return Stored(table, *facts)
+        found.append(Stored(table, *facts))
+    return [stored for stored in found if stored.records]

@@ -34,6 +34,8 @@ class Writer:
         self.options = options
         self.service: str | None = None
         """Given to log lines that name none, unless the options have one."""
+        self.first_rows: dict[str, int] = {}
+        """In each table that this writer has written to, the `rowid` at which it began."""
         self.offered = 0
         """Rows so far, with those outside the options' window."""
 
@@ -52,6 +54,8 @@ class Writer:
         """Stores the `count` rows of the relation `source`, which has the columns of `kind`."""
         table = TABLE_OF[kind]
         self.offered += count
+        if table not in self.first_rows:
+            self.first_rows[table] = self.connection.execute(f"SELECT count(*) FROM {table}").fetchall()[0][0]
         columns = ", ".join(f"{self._value(table, name)} AS {name}" for name in kind._fields)
         source = f"(SELECT {columns} FROM {source} WHERE {self._in_window(table)})"
         if table == "logs":

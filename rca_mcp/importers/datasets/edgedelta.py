@@ -95,11 +95,15 @@ def _samples(path: Path, reader: RecordReader) -> Iterator[Sample]:
 
 
 def _spans(records: list[Record], reader: RecordReader) -> Iterator[Span]:
+    """A trace id of "same" means that of the span before. On a root, it starts a trace that has no id."""
     trace_id = None
-    for record in records:
+    for number, record in enumerate(records, 1):
         for own in objects_in(record["spans"]) if "spans" in record else [record]:
             span = reader.span(Fields({"trace_id": record.get("trace_id")} | own))
-            trace_id = trace_id if span.trace_id == "same" else span.trace_id
+            if span.trace_id != "same":
+                trace_id = span.trace_id
+            elif span.parent_id is None or trace_id is None:
+                trace_id = f"trace-{number}"
             yield span._replace(trace_id=trace_id)
 
 

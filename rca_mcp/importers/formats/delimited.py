@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from rca_mcp.importers.fields import Fields, fold, number_of
+from rca_mcp.importers.fields import Fields, fold
 from rca_mcp.importers.formats.cells import CellNumbers, with_whole_time
 from rca_mcp.importers.formats.table import Record, read_table
 from rca_mcp.importers.reading import MAX_LINE_CHARS, SAMPLE_RECORDS, Reading
@@ -20,6 +20,7 @@ MAX_NAME_CHARS = 1_000
 
 _DELIMITERS = ",;\t|"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
+_NUMBER = re.compile(r"\W?\d[\d.,]*")
 _UNIT_OF_TIME = re.compile(r"\s*[(\[](?:utc|gmt|ms|s|iso|epoch)[)\]]$", re.IGNORECASE)
 
 
@@ -90,7 +91,7 @@ def _is_header(header: _Header, below: list[str], reading: Reading) -> bool:
     rows = [cells for line in below if any(cells := _cells(line, header.delimiter) or [])]
     regular = [cells for cells in rows if len(cells) == len(header.cells) and any(map(times.read, cells))]
     is_table = ".csv" in reading.source.name.lower() or all(
-        number_of(cells[-1].replace(",", ".")) is not None for cells in regular
+        _NUMBER.fullmatch([*filter(None, cells)][-1]) for cells in regular
     )
     return bool(rows) and is_table and rows[0] in regular and len(regular) >= 0.8 * len(rows)
 

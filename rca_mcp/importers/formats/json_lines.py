@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from rca_mcp.importers.formats import json_documents, text_log
-from rca_mcp.importers.formats.json_lines_sql import Layout, insert_regular_lines
+from rca_mcp.importers.formats.json_lines_layout import Layout
+from rca_mcp.importers.formats.json_lines_sql import insert_regular_lines
 from rca_mcp.importers.formats.lines.payload import log_of_object
 from rca_mcp.importers.kinds import kind_of
 from rca_mcp.importers.reading import SAMPLE_RECORDS, Reading

@@ -7,26 +7,20 @@ any doubt, the SQL steps aside and hands the line back to the general reader.
 import glob
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
 
 import duckdb
 import numpy as np
 
 from rca_mcp.importers import records
-from rca_mcp.importers.fields import IGNORED_IN_NAMES, Fields, Names, fold
-from rca_mcp.importers.levels import LEVEL_IN_TEXT, LEVEL_OF_WORD, LEVEL_SEARCH_CHARS, level_of
+from rca_mcp.importers.fields import IGNORED_IN_NAMES, Names, fold
+from rca_mcp.importers.formats.json_lines_layout import KeyPath, Layout, names_of
+from rca_mcp.importers.levels import LEVEL_IN_TEXT, LEVEL_SEARCH_CHARS
 from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.rows import Log
 from rca_mcp.importers.times import EPOCH_MAX_SECONDS, EPOCH_MIN_SECONDS, EPOCH_UNITS_PER_SECOND
 from rca_mcp.snapshot.patterns import sql_literal
 
-SAMPLE_LINES = 500
-MAX_NESTED_KEYS = 200
-
-_Path = tuple[str, ...]
 _COLUMNS = {
     "time": "time",
     "service": "service",
@@ -34,51 +28,9 @@ _COLUMNS = {
     "message": "message",
     "trace_id": "trace_id",
 }
-_PLAIN_KEY = re.compile(r"[ !#-)+-\[\]-~]+")
 _ISO = r"(?:19[1-9]|2[012]\d)\d-\d\d-\d\d[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,9})?"
 _OFFSET = r"[-+](?:0\d|1[0-4]):?[0-5]\d"
 _UNFLATTENED = r'[^\\]":\{|\[[\[{]|[:,\[]-?(?:NaN|Inf)'
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Where most lines of a block keep their fields."""
-
-    roles: dict[str, _Path]
-    objects: dict[_Path, list[str]]
-    """The keys of each nested object."""
-    levels: dict[str, str]
-    """The level of each spelling in the sample, and of the usual ones."""
-    is_bunyan: bool
-
-    @classmethod
-    def of(cls, block: bytes, reading: Reading) -> "Layout | None":
-        """None if the lines need more than SQL does."""
-        sample = list(filter(None, map(reading.json_object, _spread(block))))
-        paths = Counter(path for record in sample for path in _leaves(record))
-        by_key = {".".join(path): path for path, _ in reversed(paths.most_common())}
-        flat = [Fields(record) for record in sample]
-        is_bunyan = bool(flat) and all(fields.has(*records.BUNYAN) for fields in flat)
-        roles: dict[str, _Path] = {}
-        for role in _COLUMNS:
-            keys = Counter(filter(None, (fields.key(_names(role, reading, is_bunyan)) for fields in flat)))
-            if keys:
-                roles[role] = by_key[keys.most_common(1)[0][0]]
-        objects: dict[_Path, dict[str, None]] = {}
-        for path in paths:
-            for depth in range(1, len(path)):
-                objects.setdefault(path[:depth], {})[path[depth]] = None
-        names = [key for path in (*roles.values(), *objects) for key in (*path, *objects.get(path, ()))]
-        if (
-            "message" not in roles
-            or len(names) > MAX_NESTED_KEYS
-            or not all(map(_PLAIN_KEY.fullmatch, names))
-        ):
-            return None
-        spellings = {*LEVEL_OF_WORD, *map(str, range(10, 70, 10))}
-        spellings |= {str(fields.rest.get(".".join(roles.get("level", ())))).lower() for fields in flat}
-        levels = {word: level for word in sorted(spellings) if word.isascii() and (level := level_of(word))}
-        return cls(roles, {path: list(keys) for path, keys in objects.items()}, levels, is_bunyan)
 
 
 def insert_regular_lines(block: bytes, layout: Layout, reading: Reading) -> list[tuple[int, str]] | None:
@@ -144,14 +96,14 @@ def _parsing(layout: Layout, reading: Reading) -> str:
     """
 
 
-def _conditions(layout: Layout, slots: dict[_Path, str], reading: Reading) -> Iterator[str]:
+def _conditions(layout: Layout, slots: dict[KeyPath, str], reading: Reading) -> Iterator[str]:
     """What must hold for SQL to read a line as the general reader would."""
     yield "message IS NOT NULL AND NOT ends_with(message, chr(10)) AND NOT ends_with(message, chr(13))"
     yield "(ts IS NOT NULL OR time IS NULL) AND (level IS NOT NULL OR level_word IS NULL)"
     yield from (f"NOT coalesce({text} ^@ '{{', false)" for text in ("message", "service", "trace_id"))
     likelier: list[str] = []
     for role, column in _COLUMNS.items():
-        wanted = _names(role, reading, layout.is_bunyan)
+        wanted = names_of(role, reading, layout.is_bunyan)
         if role in layout.roles:
             likelier += wanted[: wanted.index(fold(".".join(layout.roles[role])))]
         fallbacks = {
@@ -204,7 +156,7 @@ def _level(layout: Layout) -> str:
     return f"{levels}[list_position({words}, {word})]"
 
 
-def _attributes(layout: Layout, slots: dict[_Path, str]) -> str:
+def _attributes(layout: Layout, slots: dict[KeyPath, str]) -> str:
     members = [
         f"{sql_literal(json.dumps('.'.join(path)) + ':')} || {slot}"
         for path, slot in slots.items()
@@ -215,10 +167,6 @@ def _attributes(layout: Layout, slots: dict[_Path, str]) -> str:
     return f"('{{' || concat_ws(',', nullif(rest[2:-2], ''), {', '.join(members)}) || '}}')::JSON"
 
 
-def _names(role: str, reading: Reading, is_bunyan: bool) -> Names:
-    return reading.records.roles[role] + (("name",) if role == "service" and is_bunyan else ())
-
-
 def _key_pattern(wanted: Names) -> str:
     """Matches a JSON key that folds to one of `wanted`."""
     gap = f"[{IGNORED_IN_NAMES}]*"
@@ -226,19 +174,5 @@ def _key_pattern(wanted: Names) -> str:
     return f'(?i:"{gap}(?:{spellings}){gap}":)'
 
 
-def _json_paths(paths: Iterable[_Path]) -> str:
+def _json_paths(paths: Iterable[KeyPath]) -> str:
     return "[" + ", ".join(sql_literal("$" + "".join(f'."{key}"' for key in path)) for path in paths) + "]"
-
-
-def _leaves(record: dict[str, Any], above: _Path = ()) -> Iterator[_Path]:
-    for key, value in record.items():
-        yield from _leaves(value, (*above, key)) if type(value) is dict else [(*above, key)]
-
-
-def _spread(block: bytes) -> Iterator[str]:
-    """Lines from all over `block`."""
-    start = 0
-    while start < len(block):
-        end = block.index(b"\n", start)
-        yield block[start:end].decode()
-        start = block.find(b"\n", max(end, start + len(block) // SAMPLE_LINES)) + 1 or len(block)

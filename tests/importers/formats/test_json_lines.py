@@ -1,0 +1,156 @@
+import json
+import random
+from collections import Counter
+from datetime import UTC, timedelta, timezone
+
+import pytest
+
+from rca_mcp.importers.formats.json_lines import BULK_MIN_BYTES
+from rca_mcp.importers.formats.json_lines_layout import Layout
+from rca_mcp.importers.formats.json_lines_sql import insert_regular_lines
+from rca_mcp.importers.options import ImportOptions
+from rca_mcp.importers.reading import Reading
+from rca_mcp.importers.source import Source
+from rca_mcp.importers.times import datetime_of
+from rca_mcp.importers.writer import Writer
+from rca_mcp.snapshot import Snapshot
+
+ODD_VALUES = [
+    None,
+    "",
+    " ",
+    "x",
+    "WARN ",
+    "{",
+    '{"msg":"in"}',
+    "a\n",
+    'é"\\',
+    0,
+    55,
+    1.5,
+    True,
+    [],
+    ["a"],
+    [{"a": 1}],
+    {},
+    {"z": {"y": 1}},
+]
+ODD_KEYS = [
+    "time",
+    "Timestamp",
+    "@t",
+    "level",
+    "Severity",
+    "status",
+    "service",
+    "app",
+    "pod",
+    "msg",
+    "message",
+    "traceId",
+    "http",
+    "log",
+    "v",
+    "extra",
+]
+
+
+def iso(ts, hours):
+    return datetime_of(ts).replace(tzinfo=UTC).astimezone(timezone(timedelta(hours=hours))).isoformat()
+
+
+LOGGERS = {
+    "zap": lambda ts, n: {
+        "level": "info",
+        "ts": ts / 1e6,
+        "msg": f"took {n}ms",
+        "service": "cart",
+        "ok": True,
+    },
+    "pino": lambda ts, n: {
+        "level": 30,
+        "time": ts // 1000,
+        "msg": "done",
+        "req": {"id": n, "headers": {"a": "b,"}},
+    },
+    "bunyan": lambda ts, n: {
+        "name": "cart",
+        "hostname": "h",
+        "level": 40,
+        "msg": "m",
+        "time": iso(ts, 0)[:-6] + "Z",
+        "v": 0,
+    },
+    "ecs": lambda ts, n: {
+        "@timestamp": iso(ts, n % 9 - 4.5),
+        "log": {"level": "ERROR", "logger": "l"},
+        "message": "m",
+        "service": {"name": "cart"},
+        "trace.id": str(n),
+    },
+    "bare": lambda ts, n: {"time": iso(ts, 0)[:-6], "message": ["[warn] a", "b ERROR c", "plain"][n % 3]},
+    "nanos": lambda ts, n: {
+        "timestamp": str(ts * 1000 + 999),
+        "severity": "Warning",
+        "text": "password=hunter2",
+    },
+}
+
+
+def lines_of(logger, count):
+    draw = random.Random(logger)
+    for number in range(count):
+        record = LOGGERS[logger](1773489600 * 10**6 + draw.randrange(10**10), number)
+        while number > 20 and draw.random() < 0.15:
+            holder = draw.choice(
+                [record, *(value for value in record.values() if type(value) is dict and value)]
+            )
+            key = draw.choice([*holder, *draw.choices(ODD_KEYS, k=3)])
+            holder[key] = json.loads(json.dumps(draw.choice(ODD_VALUES)))
+            if draw.random() < 0.2:
+                del holder[key]
+        line = json.dumps(record, ensure_ascii=bool(number % 2))
+        yield draw.choice([line[:-9], "", "  ", "text", "[1]", f" {line} "]) if number % 50 == 49 else line
+
+
+def stored(snapshot):
+    rows = snapshot.rows("SELECT * FROM logs")
+    return Counter((*row[:-1], json.dumps(json.loads(row[-1]), sort_keys=True)) for row in rows)
+
+
+@pytest.mark.parametrize("logger", LOGGERS)
+def test_sql_stores_the_same_rows_as_the_general_reader(logger, tmp_path, parse):
+    lines = list(lines_of(logger, 2_500))
+    parsed = parse("\n".join(lines) + "\n")
+    general, bulk = Snapshot.in_memory(), Snapshot.in_memory()
+    Writer(general.connection, ImportOptions()).write(parsed.rows)
+
+    block = (tmp_path / "export").read_bytes()
+    writer = Writer(bulk.connection, ImportOptions())
+    reading = Reading(Source(tmp_path / "export", "export"), writer, tmp_path, named=True)
+    left = insert_regular_lines(block, Layout.of(block, reading), reading)
+    assert all(lines[offset] == line for offset, line in left)
+    writer.write(parse("\n".join([*lines[:10], *(line for _, line in left)]) + "\n").rows[10:])
+
+    assert stored(bulk) - stored(general) == stored(general) - stored(bulk) == Counter()
+    assert len(left) < len(lines) / 4
+
+
+def test_odd_lines_in_a_large_file_are_read_or_counted(imported):
+    line = json.dumps({"time": "2026-03-14T12:00:00Z", "level": "info", "msg": "fine " + "x" * 200}) + "\n"
+    count = BULK_MIN_BYTES // len(line) + 1
+    crash = "panic: nil map\n\ngoroutine 1 [running]:\n"
+    content = (line * count + crash + line + "stray\n").encode() + b'{"msg":"caf\xe9"}\n' + line[:30].encode()
+    snapshot, (summary,) = imported({"cart.log": content})
+    assert (summary.records, summary.not_understood) == (count + 3, 2)
+    assert f"not understood: lines {count + 5}, {count + 7}" in summary.notes
+    assert snapshot.rows("SELECT service, level, message FROM logs WHERE ts IS NULL ORDER BY level") == [
+        ("cart", "fatal", crash.strip()),
+        ("cart", None, "café"),
+    ]
+
+
+def test_a_time_under_an_unknown_name_is_found(parse):
+    assert (
+        parse('{"when": "2026-03-14 12:00:00Z", "msg": "a"}\n' * 2).column("ts") == [1773489600 * 10**6] * 2
+    )

@@ -1,0 +1,97 @@
+import random
+from datetime import datetime
+
+import pytest
+
+from rca_mcp.importers.times import micros_of
+
+NOON = micros_of(datetime(2026, 3, 14, 12))
+
+
+@pytest.mark.parametrize(
+    ("line", "service", "level", "message"),
+    [
+        ("2026-03-14 12:00:00,000 - WARNING - disk is full", None, "warn", "disk is full"),
+        ("[2026-03-14T12:00:00Z] [error] disk is full", None, "error", "disk is full"),
+        ("ERROR 2026-03-14 12:00:00 disk is full", None, "error", "disk is full"),
+        (
+            "2026-03-14 12:00:00 UTC [71] FATAL:  too many clients",
+            None,
+            "fatal",
+            "[71] FATAL:  too many clients",
+        ),
+        ("1:M 14 Mar 2026 12:00:00.000 * Ready", None, None, "* Ready"),
+        ("2026-03-14T12:00:00+00:00 INFO server: started", None, "info", "server: started"),
+        ('2026-03-14T12:00:00Z\twarn\tslow\t{"service": "cart"}', "cart", "warn", "slow"),
+        ("E0314 12:00:00.000000   1 main.go:7] no route", None, "error", "no route"),
+        ("Mar 14 12:00:00 host sshd[7]: closed", "sshd", None, "closed"),
+        ("2026-03-14T13:00:00.000000+01:00 host cron[7]: ran", "cron", None, "ran"),
+        ('<11>1 2026-03-14T12:00:00Z host api 7 - [a b="c"] boom', "api", "error", "boom"),
+        ('ts=2026-03-14T12:00:00Z level=warn app=cart msg="a \\"b\\""', "cart", "warn", 'a "b"'),
+        (
+            '::1 - - [14/Mar/2026:12:00:00 +0000] "GET /a HTTP/1.1" 502 7',
+            None,
+            "error",
+            '"GET /a HTTP/1.1" 502',
+        ),
+        ('cart-1  | {"time":"2026-03-14T12:00:00Z","level":50,"msg":"boom"}', "cart", "error", "boom"),
+        (
+            "[pod/cart-5dc8d4f9fd-x2kqp/app] 2026-03-14T12:00:00Z \x1b[31mERROR\x1b[0m boom",
+            "cart",
+            "error",
+            "boom",
+        ),
+        (
+            '2026-03-14T12:00:00Z stderr F {"level":"error","msg":"boom","service":"cart"}',
+            "cart",
+            "error",
+            "boom",
+        ),
+    ],
+)
+def test_a_line_gives_its_time_service_level_and_message(parse, line, service, level, message):
+    assert [row[:4] for row in parse(line + "\n", year=2026).rows] == [(NOON, service, level, message)]
+
+
+def test_every_line_is_in_a_record_or_counted(parse):
+    draw = random.Random(3)
+    continuations = [
+        "\tat a.B.c(B.java:1)",
+        "Caused by: x",
+        "ValueError: 2026 is odd",
+        "  File x",
+        "{",
+        "été",
+    ]
+    for _ in range(100):
+        banner = ["Starting up"] * draw.randrange(3)
+        records = [
+            [f"event {number}", *draw.choices(continuations, k=draw.randrange(4))]
+            for number in range(draw.randint(1, 9))
+        ]
+        text = "\n".join([*banner, *("2026-03-14 12:00:00 INFO " + "\n".join(lines) for lines in records)])
+        parsed = parse(text + "\n")
+        assert parsed.column("message") == ["\n".join(lines) for lines in records]
+        assert parsed.reading.not_understood == len(banner)
+
+
+def test_a_cut_off_last_line_is_counted_and_not_joined(parse):
+    parsed = parse("2026-03-14 12:00:00 INFO whole\n2026-03-1")
+    assert parsed.column("message") == ["whole"]
+    assert parsed.reading.first_not_understood == [2]
+
+
+def test_lines_with_no_time_are_kept_with_their_stack_traces(parse):
+    parsed = parse("INFO: up\nERROR: down\nTraceback (most recent call last):\n  File x\nKeyError: 'a'\n")
+    assert [(row.ts, row.level, row.message.count("\n")) for row in parsed.rows] == [
+        (None, "info", 0),
+        (None, "error", 3),
+    ]
+
+
+def test_parts_of_a_line_are_joined_within_their_stream(parse):
+    lines = ["stdout P one ", "stderr F other", "stdout F two"]
+    assert parse("".join(f"2026-03-14T12:00:00Z {line}\n" for line in lines)).column("message") == [
+        "other",
+        "one two",
+    ]

@@ -1,0 +1,62 @@
+import os
+import subprocess
+
+import pytest
+
+from rca_mcp.errors import InputError
+from rca_mcp.importers.git import MAX_DIFF_CHARS
+
+NOON = 1773489600
+
+
+def git(repository, *arguments, at=NOON):
+    identity = {
+        f"GIT_{who}_{what}": value
+        for who in ("AUTHOR", "COMMITTER")
+        for what, value in (("NAME", "Zoë"), ("EMAIL", "z@example.com"), ("DATE", f"{at} +0200"))
+    }
+    environment = os.environ | identity | {"GIT_CONFIG_GLOBAL": os.devnull}
+    return subprocess.run(
+        ["git", "-C", repository, *arguments], env=environment, check=True, capture_output=True, text=True
+    ).stdout.strip()
+
+
+def commit(repository, message, files, at):
+    for name, content in files.items():
+        (repository / name).write_bytes(content)
+    git(repository, "add", ".")
+    git(repository, "commit", "--allow-empty", "-m", message, at=at)
+    return git(repository, "rev-parse", "HEAD")
+
+
+@pytest.fixture
+def repository(tmp_path):
+    git(tmp_path, "init", "repository")
+    return tmp_path / "repository"
+
+
+def test_commits_come_with_their_diffs_up_to_the_end_of_the_telemetry(imported, repository):
+    first = commit(
+        repository, "Start\n\ndiff --git a/x b/x", {"pool é.yaml": b"size: 50\n", "logo": b"\0\1"}, NOON - 300
+    )
+    second = commit(repository, "Tune", {"pool é.yaml": b"size: 5\npassword: hunter22\n"}, NOON - 200)
+    third = commit(repository, "Vendor", {"big": b"line\n" * MAX_DIFF_CHARS}, NOON - 100)
+    commit(repository, "Fix the outage", {}, NOON + 100)
+    deploys = f"time,service,sha\n{NOON - 250},cart,{first[:8]}\n{NOON},cart,{third}\n"
+    snapshot, summaries = imported({"deploys.csv": deploys}, repositories=(repository,))
+
+    assert snapshot.rows("SELECT sha, epoch(ts), author, message, files FROM commits ORDER BY ts") == [
+        (first, NOON - 300, "Zoë", "Start\n\ndiff --git a/x b/x", ["logo", "pool é.yaml"]),
+        (second, NOON - 200, "Zoë", "Tune", ["pool é.yaml"]),
+        (third, NOON - 100, "Zoë", "Vendor", ["big"]),
+    ]
+    diffs = dict(snapshot.rows("SELECT sha, diff FROM commits"))
+    assert diffs[second].endswith("-size: 50\n+size: 5\n+password: <masked>")
+    assert "[cut: the whole diff has" in diffs[third][MAX_DIFF_CHARS - 10 :]
+    assert "later than the telemetry, left out: 1" in summaries[-1].notes[0]
+    assert snapshot.rows("SELECT commits FROM deploys ORDER BY ts") == [(None,), ([third, second],)]
+
+
+def test_a_repository_with_no_history_is_one_clear_line(imported, repository):
+    with pytest.raises(InputError, match="give --git a checkout with commits"):
+        imported({}, repositories=(repository,))

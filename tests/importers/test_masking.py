@@ -1,0 +1,105 @@
+import json
+import random
+
+from rca_mcp.importers.options import ImportOptions
+from rca_mcp.importers.rows import Log
+from rca_mcp.importers.writer import Writer
+from rca_mcp.snapshot import Snapshot
+
+SECRET = "Zq7" + "x9Kd2" * 6
+LEAKS = [
+    "postgres://app:{}@db:5432/shop",
+    "redis://:{}@cache",
+    "GET /a?api_key={}&page=2",
+    "https://b.s3.example/k?X-Amz-Signature={}",
+    "Authorization: Bearer {}",
+    "authorization=Basic {}",
+    "DB_PASSWORD={} started",
+    'login password="{} two"',
+    "{{'client_secret': '{}'}}",
+    'body {{"accessToken": "{}"}}',
+    "x-api-key: {}",
+    "mysql --password {}",
+    "pushed with ghp_{}",
+    "jwt eyJhbGciOi.{}.sig",
+    "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
+]
+EVIDENCE = [
+    "invalid token: expired",
+    "password authentication failed for user app",
+    "failed to get secret: not found",
+    "bearer authentication is off",
+    "max_tokens=4096 tokens=12 key=user:7",
+    "ssh://git@host/repo and https://a.example:8443/b@2x.png",
+    "disk-pressure-eviction-threshold-reached on task-runner-7c9f8d6b5-x2kqp",
+]
+
+
+def through(logs):
+    snapshot = Snapshot.in_memory()
+    Writer(snapshot.connection, ImportOptions()).write(logs)
+    return [
+        (message, json.loads(text)) for message, text in snapshot.rows("SELECT message, attributes FROM logs")
+    ]
+
+
+def logs_of(texts):
+    return [Log(None, None, None, text, None, {"note": text, "next": 1}) for text in texts]
+
+
+def test_secrets_are_masked_in_messages_and_attributes():
+    for message, attributes in through(logs_of(leak.format(SECRET) for leak in LEAKS)):
+        assert "<masked>" in message
+        assert SECRET[3:] not in message + attributes["note"], message
+
+
+def test_an_attribute_is_masked_by_its_key_and_the_rest_stays():
+    attributes = {"db.password": 'a"b', "pin_secret": 1234, "http.headers.cookie": ["s=1"], "user": "kim"}
+    ((_, found),) = through([Log(None, None, None, "", None, attributes)])
+    assert found == {
+        "db.password": "<masked>",
+        "pin_secret": "<masked>",
+        "http.headers.cookie": ["<masked>"],
+        "user": "kim",
+    }
+
+
+def test_evidence_that_only_mentions_secrets_is_left_alone():
+    assert [(message, found["note"]) for message, found in through(logs_of(EVIDENCE))] == [
+        (text, text) for text in EVIDENCE
+    ]
+
+
+def test_masking_never_breaks_json():
+    draw = random.Random(5)
+    pieces = [
+        "token",
+        "password",
+        "=",
+        ":",
+        " ",
+        '"',
+        "'",
+        "\\",
+        "\n",
+        "a1",
+        "://",
+        "@",
+        "Bearer ",
+        "Authorization",
+        "basic",
+        "[",
+        ",",
+        "é",
+        "-----BEGIN PRIVATE KEY-----",
+    ]
+    texts = ["".join(draw.choices(pieces, k=draw.randint(1, 9))) for _ in range(20_000)]
+    assert all(found["next"] == 1 for _, found in through(logs_of(texts)))
+
+
+def test_the_summary_counts_them_and_patterns_hold_none(imported):
+    files = {"a.log": "2026-03-14 12:00:00 password=swordfish token=opensesame\n"}
+    snapshot, (summary,) = imported(files)
+    assert summary.masked == 2
+    assert snapshot.rows("SELECT template FROM patterns") == [("password=<masked> token=<masked>",)]
+    assert "swordfish" in imported(files, mask=False)[0].rows("SELECT message FROM logs")[0][0]
