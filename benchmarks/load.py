@@ -1,7 +1,7 @@
 """Many clients at once against one real server on loopback: no error, no mixing, no growth.
 
     python benchmarks/load.py                    64 clients, 5,000 episodes
-    python benchmarks/load.py --episodes 600
+    python benchmarks/load.py --episodes 900     the fewest that fill the server before it is measured
 
 Clients take turns at five ways in. Each episode makes its own number of overlapping calls, and its step
 count and ticket must stay its own. One in ten is left unfinished, to expire. The server's memory and
@@ -24,6 +24,7 @@ from typing import Any
 import anyio
 import httpx2
 import psutil
+from figures import Figure, show
 from mcp import Client
 from mcp.client.sse import sse_client
 from websockets.asyncio.client import connect
@@ -35,8 +36,7 @@ EPISODES_PER_CONNECTION = 5
 UNFINISHED_EVERY = 10
 IDLE_SECONDS = 60
 EPISODE_LIMIT_SECONDS = 300
-MOST_MEMORY_GROWTH = 1.15
-MOST_THREAD_GROWTH = 1.15
+MOST_GROWTH = 1.15
 MEGABYTE = 1_000_000
 
 Data = dict[str, Any]
@@ -170,24 +170,16 @@ async def run_clients(url: str, server: psutil.Process, options: argparse.Namesp
     return tally
 
 
-def report(tally: Tally, expected: int) -> bool:
-    """Prints the outcome, and returns whether everything held."""
-    for way, count in sorted(tally.episodes.items()):
-        print(f"{count:7,} episodes  {way}")
-    for error, count in tally.errors.most_common(10):
-        print(f"{count:7,} errors    {error}")
-    print(f"{tally.calls:,} calls, {tally.errors.total()} errors, {tally.mixed} episodes mixed or miscounted")
-    if tally.episodes.total() != expected:
-        return False
-    # The first third fills the caches and the ended episodes that a server keeps.
-    tenth = max(1, expected // 10)
-    windows = tally.samples[expected // 3 :][:tenth], tally.samples[-2 * tenth :][:tenth]
-    memory = [statistics.median(resident for resident, _ in window) / MEGABYTE for window in windows]
-    threads = [max(count for _, count in window) for window in windows]
-    print(f"memory: {memory[0]:,.0f} MB after a third, {memory[1]:,.0f} MB near the end")
-    print(f"threads: at most {threads[0]} after a third, {threads[1]} near the end")
-    steady = memory[1] <= memory[0] * MOST_MEMORY_GROWTH and threads[1] <= threads[0] * MOST_THREAD_GROWTH
-    return steady and not tally.errors and not tally.mixed
+def growth(samples: list[tuple[int, int]]) -> list[Figure]:
+    """The first third fills the caches and the ended episodes that a server keeps. The last tenth winds down."""
+    tenth = max(1, len(samples) // 10)
+    windows = samples[len(samples) // 3 :][:tenth], samples[-2 * tenth :][:tenth]
+    early, late = (statistics.median(resident for resident, _ in window) / MEGABYTE for window in windows)
+    few, many = (max(threads for _, threads in window) for window in windows)
+    return [
+        Figure("memory, late over early", late / early, MOST_GROWTH, f"{early:,.0f} MB, then {late:,.0f} MB"),
+        Figure("threads, late over early", many / few, MOST_GROWTH, f"{few}, then {many}"),
+    ]
 
 
 def main() -> int:
@@ -201,10 +193,16 @@ def main() -> int:
         server = psutil.Process(process.pid)
         tally = anyio.run(run_clients, url, server, options)
         processor_seconds = sum(server.cpu_times()[:2])
-    held = report(tally, options.episodes) and process.returncode == 0
-    print(f"{time.monotonic() - started:.0f} s, of which {processor_seconds:.0f} s of the server's CPU")
-    print(f"The server's exit status was {process.returncode}. {'Everything held.' if held else 'FAILED.'}")
-    return 0 if held else 1
+    for what, count in (*sorted(tally.episodes.items()), *tally.errors.most_common(10)):
+        print(f"{count:7,}  {what}")
+    figures = [
+        Figure("errors", tally.errors.total(), 0, f"in {tally.calls:,} calls"),
+        Figure("episodes mixed or miscounted", tally.mixed, 0, f"of {tally.episodes.total():,}"),
+        Figure("the server's exit status", abs(process.returncode), 0, "after SIGTERM"),
+        *(growth(tally.samples) if tally.samples else ()),
+    ]
+    seconds = time.monotonic() - started
+    return show(figures, f"{options.clients} clients, {seconds:.0f} s, server CPU {processor_seconds:.0f} s")
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ def serve_network(registry: Registry, access: Access, listener: socket.socket) -
     """Serves until Ctrl+C or SIGTERM. Call it from the main thread."""
     server = web_server(registry, access)
     # Once it has stopped, uvicorn sends the signal again to the handler that it found. The default one
-    # would end the process before the transcripts are saved.
+    # would end the process before its episodes are closed.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
     server.run([listener])

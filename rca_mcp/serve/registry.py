@@ -62,6 +62,8 @@ class ServedEpisode:
     """Whether it is exempt from expiry: an exam's episode, or the current one of a stdio process."""
     abandoned: bool = False
     """Whether its connection has moved on, and nobody has asked for it by id since."""
+    briefing: Step | None = field(default=None, repr=False)
+    """The latest that its caller was handed outside the transcript, by a start or in an observation."""
     _turn: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True), repr=False)
 
     async def call(self, tool: str, arguments: Mapping[str, Any]) -> Step:
@@ -73,8 +75,13 @@ class ServedEpisode:
         """Asks a read-only tool on the server's own behalf: no step, and nothing in the transcript."""
         return await self.in_turn(partial(self.episode.peek, tool, **(arguments or {})))
 
+    async def brief(self) -> Step:
+        """The briefing, to hand to the caller. It isn't recorded, so that transports' transcripts agree."""
+        self.briefing = await self.peek("get_status")
+        return self.briefing
+
     async def close(self) -> None:
-        """Saves the transcript and frees the data, once the calls that are waiting have run."""
+        """Frees the data, once the calls that are waiting have run."""
         with anyio.CancelScope(shield=True):
             async with self._turn:
                 await run_sync(_close, self.episode)
@@ -283,5 +290,5 @@ class Registry:
 def _close(episode: Episode) -> None:
     try:
         episode.close()
-    except Exception as error:  # One transcript that can't be saved must not cost the others.
+    except Exception as error:  # One that fails must not keep the others open.
         logger.error("an episode could not be closed: %s", error)

@@ -1,6 +1,5 @@
 """Serving one client on stdin and stdout."""
 
-import signal
 import threading
 from collections.abc import AsyncIterable, Awaitable, Callable
 from concurrent.futures import Future, wait
@@ -23,7 +22,7 @@ Incoming = SessionMessage | Exception
 
 
 def serve_stdio(registry: Registry) -> None:
-    """Serves until stdin closes, or until Ctrl+C or SIGTERM. Call it from the main thread."""
+    """Serves until stdin closes, or until a `KeyboardInterrupt`."""
     finished: Future[None] = Future()
 
     def run() -> None:
@@ -34,7 +33,6 @@ def serve_stdio(registry: Registry) -> None:
         except* Exception as errors:
             finished.set_exception(errors)
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Nothing can interrupt the thread that reads stdin. Started from a daemon, it is one too, and so
     # doesn't keep the process alive after a signal.
     threading.Thread(target=run, name="mcp", daemon=True).start()

@@ -110,7 +110,7 @@ class Toolset:
             raise ToolError("This server has one incident. Call start_incident without a name.")
         choice = parse_arguments(self._start, arguments).model_dump()
         served = await self._registry.start(connection, choice.get("incident"), choice.get("seed"))
-        briefing = await served.peek("get_status")
+        briefing = await served.brief()
         return replace(
             briefing,
             text=f"episode_id: {served.id}\n{briefing.text}",

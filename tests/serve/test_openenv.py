@@ -91,6 +91,36 @@ def test_a_triage_episode_ends_by_itself_once_both_fixes_are_in(ask, whole_catal
     jsonschema.validate(steps[0]["observation"], schemas["observation"])
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("task", "service", "cause", "fixes"),
+    [
+        (
+            "medium_cascading_timeout",
+            "postgres-primary",
+            "slow_query_missing_index",
+            ["add_index_orders_status_created", "increase_connection_pool"],
+        ),
+        (
+            "hard_memory_leak",
+            "payment-service",
+            "memory_leak_webhook_handler",
+            ["fix_webhook_handler_memory_leak", "increase_memory_limit"],
+        ),
+    ],
+)
+def test_the_older_words_for_the_two_fixes_end_the_episode_in_either_order(
+    whole_catalogue, task, service, cause, fixes, order
+):
+    actions = [{"command": "diagnose", "parameters": {"root_cause": cause, "service": service}}]
+    actions += [{"command": "remediate", "parameters": {"action": fix}} for fix in fixes[::order]]
+    with over_rest(whole_catalogue) as ask:
+        ask("reset", {"task_id": task})
+        steps = [ask("step", action) for action in actions]
+    assert [step["done"] for step in steps] == [False, False, True]
+    assert sum(step["reward"] for step in steps) == pytest.approx(0.8)
+
+
 def test_an_alert_storm_is_played_in_its_own_shape(ask):
     key = answer_key(STORM, 3)
     origins = [origin.service for origin in key.origins]

@@ -7,6 +7,7 @@ import typer
 
 from rca_mcp.cli.options import IncidentOption, JsonOption, RecordOption, RubricOption, SeedOption
 from rca_mcp.cli.output import print_json, say
+from rca_mcp.errors import InputError
 
 
 def command(
@@ -43,7 +44,13 @@ def command(
                 playback.show_result(outcome)
             playback.show_differences(outcome)
 
-    outcomes = replay(script, transport, legacy=legacy, record=record, watch=show)
+    try:
+        outcomes = replay(script, transport, legacy=legacy, record=record, watch=show)
+    except InputError as error:
+        # A transcript has its incident's name, and not the path that the server needs.
+        if incident is None and repr(script.incident) in str(error):
+            raise InputError(f"{file}: {error}, and --incident takes a path") from error
+        raise
     document = playback.as_document(outcomes)
     if as_json:
         print_json(document)

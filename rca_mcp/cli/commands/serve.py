@@ -1,6 +1,7 @@
 """`rca-mcp serve`"""
 
 import gc
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -67,6 +68,8 @@ def command(
     """Serve incidents to agents over MCP, and on a port also over OpenEnv."""
     settings = Settings(incident, seed, tuple(offer or ()), exam, rubric, record, max_episodes, idle_timeout)
     log_to_stderr()
+    # Like Ctrl+C, so that an import or a query that is under way still cleans up after itself.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if transport == "stdio":
         if host is not None or port is not None:
             raise InputError("--host and --port are for a network server; add --transport http")
@@ -96,7 +99,7 @@ def _on_network(settings: Settings, access: Access) -> None:
     with listen(access) as listener, closing(Registry(settings)) as registry:
         anyone = f"anyone who can reach {access.host}" if access.no_auth else "this machine"
         callers = "callers with the token" if access.token else anyone
-        note(f"rca-mcp is serving {url_of(listener)} (MCP at /mcp and /sse) to {callers}.")
+        note(f"rca-mcp is serving {url_of(listener)} (the console at /, MCP at /mcp and /sse) to {callers}.")
         serve_network(registry, access, listener)
 
 

@@ -193,11 +193,15 @@ def _tool_listings() -> list[ToolListing]:
 
 
 def _every_fix_is_in(served: ServedEpisode) -> bool:
+    """A fix is in when its action ran on the listed service, or ran on another and helped."""
     key = served.episode.incident.key
-    listed = {fix.action for fix in key.fixes if isinstance(fix, Remediation)} if key else set()
-    helped = {
-        call.move.action
+    made = [
+        (call.move, call.effect.verdict in ("fix", "stopgap"))
         for call in served.episode.transcript.calls
-        if isinstance(call.move, Remediation) and call.effect and call.effect.verdict in ("fix", "stopgap")
-    }
-    return bool(listed) and listed <= helped
+        if isinstance(call.move, Remediation) and call.effect
+    ]
+    listed = [fix for fix in key.fixes if isinstance(fix, Remediation)] if key else []
+    return bool(listed) and all(
+        any(move.action == fix.action and (move.service == fix.service or helped) for move, helped in made)
+        for fix in listed
+    )

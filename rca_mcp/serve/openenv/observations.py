@@ -200,7 +200,7 @@ async def system_observation(
     served: ServedEpisode, steps: list[Step], reward: float, metadata: Metadata
 ) -> SystemObservation:
     """The monitors as they are now, with the text of `steps`, or the briefing if there are none."""
-    briefing = await served.peek("get_status")
+    briefing = await served.brief()
     status = await _all_pages(served, briefing)
     firing = [alert for alert in status["alerts"] if alert["state"] == "firing"]
     output = "\n\n".join(step.text for step in steps or [briefing])
