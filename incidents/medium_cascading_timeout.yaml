@@ -14,14 +14,14 @@ topology:
     web-frontend: {kind: gateway, runs: typescript, rps: 160, calls: {api-gateway: 0.95}}
     api-gateway: {runs: go, calls: {order-service: 0.85, redis-cache: 0.9}}
     order-service: {runs: python, calls: {postgres-primary: 0.95, redis-cache: 0.6}}
-    postgres-primary: {kind: database}
+    postgres-primary: {kind: database, knobs: {busy: 0.2}}
     redis-cache: {kind: cache, knobs: {resident: 87}}
 page: web-frontend
 faults:
   - fault: missing_index
     service: order-service
     peer: postgres-primary
-    values: {entity: order, verb: history, field: status}
+    values: {entity: order, verb: history, field: status, scan_ms: 190}
 fixes: [add_index, increase_connection_pool]
 evidence:
   - {tool: check_logs, service: order-service, shows: QueuePool limit}

@@ -6,7 +6,7 @@ peer: [postgres]
 alias: peer
 calm: 0.002
 values: {old: [900, 1200, 1800], new: [10, 15, 20]}
-background: [call.ttl_s = old, call.reuse_s = 1.5 * new * pressure, call.lookups = 16 * peer_rps / rps]
+background: [call.ttl_s = old, call.reuse_s = 1.5 * new * pressure, call.lookups = 7 * peer_rps / rps, peer.busy = 0.3]
 change: [call.ttl_s = new]
 logs:
   - {rate: 12 * call.miss, level: info, text: "cache miss for {{entity}}:{{num}}; reading through to {{peer}}"}
@@ -15,7 +15,6 @@ gauges:
   - {metric: cache_distinct_keys_per_min, labels: {peer: "{{peer}}"}, value: 300 + 60000 * pressure}
 metric: cache_hit_pct
 fixes: [config_revert]
-stopgaps: [increase_connection_pool]
 remediation: config-revert
 debrief: >
   Commit {{sha}} cut the TTL of the cache in {{service}} from {{old}} s to {{new}} s. Rarely read keys now expire

@@ -5,8 +5,8 @@ service: [database, cache, queue, storage, worker, service]
 values:
   error:
     - "kernel: blk_update_request: I/O error, dev nvme1n1, sector {{num}}"
-    - "kernel: EDAC MC0: uncorrectable memory error on DIMM {{n}}"
-    - "kernel: ena eth0: transmit queue {{n}} timed out; resetting the device"
+    - "kernel: EDAC MC0: uncorrectable memory error on DIMM {{digit}}"
+    - "kernel: ena eth0: transmit queue {{digit}} timed out; resetting the device"
 change: [service.throw += 0.65]
 logs:
   - {rate: 8 * live, text: "{{error}}"}

@@ -5,9 +5,10 @@ peer: [postgres]
 origin: peer
 alias: service
 routed: true
-values: {scan_ms: [210, 240, 270]}
+values: {scan_ms: [160, 180, 200]}
+background: [call.timeout_ms = 3000]
 change:
-  - peer.work_ms += scan_ms * pressure * (1 + age / 25)
+  - peer.work_ms += scan_ms * pressure * (1 + age / 40)
   - peer.busy += 0.4 * pressure
 logs:
   - {rate: 8 * active, at: peer, level: warn,

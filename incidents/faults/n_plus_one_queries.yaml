@@ -7,11 +7,11 @@ routed: true
 values: {items: [24, 26, 28]}
 change:
   - call.calls += items * pressure
-  - call.delay_ms += 25 * pressure
+  - call.delay_ms += 16 * pressure
+  # Lookups by key are cheap: the database gets busier, but not by as much as their number.
   - peer.busy *= 1 - pressure + pressure * 2.6 / (1 + items * rps / peer_rps)
-  - service.work_ms += 500 * pressure
 logs:
-  - {rate: 6 * active, level: warn, text: "POST {{route}} ran {{n}} statements in one request, taking {{ms}}ms"}
+  - {rate: 6 * active, level: warn, text: "POST {{route}} ran {{items}} statements in one request, taking {{ms}}ms"}
 gauges:
   - {metric: db_queries_per_request, labels: {peer: "{{peer}}"}, value: call.calls}
 span: SELECT {{entity}}_details WHERE id = $1

@@ -13,6 +13,7 @@ logs:
 gauges:
   - {metric: write_requests_per_s, labels: {peer: "{{peer}}"}, value: call.flow}
   - {metric: write_quota_per_s, labels: {peer: "{{peer}}"}, value: quota, exact: true}
+span: PutItem {{entities}}
 metric: write_requests_per_s
 fixes: [rollback]
 debrief: >

@@ -11,7 +11,7 @@ values: {new: [8, 9, 10]}
 background: [call.flake += 0.17 * pressure, peer.busy = 0.2 + 0.4 * pressure]
 change: [call.retries = new, call.eagerness = 1]
 logs:
-  - {rate: 4 * (call.attempts - 1.2) * live, level: warn, text: "attempt {{n}} to {{peer}} got RESOURCE_EXHAUSTED; next attempt in 0ms"}
+  - {rate: 4 * (call.attempts - 1.2) * live, level: warn, text: "attempt {{digit}} to {{peer}} got RESOURCE_EXHAUSTED; next attempt in 0ms"}
 gauges:
   - {metric: attempts_per_call, labels: {peer: "{{peer}}"}, value: call.attempts}
 metric: attempts_per_call

@@ -7,7 +7,8 @@ routed: true
 change: [call.reject += share * pressure]
 logs:
   - {rate: 9 * active, traced: true, text: "search on {{peer}} failed with 400 search_phase_execution_exception: all shards failed"}
-  - {rate: 5 * active, at: peer, level: warn, text: "[{{entities}}][{{n}}] {{error}}"}
+  - {rate: 5 * active, at: peer, level: warn, text: "[{{entities}}][{{digit}}] {{error}}"}
+span: POST /{{entities}}/_search
 metric: error_rate_pct
 fixes: [rollback]
 debrief: >

@@ -34,7 +34,7 @@ actions:
     minutes: 1
   configure_log_rotation:
     report: The logs of {{service}} now rotate by size, and old ones are dropped.
-    sets: [service.log_cap = 8]
+    sets: [service.log_cap = 2]
   resize_disk:
     report: The volume of {{service}} is a quarter larger than at first, which is all that its quota allows.
     sets: [service.disk_size = 1.25]
@@ -42,8 +42,8 @@ actions:
     report: The memory limit of {{service}} is half as high again as at first, which is all that its nodes allow.
     sets: [service.memory_limit = 1.5]
   increase_connection_pool:
-    report: The database pools of {{service}} are four times their configured size.
-    sets: [calls_in.pool *= 4, calls_out.pool *= 4]
+    report: The database pools of {{service}} are three times their configured size.
+    sets: [calls_in.pool *= 3, calls_out.pool *= 3]
   increase_timeout:
     report: The timeouts of {{service}} are five times their configured length.
     sets: [calls_out.timeout_ms *= 5]

@@ -11,7 +11,7 @@ software:
       - {rate: 0.15 * service.loaded, level: info, text: "{{entity}} {{num}} updated by user {{id}}"}
       - {rate: 0.07, level: warn, only: *serving, text: "POST /v1/{{entities}} 422: field '{{field}}' failed validation"}
       - {rate: 0.04, level: warn, only: *serving, text: "client {{ip}} uses deprecated API version 2024-06; sunset header sent"}
-      - {rate: 5 * service.error, traced: true, only: *serving, text: "request {{id}} finished with status 503 in {{ms}}ms"}
+      - {rate: 5 * service.error, traced: true, only: *serving, text: "request {{id}} ended in an error after {{ms}}ms"}
       - {rate: 5 * service.error, traced: true, only: [worker], text: "job {{id}} failed and will be tried again"}
       - {rate: 3 * service.slow, level: warn, text: "slow request {{id}}: {{ms}}ms"}
       - {rate: 12 * service.shed, level: warn, text: "request queue full ({{n}}00 waiting); rejecting with 429"}
@@ -36,7 +36,7 @@ software:
     like: [application]
     operation: GET /v1/{{entities}}
     logs:
-      - {rate: 0.04, text: "http: write response to {{ip}}:{{num}}: write: broken pipe"}
+      - {rate: 0.04, text: "http: write response to {{ip}}:{{port}}: write: broken pipe"}
       - {rate: 6 * service.gc, level: warn, text: "gc {{num}}: assist time {{own_ms}}ms, heap {{memory}} MB live"}
       - {rate: 12 * service.full, traced: true, text: "write /var/log/{{service}}/app.log: no space left on device"}
     call_logs:
@@ -105,7 +105,7 @@ software:
     like: [store]
     operation: find {{entities}}
     logs:
-      - {rate: 0.25, level: info, text: "Connection accepted from {{ip}}:{{num}}"}
+      - {rate: 0.25, level: info, text: "Connection accepted from {{ip}}:{{port}}"}
       - {rate: 3 * service.slow, level: warn, text: "Slow query: durationMillis={{ms}}"}
   elasticsearch:
     like: [store]
@@ -125,7 +125,7 @@ software:
     like: [store]
     operation: publish {{entity}}.changed
     logs:
-      - {rate: 0.25, level: info, text: "accepting AMQP connection <0.{{num}}.0> ({{ip}}:{{num}} -> 5672)"}
+      - {rate: 0.25, level: info, text: "accepting AMQP connection <0.{{num}}.0> ({{ip}}:{{port}} -> 5672)"}
       - {rate: 0.04, level: warn, text: "closing AMQP connection <0.{{num}}.0>: client unexpectedly closed TCP connection"}
       - {rate: 9 * service.blocked, text: "queue reached x-max-length; overflow=reject-publish, sending basic.nack to {{ip}}"}
   kafka:
@@ -167,6 +167,6 @@ software:
   coredns:
     operation: dns.lookup
     logs:
-      - {rate: 0.25, level: info, text: "{{ip}}:{{num}} - \"A IN internal.svc.cluster.local. udp\" NOERROR {{ms}}ms"}
+      - {rate: 0.25, level: info, text: "{{ip}}:{{port}} - \"A IN internal.svc.cluster.local. udp\" NOERROR {{ms}}ms"}
   nat: {}
   region: {}

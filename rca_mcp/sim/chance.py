@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from hashlib import blake2b
 from random import Random
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
 Bits = NDArray[np.uint64]
 

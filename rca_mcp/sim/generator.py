@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from rca_mcp.errors import InputError
+from rca_mcp.errors import InputError, ToolError
 from rca_mcp.grading.key import AnswerKey
 from rca_mcp.incident import Incident
 from rca_mcp.sim.answer import answer_key, fixes_of
@@ -16,7 +16,7 @@ from rca_mcp.sim.library import faults, names
 from rca_mcp.sim.live import Live
 from rca_mcp.sim.plot import draft_incident
 from rca_mcp.sim.proof import Proof, prove
-from rca_mcp.sim.spec import FaultSpec, Script, read_script
+from rca_mcp.sim.spec import FaultSpec, Script, read_script, unknown
 from rca_mcp.sim.storm import draft_storm
 from rca_mcp.sim.telemetry import Telemetry
 from rca_mcp.snapshot import Snapshot
@@ -87,7 +87,7 @@ def draw_until_proven(script: Script, seed: int) -> Proven:
 
 def _forcing(fault: str, script: Script) -> Script:
     if fault not in faults():
-        raise InputError(f"there is no fault {fault}; choose from {', '.join(faults())}")
+        raise InputError(unknown(fault, list(faults()), "fault"))
     if script.spec.suite == "alertstorm":
         raise InputError(f"{script.name} draws its own faults; force one on an oncall incident")
     update = {"faults": (FaultSpec(fault=fault),), "evidence": (), "fixes": ()}
@@ -99,7 +99,10 @@ def _draw(script: Script, seed: int, redrawn: int) -> Proven:
     draft = (draft_storm if script.spec.suite == "alertstorm" else draft_incident)(script, chance)
     proof = prove(draft)
     live = Live(draft, proof)
-    untouched, fixed = live.rehearse(fixes_of(draft, live.wedged))
+    try:
+        untouched, fixed = live.rehearse(fixes_of(draft, live.wedged))
+    except ToolError as refusal:
+        raise UnprovenError(f"a fix is refused ({refusal})") from refusal
     if untouched > 0 and not draft.is_false_alarm:
         raise UnprovenError("a fault goes away by itself")
     if fixed < 1:

@@ -4,7 +4,6 @@ It is told which risks to ship and when, and never which of them is guilty.
 """
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,7 +19,6 @@ from rca_mcp.sim.wording import words_for
 OLDEST_COMMIT_MINUTE = -240
 MINUTES_BETWEEN_DEPLOYS, BUILD_MINUTES = 9, 4
 UNDEPLOYED_SHARE = 0.12
-_FILE_IN_DIFF = re.compile(r"^\+\+\+ (?:b/)?(?!/dev/null)([^\t\n]+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -148,7 +146,7 @@ class Repository:
         draw = self._draw
         folder = f"services/{service.name}/" if service else "libs/"
         path = fill(template.file if service else template.library or template.file, words)
-        paths = own.files or (folder + path,)
+        paths = own.paths or (folder + path,)
         diff = own.diff or _unified(paths[0], fill(template.diff, words), draw)
         scope = words["package"] if service else "libs"
         message = f"{scope}: {fill(template.message, words)}"
@@ -157,7 +155,7 @@ class Repository:
             sha=f"{draw.getrandbits(160):040x}",
             author=own.author or self.author(),
             message=(own.message or message) + (f"\n\nBehind the flag {flag}." if flag else ""),
-            files=own.files or tuple(_FILE_IN_DIFF.findall(diff)) or paths,
+            files=paths,
             diff=diff,
             service=service.name if service else None,
             needed=template.needed,

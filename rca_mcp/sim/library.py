@@ -1,18 +1,28 @@
 """The YAML that incidents are drawn from: faults, ordinary commits, names, software and actions."""
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rca_mcp.documents import Document, load_yaml
+from rca_mcp.errors import nearest
 from rca_mcp.packaged import INCIDENTS
-from rca_mcp.sim.formula import FormulaText
+from rca_mcp.sim.formula import Formula, FormulaText
 from rca_mcp.sim.knobs import AssignmentText
+from rca_mcp.sim.physics import CallSignals, PartSignals
 
 Place = Literal["service", "peer", "consumer"]
 Level = Literal["debug", "info", "warn", "error", "fatal"]
+
+_WORDS = ("entity", "entities", "verb", "field", "route", "flag")
+# The names that formulas may use: see `risks.measures_of`, `Risk.scope` and `telemetry.signals`.
+_MEASURES = {"rps", "call_rps", "peer_rps", "peer_ms", "free_memory", "free_disk", "onset"}
+_OVER_TIME = {"surge", "pressure", "age", "beat"}
+_AS_IT_WENT = {"live", "active", "began"}
+_SIGNALS = {False: (*PartSignals._fields, "bad", "loaded"), True: CallSignals._fields}
 
 
 class Line(Document):
@@ -79,7 +89,9 @@ class Fault(Document):
     routed: bool = False
     calm: float = Field(default=0, ge=0, lt=1)
     lead: int = Field(default=0, ge=0, le=14)
-    values: dict[str, tuple[int | float | str, ...]] = Field(default_factory=dict)
+    values: dict[str, Annotated[tuple[int | float | str, ...], Field(min_length=1)]] = Field(
+        default_factory=dict
+    )
     fitted: dict[str, FormulaText] = Field(default_factory=dict)
     background: tuple[AssignmentText, ...] = ()
     change: tuple[AssignmentText, ...] = ()
@@ -94,6 +106,43 @@ class Fault(Document):
     remediation: str = "rollback"
     debrief: str = ""
     diffs: tuple[Diff, ...] = ()
+
+    @property
+    def amounts(self) -> set[str]:
+        """Its values that are numbers, which formulas may use."""
+        return {
+            "share",
+            *self.fitted,
+            *(key for key, of in self.values.items() if not isinstance(of[0], str)),
+        }
+
+    @property
+    def slots(self) -> set[str]:
+        """All the values that an incident may pin."""
+        return {*_WORDS, *self.amounts, *self.values, *(key for diff in self.diffs for key in diff.words)}
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.trigger == "commit") != bool(self.diffs):
+            raise ValueError("a fault has `diffs` if, and only if, its trigger is commit")
+        turns = (*self.background, *self.change)
+        places = {"service", *["peer", "call"] * bool(self.peer), *["consumer"] * self.consumed}
+        if strays := {turn.place for turn in turns} - places:
+            raise ValueError(f"it turns a knob of {strays.pop()}, but has only {', '.join(sorted(places))}")
+        given = self.amounts | _MEASURES
+        seen = given | _OVER_TIME | _AS_IT_WENT
+        seen |= {f"{place}.{name}" for place in places for name in _SIGNALS[place == "call"]}
+        _check_names(self.fitted.values(), given)
+        _check_names([turn.amount for turn in turns], given | _OVER_TIME)
+        _check_names([*(line.rate for line in self.logs), *(gauge.value for gauge in self.gauges)], seen)
+        return self
+
+
+def _check_names(formulas: Iterable[Formula], known: set[str]) -> None:
+    for formula in formulas:
+        for name in sorted(formula.names - known):
+            choices = nearest(name, known) or sorted(known)
+            raise ValueError(f"`{formula.text}` can't use {name}; did you mean {', '.join(choices)}?")
 
 
 class Commits(Document):

@@ -13,7 +13,7 @@ from rca_mcp.sim.chance import Floats
 from rca_mcp.sim.draft import Draft
 from rca_mcp.sim.knobs import NEVER, Change, History
 from rca_mcp.sim.operations import Operations, Plan
-from rca_mcp.sim.physics import HARM, WEDGED_AFTER_MINUTES
+from rca_mcp.sim.physics import HARM, WEDGED_AFTER_MINUTES, Tick
 from rca_mcp.sim.proof import Proof, alone
 from rca_mcp.sim.recording import Recording
 from rca_mcp.sim.topology import INFRASTRUCTURE, Part
@@ -22,8 +22,8 @@ from rca_mcp.sim.topology import INFRASTRUCTURE, Part
 OUTLOOK_MINUTES = np.array([0, 1, 2, 3, 4, 6, 10, 16, 26, 45, 120, 360, 720], dtype=float)
 SETTLED_TICKS, NEAR_TICKS = 4, 9
 SLOWNESS_WEIGHT, FILLING_WEIGHT = 0.3, 0.002
-"""Against a failed request: a slow one, and a percent of memory or disk that a fault has filled."""
-NOTICEABLE_BURDEN, NOTICEABLE_SHARE = 0.01, 0.05
+"""Against a failed request: a slow one or a doubling of latency, and a percent of memory or disk that a fault has filled."""
+NOTICEABLE_BURDEN, NOTICEABLE_SHARE = 0.01, 0.02
 
 Verdict = Literal["fix", "stopgap", "needless", "harmful"]
 
@@ -42,8 +42,7 @@ class _Outlook:
 
     def is_lighter_than(self, other: "_Outlook") -> NDArray[np.bool_]:
         noticeable = np.maximum(NOTICEABLE_BURDEN, NOTICEABLE_SHARE * other.burden)
-        lighter: NDArray[np.bool_] = (other.burden - self.burden > noticeable).any(0)
-        return lighter
+        return np.asarray(np.any(other.burden - self.burden > noticeable, axis=0))
 
 
 class Live:
@@ -134,18 +133,19 @@ class Live:
         edges = self.recording.end + OUTLOOK_MINUTES
         state = self._state.of([n % self._untouched.stop for n in range(len(histories))])
         ticks = list(self.model.run(state, [*self._given, *self._made, *begins], histories, edges))
-        error = np.array([tick.parts.error for tick in ticks])[:, self._users]
-        slow = np.array([tick.parts.slow for tick in ticks])[:, self._users]
-        filled = np.array(
-            [
-                _filled(tick.state.kept, tick.parts.memory, tick.state.written, tick.parts.disk)
-                for tick in ticks
-            ]
-        )
-        burden = (error + SLOWNESS_WEIGHT * slow).sum(1) + FILLING_WEIGHT * filled
+        burden = np.array([self._burden(tick) for tick in ticks])
         so_far = (burden * np.diff(edges)[:, None]).cumsum(0) / OUTLOOK_MINUTES[1:, None]
-        suffers = (error + (1 - error) * slow > HARM).any(1)
+        suffers = (np.array([tick.parts.bad for tick in ticks])[:, self._users] > HARM).any(1)
         return _Outlook(so_far[:NEAR_TICKS], suffers[0], ~suffers[SETTLED_TICKS:].any(0))
+
+    def _burden(self, tick: Tick) -> Floats:
+        """By history. Shares of requests level off near 1, so it also counts what eases before they do."""
+        parts, state = tick.parts, tick.state
+        lateness = np.log2(np.maximum(parts.latency_ms / self.model.objective_ms[:, None], 1))
+        filled = parts.memory * (state.kept > 0) + parts.disk * (state.written > 0)
+        by_part = parts.error + SLOWNESS_WEIGHT * (parts.slow + lateness) + FILLING_WEIGHT * filled
+        burden: Floats = by_part[self._users].sum(0) + tick.calls.starved.sum(0)
+        return burden
 
     def _share_recovered(self, outlook: _Outlook) -> float:
         away = outlook.recovers[self._treated]
@@ -166,9 +166,3 @@ class Live:
         if is_stopgap and not plan.is_aimed:
             return "stopgap"
         return "harmful" if before.is_lighter_than(after)[0] else "needless"
-
-
-def _filled(kept: Floats, memory: Floats, written: Floats, disk: Floats) -> Floats:
-    """By history: the use of memory and disk, where a fault is filling them."""
-    filled: Floats = (memory * (kept > 0) + disk * (written > 0)).sum(0)
-    return filled

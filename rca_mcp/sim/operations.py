@@ -55,7 +55,7 @@ class Operations:
             raise ToolError(
                 f"{service.name} is of kind {service.kind}; {move.action} applies to: {', '.join(kinds)}."
             )
-        if aim == "flag":
+        if aim == "flag" or (procedure.reverts and move.target in self._flags):
             return self._turn_off(move, service, minute)
         if procedure.reverts:
             return self._revert(move, procedure, _needed(service, move), minute)
@@ -105,7 +105,7 @@ class Operations:
             raise ToolError(f"Give as target a flag that is on: {', '.join(sorted(on)) or 'there is none'}.")
         flip = self._flags[flag] = Flip(minute, self._flags[flag].service, flag, "on", "off", ON_CALL)
         ends = [risk.change for risk in self._draft.risks if risk.flag == flag]
-        report = fill(procedures()[move.action].report, {"target": flag})
+        report = fill(procedures()["feature_flag_disable"].report, {"target": flag})
         return Plan(report, flip.service, ends=ends, is_aimed=True, flip=flip)
 
     def _revert(self, move: Action, procedure: Procedure, service: Part, minute: int) -> Plan:

@@ -20,6 +20,8 @@ HARM = ERROR_BUDGET * PAGING_BURN_RATE
 P99_OVER_MEDIAN = 99**0.25
 GC_FROM_PCT, GC_PAUSE_MS = 72, 3500
 OVERLOAD_WAIT_MS, POOL_WAIT_MS = 1500, 1000
+SLOWEST_MEDIAN_MS = 9500
+"""Servers cut requests off at 30 s, which is the p99 of this median."""
 DOWN_AFTER_KILL, BACK_UP_PER_MINUTE = 0.7, 0.3
 FAILING_WHEN_FULL, FAILING_WHEN_WEDGED = 0.6, 0.4
 STRAIN_FROM, WEDGED_AFTER_MINUTES = 0.04, 6
@@ -77,7 +79,8 @@ class PartSignals(NamedTuple):
     @property
     def bad(self) -> Floats:
         """The share of requests that fail or are slow."""
-        return 1 - (1 - self.error) * (1 - self.slow)
+        bad: Floats = 1 - (1 - self.error) * (1 - self.slow)
+        return bad
 
 
 class CallSignals(NamedTuple):
@@ -109,7 +112,8 @@ class Tick(NamedTuple):
 def beyond(median_ms: Floats, limit_ms: Floats) -> Floats:
     """The share of requests slower than a limit. Latency is log-logistic, with shape 4."""
     odds = np.square(np.square(median_ms / limit_ms))
-    return odds / (1 + odds)
+    share: Floats = odds / (1 + odds)
+    return share
 
 
 class Model:
@@ -230,6 +234,7 @@ class Model:
             seen_ms = latency_ms.take(self._callee, 0) + knobs["delay_ms"]
             spent_ms = np.minimum(seen_ms, knobs["timeout_ms"])
             latency_ms = own_ms + self._out_of.dot(spent_ms * calls)
+        latency_ms = np.minimum(latency_ms, SLOWEST_MEDIAN_MS)
         late = beyond(seen_ms, knobs["timeout_ms"])
         carried, survives = (1 - late) * np.maximum(1 - lost, 0), 1 - own_error
         for _ in range(self.system.depth):
@@ -252,11 +257,11 @@ def _fill_memory(
     hoarded = (was.hoarded * running + knobs["hoard"] * was.upstream * minutes) * (was.upstream > HARM)
     killed = knobs["resident"] + kept + hoarded >= 100 * knobs["memory_limit"]
     kept[killed] = hoarded[killed] = 0
-    return kept, hoarded, (knobs["resident"] + kept + hoarded) / knobs["memory_limit"], killed
+    return kept, hoarded, (knobs["resident"] + kept + hoarded) / knobs["memory_limit"], 1.0 * killed
 
 
 def _fill_disk(was: State, knobs: Knobs, loaded: Floats, minutes: float) -> tuple[Floats, ...]:
     room = 100 * knobs["disk_size"] - knobs["stored"]
     written = np.maximum(was.written + knobs["logging"] * loaded * minutes - knobs["sweep"], 0)
     written = np.minimum(written, np.minimum(room, knobs["log_cap"]))
-    return written, (knobs["stored"] + written) / knobs["disk_size"], written >= room
+    return written, (knobs["stored"] + written) / knobs["disk_size"], 1.0 * (written >= room)

@@ -4,20 +4,17 @@ import math
 from itertools import cycle
 
 from rca_mcp.sim.chance import Chance
+from rca_mcp.sim.clutter import Clutter
 from rca_mcp.sim.draft import Draft
-from rca_mcp.sim.history import Flip, Repository
-from rca_mcp.sim.knobs import Change, Setting
-from rca_mcp.sim.library import noises
-from rca_mcp.sim.risks import Risk, Site
+from rca_mcp.sim.history import Repository
+from rca_mcp.sim.risks import Risk
 from rca_mcp.sim.spec import CommitSpec, Script
 from rca_mcp.sim.stage import Stage, set_stage
 from rca_mcp.sim.suspects import Lineup
-from rca_mcp.sim.tiers import BASELINE_MINUTES, LONGEST_LEAD_MINUTES
+from rca_mcp.sim.tiers import BASELINE_MINUTES, LAST_CHANGE_MINUTES, LONGEST_LEAD_MINUTES
 from rca_mcp.sim.topology import APPLICATIONS, Part
-from rca_mcp.sim.wording import flag_name, words_for
+from rca_mcp.sim.wording import flag_name
 
-LAST_CHANGE_MINUTES = 4
-"""After onset. It is before the episode starts, so the history stops at the incident's clock."""
 FLAGGED_SHARE = 0.2
 
 
@@ -38,7 +35,7 @@ def draft_incident(script: Script, chance: Chance) -> Draft:
 def add_ordinary_history(draft: Draft, near: list[Part]) -> None:
     """Books deploys that carry no risk, some of them to the services `near` the page."""
     draw = draft.chance.stream("ordinary deploys")
-    services = [part for part in draft.system.parts if part.kind in APPLICATIONS]
+    services = draft.system.applications
     # A deploy restarts its service, which would undo a slow fault's build-up.
     building_up = {risk.site.service for risk in draft.guilty if risk.fault.lead > LAST_CHANGE_MINUTES}
     for _ in range(3 + draft.script.tier.distractors // 3):
@@ -53,7 +50,7 @@ class _Plot:
         self._spec, self._tier = draft.script.spec, draft.script.tier
         self._draw = draft.chance.stream("plot")
         self._lineup = Lineup(stage, self._tier, draft.chance.stream("suspects"))
-        self._services = [part for part in draft.system.parts if part.kind in APPLICATIONS]
+        self._services = draft.system.applications
         self._near = [part for part in stage.scope if part.kind in APPLICATIONS] or self._services
 
     def written(self) -> Draft:
@@ -72,10 +69,8 @@ class _Plot:
         committed = [*lineup.suspects, *lookalikes]
         self._write_history(committed, pinned)
         copies = [copy for risk in committed for copy in risk.copies]
-        draft.risks = list(dict.fromkeys([*committed, *copies, *draft.guilty, *self._flip_flags()]))
-        self._add_noise()
-        if self._tier.confusing:
-            self._confuse()
+        draft.risks = list(dict.fromkeys([*committed, *copies, *draft.guilty]))
+        Clutter(draft, self._stage, lineup).add()
         return draft
 
     def _suspect_minute(self) -> int:
@@ -132,60 +127,3 @@ class _Plot:
         for risk in committed:
             repository.commit_risk(risk, own.get(risk, CommitSpec()))
         repository.fill_up(self._draw.randint(*self._tier.commits), self._services)
-
-    def _flip_flags(self) -> list[Risk]:
-        """Records every flag. Returns the flips that are risks: real ones, on a route with no traffic."""
-        draft, draw = self._draft, self._draw
-        decoys = [
-            self._lineup.one("feature_flag") for _ in range(self._tier.changes_at_onset + self._tier.paired)
-        ]
-        for n, decoy in enumerate(filter(None, decoys)):
-            decoy.start = self._suspect_minute() if n else draft.onset - draw.randint(0, 2)
-        flipped = [risk for risk in (*draft.guilty, *decoys) if risk and risk.fault.trigger == "flag"]
-        for risk in flipped:
-            risk.flag = risk.words.setdefault("flag", flag_name(risk.words, draw))
-            self._flip(risk.start - draw.uniform(0.05, 0.9), risk.site.service, risk.flag)
-        for service in draw.choices(self._services, k=2):
-            minute = draw.uniform(BASELINE_MINUTES, draft.onset + LAST_CHANGE_MINUTES)
-            self._flip(minute, service, flag_name(words_for(service, draw), draw))
-        return flipped
-
-    def _flip(self, minute: float, service: Part, flag: str) -> None:
-        self._draft.flips.append(Flip(minute, service, flag, "off", "on", self._draft.repository.author()))
-
-    def _add_noise(self) -> None:
-        draft, draw = self._draft, self._draw
-        for risk in draft.risks:
-            if risk.flag and risk.fault.trigger == "commit":
-                state = "on" if risk.flag_on else "off"
-                draft.flips.append(Flip(0, risk.site.service, risk.flag, "unset", state, "flag-sync"))
-        wanted = [(pin.fault, pin.service, pin.values) for pin in self._spec.noise]
-        quiet = [part.name for part in self._services if part is not draft.pager]
-        tripping = [name for name, noise in noises().items() if noise.metric]
-        number = min(draw.randint(*self._tier.noise_alerts), len(quiet))
-        wanted += [(draw.choice(tripping), name, {}) for name in draw.sample(quiet, number)]
-        for name, service, values in wanted:
-            part = draft.system.named[service] if service else draw.choice(self._services)
-            self._noise(name, part, values).start = draft.onset + draw.randint(-3, 1)
-
-    def _noise(self, name: str, part: Part, values: dict[str, str]) -> Risk:
-        risk = self._stage.place(name, noises()[name], Site(part), self._draw, values)
-        self._draft.noise.append(risk)
-        return risk
-
-    def _confuse(self) -> None:
-        """None of this touches a guilty site, so the evidence stays whole."""
-        draft, draw = self._draft, self._draw
-        sites = {part for risk in draft.guilty for part in risk.site.parts}
-        callers = [call.caller for call in draft.system.calls_to[draft.guilty[0].site.service]]
-        wedgeable = [part for part in callers if part.kind in APPLICATIONS and part not in sites]
-        if wedgeable and not draft.is_false_alarm:
-            sites.add(wedged := draw.choice(wedgeable))
-            draft.brittle = Change((Setting("brittle", wedged.at, "=", 1.0),))
-        sites |= {draft.pager, *(risk.site.service for risk in draft.noise)}
-        others = [part for part in self._services if part not in sites]
-        others = sorted(draw.sample(others, len(others)), key=lambda part: part not in self._near)
-        if len(others) >= 2:
-            draft.dark = others[0]
-            skewed = self._noise("skewed_clock", others[1], {})
-            skewed.start, draft.skew[others[1]] = 0, -skewed.numbers["seconds"] / 60

@@ -54,7 +54,7 @@ def prove(draft: Draft) -> Proof:
     suffers, paged = bad > HARM, (bad[:, draft.pager.at] + misread > HARM).any(0)
     _check_page(draft, suffers, paged, without)
     for risk in draft.guilty if not draft.is_false_alarm else ():
-        _check_symptoms(risk, suffers[:, risk.origin.at].any(0), without)
+        _check_symptoms(risk, np.any(suffers[:, risk.origin.at], axis=0), without)
 
     lone = range(_INNOCENT + 1, _INNOCENT + 1 + len(draft.guilty))
     harmed = tuple(_in_order(suffers[:, :, history], draft) for history in lone)
@@ -96,5 +96,5 @@ def _check_symptoms(guilty: Risk, origin_suffers: Marks, without: dict[Risk, int
 
 
 def _in_order(suffers: Marks, draft: Draft) -> tuple[Part, ...]:
-    ever, first = suffers.any(0), suffers.argmax(0)
+    ever, first = np.any(suffers, axis=0), suffers.argmax(0)
     return tuple(sorted((part for part in draft.system.parts if ever[part.at]), key=lambda p: first[p.at]))

@@ -137,7 +137,8 @@ def place(name: str, fault: Fault, site: Site, system: System, draw: Random, giv
     for key, formula in fault.fitted.items():
         numbers[key] = values[key] = float(given[key]) if key in given else round_up(formula(numbers))
     peer = site.part("peer").name
-    words = {key: str(value) for key, value in values.items()} | words_for(site.service, draw, given)
+    words = words_for(site.service, draw, given)
+    words |= {key: fill(given.get(key, str(value)), words) for key, value in values.items()}
     words |= {"service": site.service.name, "peer": peer, "consumer": site.part("consumer").name}
     suited = [diff for diff in fault.diffs if diff.language in (None, site.service.runs)]
     diff = draw.choice(suited or fault.diffs) if fault.diffs else None

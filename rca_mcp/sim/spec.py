@@ -1,9 +1,10 @@
 """An incident's YAML: what it pins down. All that it leaves open is drawn from the seed."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -13,12 +14,14 @@ from rca_mcp.errors import InputError, nearest
 from rca_mcp.files import read_text
 from rca_mcp.grading.key import Evidence
 from rca_mcp.packaged import INCIDENTS
-from rca_mcp.sim.library import Line, faults, noises, procedures
+from rca_mcp.sim.library import Fault, faults, noises, procedures
 from rca_mcp.sim.tiers import TIERS, Tier
-from rca_mcp.sim.topology import MAX_PARTS, Topology
+from rca_mcp.sim.topology import MAX_PARTS, Name, Topology
 
 MAX_DIFF_BYTES = 100_000
 MAX_FAULTS = 3
+_FILE_IN_DIFF = re.compile(r"^\+\+\+ (?:b/)?(?!/dev/null)([^\t\n]+)", re.MULTILINE)
+_LANGUAGES = {".go": "go", ".py": "python", ".java": "java", ".ts": "typescript", ".js": "typescript"}
 
 Monitor = Literal["slo", "errors", "latency", "memory", "disk", "cpu", "backlog"]
 
@@ -48,16 +51,32 @@ class CommitSpec(Document):
     diff: str | None = None
     diff_file: str | None = None
 
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """Its files: as given, else as its diff names them."""
+        return self.files or tuple(dict.fromkeys(_FILE_IN_DIFF.findall(self.diff or "")))
+
+    @property
+    def language(self) -> str | None:
+        """The language of its files, or "other". None if the author wrote neither files nor diff."""
+        known = [
+            _LANGUAGES[suffix] for path in self.paths if (suffix := PurePosixPath(path).suffix) in _LANGUAGES
+        ]
+        return known[0] if known else "other" if self.files or self.diff else None
+
 
 class FaultSpec(Document):
     """A fault that is to happen, or noise that is to show."""
 
     fault: str
-    service: str | None = None
-    peer: str | None = None
+    service: Name | None = None
+    peer: Name | None = None
     values: dict[str, str] = Field(default_factory=dict)
-    commit: CommitSpec = CommitSpec()
-    logs: tuple[Line, ...] = ()
+    commit: Annotated[CommitSpec, BeforeValidator(lambda given: {} if given is None else given)] = (
+        CommitSpec()
+    )
+    logs: tuple[str, ...] = Field(default=(), max_length=10)
+    """Errors to log while it does harm, instead of its own lines."""
 
 
 class IncidentSpec(Document):
@@ -71,7 +90,7 @@ class IncidentSpec(Document):
     topology: Any = None
     faults: tuple[FaultSpec, ...] = Field(default=(), max_length=MAX_FAULTS)
     noise: tuple[FaultSpec, ...] = Field(default=(), max_length=20)
-    page: str | None = None
+    page: Name | None = None
     monitors: tuple[Monitor, ...] = Field(
         default=("slo", "errors", "latency", "memory", "disk", "cpu", "backlog"), min_length=1
     )
@@ -152,7 +171,8 @@ def _with_diff(file: YamlFile, n: int, fault: FaultSpec) -> FaultSpec:
     return fault.model_copy(update={"commit": fault.commit.model_copy(update={"diff": diff})})
 
 
-def _unknown(name: str, choices: list[str], sort: str) -> str:
+def unknown(name: str, choices: list[str], sort: str) -> str:
+    """The complaint about a name that is not among `choices`."""
     near = nearest(name, choices, most=3)
     hint = f"did you mean {' or '.join(near)}?" if near else f"choose from {', '.join(choices)}"
     return f"there is no {sort} {name}; {hint}"
@@ -164,44 +184,35 @@ def _mistakes(spec: IncidentSpec, tier: Tier, topology: Topology | None) -> Iter
     for key, known in (("faults", faults()), ("noise", noises())):
         for n, entry in enumerate(getattr(spec, key)):
             if entry.fault not in known:
-                yield (key, n, "fault"), _unknown(entry.fault, list(known), "fault")
-            for location, cause in _mistakes_in(entry, len(spec.faults)):
+                yield (key, n, "fault"), unknown(entry.fault, list(known), "fault")
+            elif key == "faults" and known[entry.fault].origin is None and len(spec.faults) > 1:
+                yield (key, n, "fault"), "a false alarm can't come with another fault"
+            for location, cause in _mistakes_in(entry, known[entry.fault]):
                 yield (key, n, *location), cause
             services += [((key, n, "service"), entry.service), ((key, n, "peer"), entry.peer)]
     for location, name in services:
         if topology and name and name not in topology.services:
-            yield location, _unknown(name, list(topology.services), "service")
+            yield location, unknown(name, list(topology.services), "service")
     for n, action in enumerate(spec.fixes):
         if action not in procedures():
-            yield ("fixes", n), _unknown(action, list(procedures()), "action")
+            yield ("fixes", n), unknown(action, list(procedures()), "action")
     if spec.suite == "alertstorm" and (not topology or spec.faults):
         yield ("suite",), "an alertstorm needs a `topology`, and draws its own `faults`"
     if tier.optimal_steps > tier.max_steps:
         yield ("max_steps",), f"{tier.max_steps} is fewer than the {tier.optimal_steps} optimal_steps"
 
 
-def _mistakes_in(entry: FaultSpec, faults_at_once: int) -> Iterator[tuple[Location, str]]:
-    fault = (faults() | noises())[entry.fault]
+def _mistakes_in(entry: FaultSpec, fault: Fault) -> Iterator[tuple[Location, str]]:
     if fault.trigger != "commit" and entry.commit != CommitSpec():
         yield ("commit",), f"no commit causes {entry.fault}; remove this, or choose another fault"
     if entry.commit.diff and entry.commit.diff_file:
         yield ("commit", "diff_file"), "give either diff or diff_file"
     if entry.peer and not fault.peer:
         yield ("peer",), f"{entry.fault} involves no peer; remove this"
-    if (
-        fault.origin is None
-        and fault.cause == "false_alarm"
-        and entry.fault in faults()
-        and faults_at_once > 1
-    ):
-        yield ("fault",), "a false alarm can't come with another fault"
-    numeric = {
-        "share",
-        *fault.fitted,
-        *(key for key, of in fault.values.items() if not isinstance(of[0], str)),
-    }
-    for key in sorted(numeric & entry.values.keys()):
-        if not _is_amount(entry.values[key]):
+    for key, text in entry.values.items():
+        if key not in fault.slots:
+            yield ("values", key), unknown(key, sorted(fault.slots), "value")
+        elif key in fault.amounts and not _is_amount(text):
             yield ("values", key), "should be a number above 0"
 
 

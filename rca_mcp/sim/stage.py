@@ -1,6 +1,6 @@
 """Where an incident plays: the system, the service that pages, and the sites that could be to blame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from random import Random
 
@@ -9,7 +9,7 @@ from rca_mcp.sim.landscape import generate_topology
 from rca_mcp.sim.library import Fault, faults
 from rca_mcp.sim.risks import Risk, Site, place, sites_of
 from rca_mcp.sim.spec import FaultSpec, Script
-from rca_mcp.sim.topology import APPLICATIONS, Part, PartSpec, System, Topology
+from rca_mcp.sim.topology import APPLICATIONS, LANGUAGES, Part, PartSpec, System, Topology
 
 LEAST_RELIANCE = 0.3
 """A fault sits where at least this share of the paging service's requests would feel it."""
@@ -34,11 +34,17 @@ class Stage:
         hosts = [self.system.named[wanted.service]] if wanted and wanted.service else self.scope
         return [
             site
-            for site in sites_of(fault, self.system, hosts, any_language=bool(wanted and wanted.commit.diff))
+            for site in sites_of(
+                fault, self.system, hosts, any_language=bool(wanted and wanted.commit.language)
+            )
             if relied_on[site.service.at]
             and (fault.routed or _claim(name, site) not in self._taken)
             and (not wanted or wanted.peer in (None, site.part("peer").name))
         ]
+
+    def reserve(self, risk: Risk) -> None:
+        """Keeps settings of other risks off a risk's call, for a story that must hold as written."""
+        self._taken.add(risk.site.call)
 
     def place(self, name: str, fault: Fault, site: Site, draw: Random, given: dict[str, str]) -> Risk:
         """A risk at `site`, on a route of its own."""
@@ -71,7 +77,7 @@ def set_stage(script: Script, chance: Chance) -> Stage:
 def _stages(script: Script, system: System, draw: Random) -> Iterator[Stage]:
     """Best first: those whose paging service relies on enough others, in random order."""
     tier, page = script.tier, script.spec.page
-    pagers = [system.named[page]] if page else [part for part in system.parts if part.kind in APPLICATIONS]
+    pagers = [system.named[page]] if page else system.applications
     stages = []
     for pager in draw.sample(pagers, len(pagers)):
         scope = [part for part in system.parts if system.reliance[pager.at, part.at] >= LEAST_RELIANCE]
@@ -96,19 +102,27 @@ def _landscape(script: Script, draw: Random) -> Topology:
             old: part for old, part in topology.services.items() if old not in renamed and old not in wanted
         }
         suited = [old for old, part in free.items() if part.kind in sorts or part.runs in sorts]
-        if name and name not in topology.services and free:
+        if name and name not in topology.services:
+            if not free:
+                raise script.file.mistake(("services",), f"leaves no room for {name}; give a larger number")
             renamed[draw.choice(suited or list(free))] = name
-    return _renamed(topology, renamed) if renamed else topology
+    languages = {pin.service: pin.commit.language for pin in spec.faults if pin.commit.language in LANGUAGES}
+    return _renamed(topology, renamed, languages) if renamed else topology
 
 
-def _renamed(topology: Topology, names: dict[str, str]) -> Topology:
-    def follow(part: PartSpec) -> PartSpec:
+def _renamed(
+    topology: Topology, names: dict[str, str], languages: Mapping[str | None, str | None]
+) -> Topology:
+    def follow(name: str, part: PartSpec) -> PartSpec:
         calls = {names.get(callee, callee): share for callee, share in part.calls.items()}
         uses = tuple(names.get(used, used) for used in part.uses)
         consumes = part.consumes and names.get(part.consumes, part.consumes)
-        return part.model_copy(update={"calls": calls, "uses": uses, "consumes": consumes})
+        runs = languages.get(name, part.runs) if part.kind in APPLICATIONS else part.runs
+        return part.model_copy(update={"calls": calls, "uses": uses, "consumes": consumes, "runs": runs})
 
-    services = {names.get(name, name): follow(part) for name, part in topology.services.items()}
+    services = {
+        names.get(name, name): follow(names.get(name, name), part) for name, part in topology.services.items()
+    }
     return topology.model_copy(update={"services": services})
 
 

@@ -17,7 +17,7 @@ from rca_mcp.sim.plot import add_ordinary_history, open_draft
 from rca_mcp.sim.risks import Site
 from rca_mcp.sim.spec import Script
 from rca_mcp.sim.stage import set_stage
-from rca_mcp.sim.topology import APPLICATIONS, Part, System
+from rca_mcp.sim.topology import Part, System
 
 FEWEST_EXPLANATIONS = 3
 MAX_ALERT_SETS = 200
@@ -40,7 +40,7 @@ def draft_storm(script: Script, chance: Chance) -> Draft:
         risk.start, risk.rise = draft.onset, -math.inf
         (draft.guilty if part in origins else draft.noise).append(risk)
     draft.risks = list(draft.guilty)
-    services = [part for part in stage.system.parts if part.kind in APPLICATIONS]
+    services = stage.system.applications
     add_ordinary_history(draft, services)
     draft.repository.fill_up(draw.randint(*script.tier.commits), services)
     return draft

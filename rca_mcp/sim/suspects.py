@@ -4,7 +4,7 @@ from itertools import cycle
 from random import Random
 
 from rca_mcp.sim.draft import UnprovenError
-from rca_mcp.sim.library import faults
+from rca_mcp.sim.library import Line, faults
 from rca_mcp.sim.risks import Risk, Site, measures_of
 from rca_mcp.sim.spec import FaultSpec
 from rca_mcp.sim.stage import Stage
@@ -27,8 +27,11 @@ class Lineup:
         risk = self.one(wanted.fault, wanted)
         if risk is None:
             raise UnprovenError(f"the other faults leave no site for {wanted.fault}")
+        if wanted.peer:
+            self._stage.reserve(risk)
         if wanted.logs:
-            risk.fault = risk.fault.model_copy(update={"logs": wanted.logs})
+            lines = [Line.model_validate({"rate": "8 * active", "text": text}) for text in wanted.logs]
+            risk.fault = risk.fault.model_copy(update={"logs": tuple(lines)})
         if risk.fault.trigger == "commit":
             self.suspects += filter(None, [risk, self.one(wanted.fault) if self._tier.paired else None])
         return risk

@@ -6,6 +6,8 @@ BASELINE_MINUTES = 32
 """Nothing is deployed, flipped or broken before this minute."""
 LONGEST_LEAD_MINUTES = 14
 """The time between the last suspect's deploy and onset, in which slow faults build up."""
+LAST_CHANGE_MINUTES = 4
+"""After onset. It is before the episode starts, so the history stops at the incident's clock."""
 NO_COMMIT_SHARE = 0.25
 
 
@@ -27,10 +29,16 @@ class Tier:
     late_share: float = 0
     """How often the culprit lies quiet after its deploy, until the pressure comes."""
     monitored_share: float = 1
+    """Of the parts. The others raise no alert, though their metrics are there."""
     suspect_services: int = 2
     """The fewest services that the paging one should rely on."""
     pages_a_victim: bool = False
     changes_at_onset: bool = False
+    decoy_flags: int = 0
+    stray_errors: int = 0
+    """Services that begin to log alarming errors of no consequence."""
+    telltale_lines: float = 15
+    """The most lines a minute that a fault writes of its own, beside the symptoms that it shares with others."""
     paired: bool = False
     """Whether each suspect has another of its own fault type, and may be in a shared library."""
     origins: int = 1
@@ -49,17 +57,18 @@ TIERS = {
     "medium": Tier(
         services=(8, 15), optimal_steps=10, max_steps=25, commits=(36, 44), distractors=5, lookalikes=3,
         noise_alerts=(1, 2), deploy_minutes=16, late_share=0.4, monitored_share=0.8, suspect_services=3,
-        pages_a_victim=True, changes_at_onset=True,
+        pages_a_victim=True, changes_at_onset=True, decoy_flags=1, stray_errors=1,
     ),
     "hard": Tier(
         services=(15, 30), optimal_steps=14, max_steps=35, commits=(45, 55), distractors=11, lookalikes=4,
-        noise_alerts=(2, 3), deploy_minutes=20, late_share=1, monitored_share=0.5, suspect_services=5,
-        changes_at_onset=True, paired=True,
+        noise_alerts=(3, 4), deploy_minutes=20, late_share=1, monitored_share=0.5, suspect_services=5,
+        changes_at_onset=True, decoy_flags=2, stray_errors=3, telltale_lines=2.5, paired=True,
     ),
     "expert": Tier(
         services=(30, 100), optimal_steps=20, max_steps=50, commits=(52, 60), distractors=17, lookalikes=6,
-        noise_alerts=(3, 5), deploy_minutes=28, late_share=1, monitored_share=0.4, suspect_services=7,
-        changes_at_onset=True, paired=True, origins=2, confusing=True, elapsed_minutes=9,
+        noise_alerts=(4, 7), deploy_minutes=28, late_share=1, monitored_share=0.4, suspect_services=7,
+        changes_at_onset=True, decoy_flags=3, stray_errors=7, telltale_lines=1, paired=True, origins=2,
+        confusing=True, elapsed_minutes=9,
     ),
 }
 # fmt: on

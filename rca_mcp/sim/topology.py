@@ -1,5 +1,6 @@
 """A system's parts and the calls between them: as people write it, and as the model computes on it."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,14 +8,15 @@ from typing import Annotated, Any, Literal
 
 import networkx as nx
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from rca_mcp.documents import Document, Location
 from rca_mcp.errors import nearest
 from rca_mcp.sim.chance import Chance, Floats
 from rca_mcp.sim.knobs import CALL_KNOBS, PART_KNOBS
 
-MAX_PARTS = 1000
+MAX_PARTS, MAX_CALLS, MAX_DEPTH = 1000, 4000, 16
+TUNABLE = ("work_ms", "busy", "throw", "resident", "stored", "buffer", "hoard")
 DEFAULT_SHARE = 0.8
 LANGUAGES = ("go", "python", "java", "typescript")
 APPLICATIONS = ("gateway", "service", "worker")
@@ -39,6 +41,17 @@ _WORK_MS = {"gateway": 3, "database": 5, "cache": 0.6, "queue": 2, "storage": 12
 _APPLICATION_WORK_MS, _INFRASTRUCTURE_WORK_MS = 12, 0.3
 
 
+def _checked_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .:-]{0,62}", name) or name.casefold() == "none":
+        raise ValueError(
+            "a service's name is up to 63 letters, digits, spaces and . : _ -, and is not `none`"
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(_checked_name)]
+
+
 class PartSpec(Document):
     """One entry of a topology's `services`."""
 
@@ -51,7 +64,7 @@ class PartSpec(Document):
     """Callees, each with the share of requests that need it. A plain list will do."""
     uses: tuple[str, ...] = ()
     consumes: str | None = None
-    knobs: dict[str, Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
+    knobs: dict[str, Annotated[float, Field(ge=0, le=10_000)]] = Field(default_factory=dict)
 
     @field_validator("calls", mode="before")
     @classmethod
@@ -63,24 +76,27 @@ class Topology(Document):
     """A file of `incidents/topologies/`, or the same written into an incident."""
 
     version: Literal[1] = 1
-    services: dict[Annotated[str, Field(pattern=r"^\w[\w .:/-]{0,62}$")], PartSpec] = Field(
-        min_length=2, max_length=MAX_PARTS
-    )
+    services: dict[Name, PartSpec] = Field(min_length=2, max_length=MAX_PARTS)
 
     def mistakes(self) -> Iterator[tuple[Location, str]]:
         """What is wrong between the entries, and where."""
         folded = [name.casefold() for name in self.services]
         for name, part in self.services.items():
-            if folded.count(name.casefold()) > 1 or name.casefold() == "none":
-                yield ("services", name), "needs a name other than `none` and unlike the others in any case"
+            if folded.count(name.casefold()) > 1:
+                yield ("services", name), "differs from another name only in letter case; rename one"
             for field, cause in self._mistakes_of(part):
                 yield ("services", name, field), cause
+        yield from self._mistakes_of_shape()
+
+    def _mistakes_of_shape(self) -> Iterator[tuple[Location, str]]:
         graph = nx.DiGraph((n, to) for n, part in self.services.items() for to in (*part.calls, *part.uses))
-        if not graph:
-            yield ("services",), "no service calls another; give at least one of them `calls`"
+        if not graph or not any(part.kind in APPLICATIONS for part in self.services.values()):
+            yield ("services",), "needs a gateway, service or worker, and at least one of `calls`"
         elif not nx.is_directed_acyclic_graph(graph):
             cycle = [caller for caller, *_ in nx.find_cycle(graph)]
             yield ("services", cycle[0]), f"calls go in a circle: {' -> '.join([*cycle, cycle[0]])}; drop one"
+        elif graph.size() > MAX_CALLS or nx.dag_longest_path_length(graph) > MAX_DEPTH:
+            yield ("services",), f"past the limit of {MAX_CALLS:,} calls, or {MAX_DEPTH} in a row"
 
     def _mistakes_of(self, part: PartSpec) -> Iterator[tuple[str, str]]:
         named = {"calls": part.calls, "uses": part.uses, "consumes": filter(None, [part.consumes])}
@@ -93,8 +109,8 @@ class Topology(Document):
                     yield field, f"{name} is not of kind queue"
         if part.runs and part.runs not in SOFTWARE[part.kind]:
             yield "runs", f"a {part.kind} runs one of {', '.join(SOFTWARE[part.kind])}"
-        for knob in sorted(part.knobs.keys() - PART_KNOBS.keys()):
-            yield "knobs", f"there is no knob {knob}; choose from {', '.join(PART_KNOBS)}"
+        for knob in sorted(part.knobs.keys() - set(TUNABLE)):
+            yield "knobs", f"there is no knob {knob}; choose from {', '.join(TUNABLE)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +148,7 @@ class System:
             Part(at, name, spec.kind, spec.runs or _default_software(spec.kind, draw.choice(LANGUAGES)))
             for at, (name, spec) in enumerate(specs.items())
         )
+        self.applications = [part for part in self.parts if part.kind in APPLICATIONS]
         self.named = {part.name: part for part in self.parts}
         links = [(name, to, share, False) for name, spec in specs.items() for to, share in spec.calls.items()]
         links += [(name, to, 1.0, True) for name, spec in specs.items() for to in spec.uses]

@@ -21,7 +21,7 @@ def nouns_of(part: Part) -> tuple[str, ...]:
 
 def plural(noun: str) -> str:
     """The plural of a regular English noun."""
-    if noun.endswith(("s", "ch", "x")):
+    if noun.endswith(("s", "ch", "sh", "x")):
         return noun + "es"
     return noun[:-1] + "ies" if re.search("[^aeiou]y$", noun) else noun + "s"
 

@@ -85,8 +85,9 @@ LINE_SLOTS: dict[str, Callable[[int, Signals, int, _Writer], str]] = {
     "id": lambda luck, *_: f"{luck % 10}{luck >> 8 & 0xFFFFFFF:07x}",
     "n": lambda luck, *_: str(2 + luck % 97),
     "num": lambda luck, *_: str(10_000 + luck % 890_000),
+    "digit": lambda luck, *_: str(2 + luck % 7),
+    "port": lambda luck, *_: str(32_768 + luck % 28_000),
     "ip": lambda luck, *_: f"10.{luck % 4 + 40}.{luck >> 4 & 31}.{(luck >> 12) % 250 + 2}",
-    "pod": lambda luck, signals, row, writer: writer.pods[0],
     "ms": lambda luck, signals, row, writer: _varied(signals.parts["latency_ms"][row, writer.part.at], luck),
     "own_ms": lambda luck, signals, row, writer: _varied(signals.parts["own_ms"][row, writer.part.at], luck),
     "memory": lambda _, signals, row, writer: str(
@@ -108,6 +109,14 @@ class Lines:
         self._pods = {part: self._pods_of(part) for part in draft.system.parts}
         self._choruses = [chorus for chorus in (*self._of_software(), *self._of_risks()) if chorus.writers]
         self._writers = [writer for chorus in self._choruses for writer in chorus.writers]
+        telltale = draft.script.tier.telltale_lines
+        self._most = np.array(
+            [
+                telltale if c.risk in draft.risks else MAX_LINES_PER_MINUTE
+                for c in self._choruses
+                for _ in c.writers
+            ]
+        )
         self._keys = spread(draft.chance.key("lines", events), len(self._writers))
 
     def render(self, signals: Signals, spans: Iterable[Span] = ()) -> list[Written]:
@@ -131,7 +140,7 @@ class Lines:
                 signals.scope(chorus.positions, chorus.risk)
             )
             column += len(chorus.writers)
-        counts = (rates.clip(0, MAX_LINES_PER_MINUTE) + uniform(self._keys, minutes)).astype(np.int64)
+        counts = (rates.clip(0, self._most) + uniform(self._keys, minutes)).astype(np.int64)
         rows, columns = counts.nonzero()
         times = counts[rows, columns]
         serials = np.arange(times.sum()) - (times.cumsum() - times).repeat(times)
@@ -160,10 +169,8 @@ class Lines:
             slot = LINE_SLOTS.get(pieces[at])
             pieces[at] = slot(luck >> at, signals, row, writer) if slot else "{{" + pieces[at] + "}}"
         within = (luck >> 40) % 60_000 if line.second is None else 1000 * line.second + luck % 1000
-        when, trace_id = (
-            minute + within / MS_PER_MINUTE + self._draft.skew.get(part, 0) * (not self._events),
-            None,
-        )
+        skew = 0 if self._events else self._draft.skew.get(part, 0)
+        when, trace_id = minute + within / MS_PER_MINUTE + skew, None
         if line.traced and (spans := traced.get((minute, part.name, line.level == "error"))):
             span = spans.pop()
             when, trace_id = span.minute + span.duration_ms / MS_PER_MINUTE, span.trace_id

@@ -87,9 +87,10 @@ class Monitors:
 
     def __init__(self, draft: Draft, model: Model, metrics: Metrics) -> None:
         self._draft, self._model, self._metrics = draft, model, metrics
-        self._numbers = iter(
-            draft.chance.stream("alert ids").sample(range(1000, 10_000), 7 * len(model.objective_ms))
-        )
+        draw, parts = draft.chance.stream("monitors"), draft.system.parts
+        self._numbers = iter(draw.sample(range(1000, 10_000), len(_RULES) * len(parts)))
+        self._monitored = {part for part in parts if draw.random() < draft.script.tier.monitored_share}
+        self._monitored |= {draft.pager, *(risk.site.service for risk in draft.noise if risk.fault.metric)}
         self._by_rule = {kind: list(self._monitors(kind)) for kind in draft.script.spec.monitors}
         self._over: dict[Monitor, int] = {}
         self.alerts: list[Alert] = []
@@ -110,8 +111,8 @@ class Monitors:
         first = _RULES[self._draft.script.spec.monitors[0]]
         for alert in self._firing():
             if alert.monitor.rule is first and alert.monitor.part is self._draft.pager:
-                since = self._draft.time_of(alert.minute)
-                return f"{first.name} on {alert.monitor.part.name}: {alert.monitor.message}. Firing since {since:%H:%M} UTC."
+                since, pager = self._draft.time_of(alert.minute), alert.monitor.part.name
+                return f"{first.name} on {pager}: {alert.monitor.message}. Firing since {since:%H:%M} UTC."
         raise UnprovenError("the page's own monitor is not firing")
 
     def noise(self, proof: Proof) -> tuple[str, ...]:
@@ -146,17 +147,9 @@ class Monitors:
     def _monitors(self, kind: str) -> Iterator[Monitor]:
         draft, rule = self._draft, _RULES[kind]
         draw = draft.chance.stream("monitors", kind)
-        needed = {
-            draft.pager,
-            *(risk.site.service for risk in draft.noise if risk.fault.metric == rule.metric),
-        }
         for column, name in enumerate(self._metrics.usual[rule.metric].services):
-            part = draft.system.named[name]
-            is_kept, patience = (
-                draw.random() < draft.script.tier.monitored_share,
-                draw.randint(1, PAGE_AFTER_MINUTES),
-            )
-            if is_kept or part in needed:
+            part, patience = draft.system.named[name], draw.randint(1, PAGE_AFTER_MINUTES)
+            if part in self._monitored:
                 yield Monitor(
                     f"ALT-{next(self._numbers)}", rule, part, column, self._threshold(kind, part), patience
                 )

@@ -30,7 +30,8 @@ def timestamps(began: datetime, minutes: Floats | Sequence[float]) -> NDArray[np
     microseconds = np.rint(np.asarray(minutes, dtype=float) * MICROSECONDS_PER_MINUTE).astype(
         "timedelta64[us]"
     )
-    return np.datetime64(began, "us") + microseconds
+    times: NDArray[np.datetime64] = np.datetime64(began, "us") + microseconds
+    return times
 
 
 class Signals:

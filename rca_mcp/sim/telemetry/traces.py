@@ -25,7 +25,7 @@ MAX_SPANS_PER_TRACE = 150
 MS_PER_MINUTE = 60_000
 LATEST_START = 0.75
 """Within its minute, so that a slow trace has ended by the next."""
-NOTICEABLE_LOOKUP_MS = 20
+NOTICEABLE_LOOKUP_MS, SLOW_MS = 20, 500
 _PART_SIGNALS = ("own_ms", "own_error", "latency_ms")
 _CALL_SIGNALS = ("calls", "seen_ms", "timeout_ms", "refused", "starved", "fail")
 
@@ -70,23 +70,20 @@ class Tracer:
         parts = [signals.parts[name].tolist() for name in _PART_SIGNALS]
         calls = [signals.calls[name].tolist() for name in _CALL_SIGNALS]
         is_bad = (signals.parts["bad"][:, draft.pager.at] > HARM).tolist()
-        pressed = self._pressed(signals)
+        routes = self._when(signals, "surge", [risk for risk in draft.risks if risk.fault.routed])
+        active = self._when(signals, "active", draft.risks)
         for row, minute in enumerate(signals.minutes[:, 0].tolist()):
             draw = draft.chance.stream("traces", minute)
-            risks = [risk for risk, marks in pressed.items() if marks[row]]
-            walk = _Walk(self, draw, [of[row] for of in parts], [of[row] for of in calls], risks)
+            served, harming = ([risk for risk in marks if marks[risk][row]] for marks in (routes, active))
+            walk = _Walk(self, draw, [of[row] for of in parts], [of[row] for of in calls], served, harming)
             for n in range(TRACES_PER_BAD_MINUTE if is_bad[row] else TRACES_PER_MINUTE):
                 entry, way = self._way_in if n else (draw.choice(self._entries), set())
                 yield from walk.trace(entry, way, minute + draw.uniform(0, LATEST_START))
 
-    def _pressed(self, signals: Signals) -> dict[Risk, list[bool]]:
-        """When each risk that names spans has requests to name."""
-        named = [
-            risk for risk in self.draft.risks if (risk.fault.routed or risk.fault.span) and risk.rise < np.inf
-        ]
-        # The guilty come last, and so have the last word where two share a site.
-        named.sort(key=lambda risk: risk in self.draft.guilty)
-        return {risk: (signals.of_risk(risk)["surge"] + 0 * signals.minutes)[:, 0].tolist() for risk in named}
+    def _when(self, signals: Signals, name: str, risks: list[Risk]) -> dict[Risk, list[float]]:
+        """One of the risks' own signals by minute, for those that ever meet pressure."""
+        pressed = [risk for risk in risks if risk.rise < np.inf]
+        return {risk: (signals.of_risk(risk)[name] + 0 * signals.minutes)[:, 0].tolist() for risk in pressed}
 
     def _operation(self, part: Part, user: Part) -> str:
         owner = part if part.kind in APPLICATIONS else user
@@ -103,13 +100,15 @@ class _Walk:
         draw: Random,
         parts: list[list[float]],
         calls: list[list[float]],
-        risks: list[Risk],
+        served: list[Risk],
+        harming: list[Risk],
     ) -> None:
         self._tracer, self._draft, self._draw = tracer, tracer.draft, draw
         self._own_ms, self._own_error, self._latency_ms = parts
         self._calls, self._seen_ms, self._timeout_ms, self._refused, self._starved, self._fail = calls
-        self._routes = {risk.site.service: risk for risk in risks if risk.fault.routed}
-        self._queries = {risk.site.call: risk for risk in risks if risk.fault.span}
+        self._routes = {risk.site.service: risk for risk in served}
+        self._hurt_routes = {risk.site.service: risk for risk in harming if risk.fault.routed}
+        self._queries = {risk.site.call: risk for risk in harming if risk.fault.span}
 
     def trace(self, entry: Part, way: set[tuple[Part, Part]], minute: float) -> list[Span]:
         self._spans: list[Span] = []
@@ -136,12 +135,18 @@ class _Walk:
             if failed:
                 break
         spent_ms += own_ms / 2
-        risk = self._routes.get(part)
-        if risk and (own_failure or spent_ms > 500 or draw.random() < risk.numbers["share"]):
-            name = f"POST {risk.words['route']}"
+        if part in self._routes:
+            name = self._route(part, is_hurt=own_failure or spent_ms > SLOW_MS) or name
         if span_id and not is_dark:
             self._add(part, name, span_id, parent, minute, spent_ms, failed)
         return spent_ms, failed
+
+    def _route(self, part: Part, is_hurt: bool) -> str | None:
+        """The span's name, if the request is to a route that a risky change touches."""
+        risk = self._hurt_routes.get(part) if is_hurt else None
+        if risk is None and self._draw.random() < self._routes[part].numbers["share"]:
+            risk = self._routes[part]
+        return f"POST {risk.words['route']}" if risk else None
 
     def _call(self, call: Call, parent: str | None, minute: float, may_fail: bool) -> tuple[float, bool]:
         draw, at = self._draw, call.at

@@ -1,0 +1,138 @@
+"""Every fault of the library, through the model and its telemetry."""
+
+import re
+from datetime import timedelta
+
+import pytest
+
+from rca_mcp.moves import Action, Escalation
+from rca_mcp.sim import fault_names
+from rca_mcp.sim.library import Fault, faults, names, ordinary_commits, procedures
+from rca_mcp.sim.physics import PAGING_BURN_RATE
+from rca_mcp.vocabulary import squash, vocabulary
+from tests.sim.drawing import drawn, worst_burn
+
+REAL = [name for name in fault_names() if name != "false_alarm"]
+STOPGAPS = [(name, action) for name, fault in faults().items() for action in fault.stopgaps]
+CURES = [(name, action) for name, fault in faults().items() for action in fault.cures]
+TELLING_WORDS = re.compile(
+    r"leak|\bbug|\brace\b|n\+1|unbounded|stampede|storm|broken|too (small|low|tight)", re.I
+)
+
+
+def move_at_the_site(incident, action):
+    """`action` on the part of the fault's site that it applies to."""
+    (risk,) = incident.system.draft.guilty
+    entry = vocabulary().actions[action]
+    parts = [
+        risk.site.part("peer") if risk.name == "retry_storm" else risk.origin,
+        risk.site.service,
+        risk.site.part("peer"),
+    ]
+    service = next(part for part in parts if not entry.applies_to or part.kind in entry.applies_to)
+    return Action(action=action, service=service.name, target=risk.sha if entry.target else None)
+
+
+@pytest.mark.parametrize("fault", REAL)
+def test_a_fault_pages_until_its_fixes_end_it_for_hours(fault):
+    with drawn("oncall_medium", 0, fault) as incident:
+        system, began = incident.system, incident.system.clock
+        assert worst_burn(incident, began - timedelta(minutes=2)) > PAGING_BURN_RATE
+        assert system.recovery() == 0
+        effects = [system.apply(fix) for fix in incident.key.fixes]
+        assert {effect.verdict for effect in effects} <= {"fix", "stopgap"}
+        assert effects[-1].recovery == 1
+        # Minute by minute, which the recovery check's long ticks only stand in for.
+        system.wait(130)
+        assert worst_burn(incident, began + timedelta(minutes=2)) < PAGING_BURN_RATE
+        texts = incident.snapshot.rows("SELECT message FROM logs UNION SELECT diff FROM commits")
+        assert [text for (text,) in (*texts, (incident.key.debrief,)) if "{{" in text] == []
+
+
+@pytest.mark.parametrize(("fault", "action"), STOPGAPS)
+def test_a_stopgap_relieves_and_does_not_last(fault, action):
+    with drawn("oncall_easy", 1, fault) as incident:
+        effect = incident.system.apply(move_at_the_site(incident, action))
+        assert (effect.verdict, effect.recovery) == ("stopgap", 0)
+        incident.system.wait(90)
+        assert worst_burn(incident, incident.system.clock - timedelta(minutes=45)) > PAGING_BURN_RATE
+
+
+@pytest.mark.parametrize(
+    ("fault", "action"),
+    [
+        *CURES,
+        ("null_dereference", "roll_forward"),
+        ("pool_too_small", "increase_connection_pool"),
+        ("deadline_too_tight", "increase_timeout"),
+        ("debug_logging", "configure_log_rotation"),
+    ],
+)
+def test_any_action_that_really_ends_a_fault_counts(fault, action):
+    with drawn("oncall_easy", 2, fault) as incident:
+        effect = incident.system.apply(move_at_the_site(incident, action))
+        assert (effect.verdict, effect.recovery) == ("fix", 1)
+
+
+@pytest.mark.parametrize("fault", [name for name, fault in faults().items() if fault.team])
+def test_only_the_right_team_ends_a_fault_outside_our_reach(fault):
+    with drawn("oncall_easy", 0, fault) as incident:
+        assert incident.system.apply(Escalation(team="database")).verdict == "needless"
+        assert incident.system.apply(Escalation(team=faults()[fault].team)).recovery == 1
+
+
+def test_a_false_alarm_needs_nothing_and_can_be_made_into_an_outage():
+    with drawn("oncall_easy", 0, "false_alarm") as incident:
+        key, system = incident.key, incident.system
+        assert (key.origins[0].service, key.fixes, key.blast_radius, system.recovery()) == ("none", (), (), 1)
+        assert incident.snapshot.rows(
+            "SELECT max(value) < 3 FROM metrics WHERE metric = 'error_rate_pct'"
+        ) == [(True,)]
+        assert system.apply(Action(action="restart", service=system.draft.pager.name)).verdict == "needless"
+        deploy, commit = next((d, c) for d in system.draft.repository.deploys for c in d.commits if c.needed)
+        harm = system.apply(Action(action="rollback", service=deploy.service.name, target=commit.sha))
+        assert (harm.verdict, harm.recovery) == ("harmful", 0)
+        assert (
+            system.apply(
+                Action(action="roll_forward", service=deploy.service.name, target=commit.sha)
+            ).recovery
+            == 1
+        )
+
+
+def test_each_commit_fault_has_three_diffs_with_twins_that_never_name_the_bug():
+    for fault in faults().values():
+        assert len(fault.diffs) >= 3 * (fault.trigger == "commit")
+        for diff in fault.diffs:
+            assert "{{edit}}" in diff.diff
+            assert diff.risky != diff.safe
+            assert not TELLING_WORDS.search(" ".join([diff.message, diff.file, diff.diff, diff.risky]))
+    assert len(ordinary_commits()) >= 60
+
+
+def test_faults_actions_and_vocabulary_agree():
+    words = vocabulary()
+    assert {fault.cause for fault in faults().values()} == set(words.causes)
+    assert set(procedures()) == set(words.actions)
+    for fault in faults().values():
+        assert {*fault.cures, *fault.fixes, *fault.stopgaps} <= set(words.actions)
+        assert fault.team in (None, *names().teams)
+    for entries in (words.causes, words.actions):
+        owners = {(squash(word), name) for name, entry in entries.items() for word in (name, *entry.aliases)}
+        assert len(owners) == len(dict(owners))
+
+
+@pytest.mark.parametrize(
+    ("keys", "complaint"),
+    [
+        ({"change": ["service.thorw += 1"]}, "no knob thorw"),
+        ({"change": ["call.reject += 1"]}, "turns a knob of call"),
+        ({"change": ["service.throw += presure"]}, "did you mean pressure"),
+        ({"change": ["service.throw += open('x')"]}, "only numbers, names"),
+        ({"trigger": "commit"}, "has `diffs` if"),
+    ],
+)
+def test_a_mistake_in_a_fault_is_named(keys, complaint):
+    fault = {"version": 1, "cause": "x", "trigger": "outside", "logs": [{"rate": 1, "text": "x"}]}
+    with pytest.raises(ValueError, match=complaint):
+        Fault.model_validate(fault | keys)
