@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 
-from rca_mcp.serve import openenv
+from rca_mcp.serve import console, openenv
 from rca_mcp.serve.guards import Guards
 from rca_mcp.serve.mcp_routes import Sse, StreamableHttp
 from rca_mcp.serve.registry import Registry
@@ -26,5 +26,6 @@ def create_app(registry: Registry, access: Access) -> Starlette:
         *streamable.routes(),
         *Sse(registry).routes(),
         *openenv.routes(registry),
+        *console.routes(registry),
     ]
     return Starlette(routes=routes, middleware=[Middleware(Guards, access)], lifespan=lifespan)

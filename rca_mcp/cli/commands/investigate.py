@@ -2,10 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from rca_mcp.cli.options import IncidentArgument, JsonOption, SeedOption
-from rca_mcp.cli.output import print_json, say
+from rca_mcp.cli.output import note, print_json, say
+from rca_mcp.errors import InputError
+from rca_mcp.files import write_text
 
 if TYPE_CHECKING:
     from rca_mcp.agents.analyst.findings import Evidence, Findings, Origin
@@ -15,12 +20,23 @@ _SHOWN_SHA_CHARS = 10
 _SHOWN_MOMENTS = 20
 
 
-def command(incident: IncidentArgument, seed: SeedOption = None, as_json: JsonOption = False) -> None:
+def command(
+    incident: IncidentArgument,
+    seed: SeedOption = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE.html", help="Also write a page for a post-mortem."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
     """Rank the suspect services and commits, with evidence and no language model."""
     from rca_mcp.agents.analyst import investigate
     from rca_mcp.agents.toolbox import Toolbox
     from rca_mcp.catalogue import open_episode
+    from rca_mcp.web.postmortem import render_postmortem
 
+    if output and output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{output}: -o writes a web page, so end the name with .html; --json prints JSON")
     with open_episode(incident, seed, exam=True) as episode:
         findings = investigate(Toolbox(episode))
     if as_json:
@@ -29,6 +45,9 @@ def command(incident: IncidentArgument, seed: SeedOption = None, as_json: JsonOp
         _print_verdict(findings)
         _print_suspects(findings)
         _print_timeline(findings)
+    if output:
+        write_text(output, render_postmortem(findings))
+        note(f"Wrote {output}")
 
 
 def _print_verdict(findings: "Findings") -> None:

@@ -1,0 +1,75 @@
+"""What the console is told of an episode, which depends on who asks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rca_mcp.episode import Episode
+from rca_mcp.step import Step
+from rca_mcp.transcript import Call
+from rca_mcp.web.review import Review
+
+Data = dict[str, Any]
+
+_SEEN_BY_THE_AGENT = {"tool", "arguments", "text", "is_error", "step", "clock"}
+
+
+@dataclass(frozen=True)
+class Feed:
+    """The calls that the page lacks, and how the episode stands after them."""
+
+    calls: list[Data]
+    status: Data | None
+    """What `get_status` gives, with all its pages; None if an exam's agent has not asked for it."""
+    max_steps: int | None
+    done: bool
+    grade: Data | None
+    review: Review | None
+    """It holds the answer, so an exam has none."""
+
+
+def feed(episode: Episode, after: int, *, playing: bool, briefing: Step | None) -> Feed:
+    """The feed from call `after` on. It costs nothing, and the transcript stays as it is.
+
+    Whoever follows an exam gets only what its agent was given: `briefing`, and the results of its calls.
+    """
+    history, transcript = episode.history, episode.transcript
+    if playing or not episode.exam:
+        status: Data | None = _status_now(episode)
+        grade = episode.peek("grade").data if episode.done else None
+    else:
+        status = _status_as_seen(history, briefing)
+        grade = next(
+            (data for call, data in history if call.tool == "grade" and data.get("score") is not None), None
+        )
+    fields = _SEEN_BY_THE_AGENT if episode.exam else _SEEN_BY_THE_AGENT | {"reward"}
+    return Feed(
+        calls=[call.model_dump(include=fields) | {"data": data} for call, data in history[after:]],
+        status=status,
+        max_steps=transcript.max_steps,
+        done=episode.done,
+        grade=grade,
+        review=None if episode.exam else Review.of(transcript),
+    )
+
+
+def _status_now(episode: Episode) -> Data:
+    status = episode.peek("get_status").data
+    while cursor := status.get("next_cursor"):
+        status = _joined(status, episode.peek("get_status", cursor=cursor).data)
+    return status
+
+
+def _status_as_seen(history: list[tuple[Call, Data]], briefing: Step | None) -> Data | None:
+    status = briefing.data if briefing else None
+    for call, data in history:
+        if call.tool == "get_status" and not call.is_error:
+            if not (cursor := call.arguments.get("cursor")):
+                status = data
+            elif status and str(cursor) == status["next_cursor"]:
+                status = _joined(status, data)
+    return status
+
+
+def _joined(first: Data, rest: Data) -> Data:
+    rows = {name: first[name] + rest.get(name, []) for name in ("alerts", "services")}
+    return first | rows | {"next_cursor": rest.get("next_cursor")}

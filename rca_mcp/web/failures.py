@@ -1,0 +1,131 @@
+"""Why an episode failed, read from its transcript. The reasons explain a score and have no part in it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from rca_mcp.grading.conduct import Conduct, folded
+from rca_mcp.grading.key import Origin
+from rca_mcp.moves import NONE, Diagnosis
+from rca_mcp.tools.text import SHOWN_SHA_CHARS, names
+from rca_mcp.transcript import Transcript
+
+_TELEMETRY_TOOLS = ("check_logs", "check_metrics", "check_traces")
+
+
+class Reason(StrEnum):
+    """In the order in which an investigation can go wrong. The values are shown as they are."""
+
+    NO_DIAGNOSIS = "Gave no diagnosis"
+    FALSE_ALARM = "Chased a false alarm"
+    NEVER_LOOKED = "Never looked at the origin"
+    DISMISSED = "Called it a false alarm"
+    VICTIM = "Blamed a victim"
+    WRONG_ORIGIN = "Wrong origin"
+    DECOY = "Took the decoy"
+    WRONG_COMMIT = "Wrong commit"
+    WRONG_CAUSE = "Wrong cause"
+    WRONG_PATH = "Wrong failure chain"
+    SYMPTOM = "Fixed only the symptom"
+    NOT_FIXED = "No lasting fix"
+    HARM = "Made it worse"
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One thing that went wrong."""
+
+    reason: Reason
+    detail: str
+
+
+def failures(transcript: Transcript) -> list[Failure]:
+    """All that went wrong, the earliest first; nothing for an episode that passed or has no grade."""
+    if not transcript.grade or not transcript.key or transcript.grade.passed:
+        return []
+    conduct, signals = Conduct(transcript.key, transcript), transcript.grade.signals
+    found = [*_in_looking(conduct), *_in_fixing(conduct, signals)]
+    if conduct.diagnosis is None:
+        how = "It reached the limit" if transcript.ended == "truncated" else "It ended"
+        found.append(Failure(Reason.NO_DIAGNOSIS, f"{how} with no diagnosis recorded."))
+    else:
+        found += [*_in_origin(conduct, conduct.diagnosis), *_in_account(conduct, conduct.diagnosis, signals)]
+    return sorted(found, key=lambda failure: list(Reason).index(failure.reason))
+
+
+def _spellings(origin: Origin) -> set[str]:
+    return folded((origin.service, *origin.aliases))
+
+
+def _missed(conduct: Conduct) -> list[Origin]:
+    named = folded(one.service for one in conduct.diagnosis.suspects) if conduct.diagnosis else set()
+    return [one for one in conduct.key.origins if one.service != NONE and not _spellings(one) & named]
+
+
+def _in_looking(conduct: Conduct) -> Iterator[Failure]:
+    calls = conduct.transcript.calls
+    asked = folded(call.focus for call in calls if call.focus)
+    for origin in _missed(conduct):
+        if not _spellings(origin) & asked:
+            glimpses = (
+                f" It did turn up in {call.tool} at step {call.step}."
+                for call in calls
+                if any(_spellings(origin) & folded(call.shown.get(tool, ())) for tool in _TELEMETRY_TOOLS)
+            )
+            yield Failure(Reason.NEVER_LOOKED, f"No query was about {origin.service}.{next(glimpses, '')}")
+
+
+def _in_origin(conduct: Conduct, diagnosis: Diagnosis) -> Iterator[Failure]:
+    if conduct.accuracy.service == 1:
+        return
+    blamed = [one.service for one in diagnosis.suspects]
+    truth = names(origin.service for origin in conduct.key.origins)
+    sufferers = folded(conduct.key.blast_radius).difference(*map(_spellings, conduct.key.origins))
+    victims = [name for name in blamed if name.lower() in sufferers]
+    if conduct.is_false_alarm:
+        yield Failure(Reason.FALSE_ALARM, f"It blamed {names(blamed)}, but nothing was wrong.")
+    elif blamed == [NONE]:
+        yield Failure(Reason.DISMISSED, f"There was a real fault, in {truth}.")
+    elif victims:
+        yield Failure(Reason.VICTIM, f"{names(victims)} only suffered from the fault in {truth}.")
+    else:
+        yield Failure(Reason.WRONG_ORIGIN, f"It named {names(blamed)}; the answer is {truth}.")
+
+
+def _in_account(
+    conduct: Conduct, diagnosis: Diagnosis, signals: dict[str, float | bool]
+) -> Iterator[Failure]:
+    """Only what the rubric asks about counts, which its signals show."""
+    origins, suspects = conduct.key.origins, diagnosis.suspects
+    blamed = names((one.commit or "no commit")[:SHOWN_SHA_CHARS] for one in suspects)
+    commits = f"It named {blamed}; the answer is {names(one.commit[:SHOWN_SHA_CHARS] for one in origins)}."
+    if signals.get("fell_for_decoy"):
+        yield Failure(Reason.DECOY, commits)
+    elif not signals.get("commit_correct", True):
+        yield Failure(Reason.WRONG_COMMIT, commits)
+    if not signals.get("cause_correct", True):
+        said = names(one.root_cause or "no cause" for one in suspects)
+        truth = names(one.root_cause for one in origins)
+        yield Failure(Reason.WRONG_CAUSE, f"It named {said}; the answer is {truth}.")
+    if signals.get("reversed_edge"):
+        yield Failure(Reason.WRONG_PATH, "A hop of its chain runs from effect to cause.")
+    elif (recall := signals.get("edge_recall", 1)) < conduct.key.edge_overlap_threshold:
+        yield Failure(Reason.WRONG_PATH, f"Its chain has {recall:.0%} of the true hops.")
+
+
+def _in_fixing(conduct: Conduct, signals: dict[str, float | bool]) -> Iterator[Failure]:
+    if signals.get("recovered", True):
+        return
+
+    def steps(verdict: str) -> str:
+        calls = conduct.transcript.calls
+        return names(f"step {call.step}" for call in calls if call.effect and call.effect.verdict == verdict)
+
+    if conduct.used_stopgap:
+        yield Failure(Reason.SYMPTOM, f"The relief from {steps('stopgap')} did not last.")
+    elif conduct.recovery:
+        yield Failure(Reason.NOT_FIXED, f"Only {conduct.recovery:.0%} of the faults were ended.")
+    elif not conduct.is_false_alarm:
+        yield Failure(Reason.NOT_FIXED, "No action ended the fault.")
+    if harmful := steps("harmful"):
+        yield Failure(Reason.HARM, f"The action at {harmful} did harm.")

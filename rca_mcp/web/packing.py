@@ -1,0 +1,46 @@
+"""An episode's details as the report holds them: compressed, and unpacked only when it is opened."""
+
+import base64
+import gzip
+from collections.abc import Sequence
+
+from pydantic_core import to_json
+
+from rca_mcp.tools.text import clip, pairs
+from rca_mcp.transcript import Call, Transcript
+from rca_mcp.web.review import Review
+
+_TEXT_LIMITS_CHARS = (20_000, 4_000, 2_500, 1_500, 800, 400, 200, 80)
+
+
+def pack(transcript: Transcript, remarks: Sequence[str], most_bytes: int) -> str:
+    """Gzipped JSON in base64. Texts are cut, all alike, until it fits `most_bytes` or they are stubs.
+
+    No step is left out. `remarks` are what a model wrote between its calls.
+    """
+    review = Review.of(transcript)
+    longest = max((len(text) for text in (*remarks, *(call.text for call in transcript.calls))), default=0)
+    for limit in _TEXT_LIMITS_CHARS:
+        details = {
+            "review": review,
+            "calls": [_step(call, limit) for call in transcript.calls],
+            "remarks": [clip(remark, limit) for remark in remarks],
+            "cut_to": limit if longest > limit else None,
+        }
+        packed = base64.b64encode(gzip.compress(to_json(details), compresslevel=6, mtime=0))
+        if len(packed) <= most_bytes:
+            break
+    return packed.decode()
+
+
+def _step(call: Call, limit: int) -> dict[str, object]:
+    whole = len(to_json(call.arguments)) <= limit
+    return {
+        "step": call.step,
+        "tool": call.tool,
+        "arguments": call.arguments if whole else {"cut": pairs(call.arguments, limit)},
+        "text": clip(call.text, limit),
+        "is_error": call.is_error,
+        "reward": call.reward,
+        "verdict": call.effect and call.effect.verdict,
+    }

@@ -1,0 +1,56 @@
+// Values as short text. All times are UTC, as in the tools.
+
+const SHA_CHARS = 10;
+const LARGE = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const SMALL = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+
+export const MISSING = "–";
+
+/** About three significant digits. */
+export function number(value) {
+  if (value === null || value === undefined) return MISSING;
+  const size = Math.abs(value);
+  if (size >= 1e15 || (size > 0 && size < 1e-4)) return value.toExponential(1);
+  return (size >= 1e5 ? LARGE : size >= 100 ? WHOLE : SMALL).format(value);
+}
+
+export const count = (amount, noun) => `${WHOLE.format(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+export const percent = (share) => `${Math.round(share * 100)}%`;
+export const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
+export const duration = (ms) => (ms >= 1000 ? `${number(ms / 1000)} s` : `${number(ms)} ms`);
+export const shortSha = (sha) => sha.slice(0, SHA_CHARS);
+export const words = (name) => name.replaceAll("_", " ");
+export const firstLine = (text) => text.split("\n", 1)[0];
+
+/** Milliseconds since 1970. A time with no zone is UTC. */
+export function moment(time) {
+  if (typeof time === "number") return time;
+  return Date.parse(/(Z|[+-]\d\d:\d\d)$/.test(time) ? time : `${time}Z`);
+}
+
+const iso = (time) => new Date(moment(time)).toISOString();
+
+export const day = (time) => iso(time).slice(0, 10);
+export const minute = (time) => iso(time).slice(11, 16);
+
+/** The time of day, with its date unless that is the date of `today`. */
+export function clock(time, today = time) {
+  if (!time) return MISSING;
+  return `${day(time) === day(today) ? "" : `${day(time)} `}${iso(time).slice(11, 19)}`;
+}
+
+export const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+/** Arguments, labels or attributes as `name=value`. */
+export function pairs(values) {
+  const given = Object.entries(values ?? {}).filter(([, value]) => value !== null);
+  return given.map(([name, value]) => `${name}=${plain(value)}`).join(" ");
+}
+
+/** An action or an escalation. */
+export function move(made) {
+  if (made.team) return `escalate to ${made.team}`;
+  const target = /^[0-9a-f]{20,}$/.test(made.target) ? shortSha(made.target) : made.target;
+  return [made.action, made.service, target].filter(Boolean).join(" ");
+}

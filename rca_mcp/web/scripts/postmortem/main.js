@@ -1,0 +1,72 @@
+// The analyst's findings, as a page to attach to a post-mortem.
+
+import { fill, h } from "../base/dom.js";
+import { clock, day, firstLine, percent, shortSha, words } from "../base/format.js";
+import { pageData, topBar } from "../base/frame.js";
+import { badge } from "../base/icons.js";
+import { card, facts, hint, meter, table } from "../base/parts.js";
+import { chainView } from "../views/chain.js";
+import { timelineView } from "../views/timeline.js";
+
+const findings = pageData();
+const time = (ts) => ts && clock(ts, findings.clock);
+
+function originView({ service, cause, commit, flag, remedy }) {
+  const message = findings.commits.find((one) => one.sha === commit)?.message;
+  return h(
+    "div",
+    h("p.lead", "Likely origin: ", h("strong", service)),
+    facts(
+      ["cause", cause && words(cause)],
+      ["commit", commit ? h("span", h("code", shortSha(commit)), " ", message && firstLine(message)) : "none to blame"],
+      ["flag", flag],
+      ["suggested remedy", remedy && words(remedy)],
+    ),
+  );
+}
+
+function conclusionCard({ origins, blast_radius: victims, propagation_path: path, noise_alerts: noise }) {
+  if (!origins.length) return card("Conclusion", h("p.lead", "No origin: nothing in the metrics, logs or traces shows harm."));
+  return card(
+    "Conclusion",
+    origins.map(originView),
+    victims.length + path.length > 0 && chainView({ origins, victims, path }),
+    facts(["alerts that look like noise", noise.join(", ")]),
+  );
+}
+
+function suspectView(title, { score, evidence }, ...about) {
+  const columns = [
+    ["Source", (one) => one.signal, "tight"],
+    ["Evidence", (one) => [one.weight < 0 && [badge("down", "against"), " "], one.text], "wide"],
+    ["From", (one) => time(one.ts), "tight"],
+  ];
+  return h(
+    "article.suspect",
+    h("div.row", h("h3", title), facts(...about), h("span.end", meter(score), " ", score < 0.005 ? "<1%" : percent(score))),
+    evidence.length > 0 && table(columns, evidence),
+  );
+}
+
+const serviceView = (one) => suspectView(one.service, one, ["onset", time(one.onset)], ["looks like", one.cause && words(one.cause)]);
+
+function commitView(one) {
+  const title = [h("code", shortSha(one.sha)), " ", firstLine(one.message)];
+  return suspectView(title, one, ["service", one.service], ["deployed", time(one.deployed)]);
+}
+
+const SHARE = "Each has a share of the suspicion, which orders the suspects and is no probability.";
+
+document.title = `Incident of ${day(findings.clock)}`;
+fill(
+  document.body,
+  topBar(null, h("h1.wide", document.title)),
+  h(
+    "main.page",
+    card("What was reported", h("p.lead", findings.summary), hint(`The data runs to ${day(findings.clock)} ${clock(findings.clock)}. All times are UTC. The findings come from statistics on the telemetry, with no language model: check them before you rely on them.`)),
+    conclusionCard(findings),
+    findings.timeline.length > 0 && card("Timeline", timelineView(findings.timeline, findings.baseline_until, findings.clock)),
+    findings.services.length > 0 && card("Suspect services", hint(SHARE), findings.services.map(serviceView)),
+    findings.commits.length > 0 && card("Suspect commits", hint('"No commit" takes the share that is left.'), findings.commits.map(commitView)),
+  ),
+);

@@ -1,0 +1,39 @@
+// Agents and baselines by score, each with its 95% interval.
+
+import { h } from "../base/dom.js";
+import { MISSING, count, number, percent } from "../base/format.js";
+import { card, hint, table } from "../base/parts.js";
+import { listAddress } from "./address.js";
+
+const fixed = (value) => value.toFixed(2);
+const at = (share) => `${share * 100}%`;
+
+function interval({ summary: { score }, is_baseline: isBaseline }) {
+  return h(
+    `div.interval.${isBaseline ? "quiet" : "info"}`,
+    { "aria-hidden": "true" },
+    h("span.range", { style: { left: at(score.low), width: at(score.high - score.low) } }),
+    h("span.mean", { style: { left: at(score.mean) } }),
+  );
+}
+
+const estimate = (name, format) => (agent) => {
+  const found = agent.summary[name];
+  return found ? [format(found.mean), h("span.hint.bounds", `${format(found.low)}–${format(found.high)}`)] : MISSING;
+};
+
+export function leaderboardCard(agents) {
+  const name = (agent) => [h("a", { href: listAddress({ agent: agent.name }) }, agent.name), " ", agent.is_baseline && h("span.tag", "baseline")];
+  const has = (figure) => agents.some((agent) => agent.summary[figure] !== null);
+  const columns = [
+    ["Agent", name, "agent"],
+    [h("span.row", "0", h("span.end", "1")), interval, "plot"],
+    ["Score", estimate("score", fixed), "number"],
+    ["Passed", estimate("pass_rate", percent), "number"],
+    has("decoy_rate") && ["Took a decoy", estimate("decoy_rate", percent), "number"],
+    ["Steps", (agent) => agent.summary.steps.toFixed(1), "number"],
+    has("cost_usd") && ["USD each", (agent) => number(agent.summary.cost_usd), "number"],
+    ["Episodes", ({ summary }) => h("span", { title: `on ${count(summary.incidents, "incident")}` }, number(summary.episodes)), "number"],
+  ];
+  return card("Leaderboard", hint("Means with 95% intervals, in which each incident counts once however often it was tried."), table(columns.filter(Boolean), agents));
+}

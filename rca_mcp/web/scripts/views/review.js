@@ -1,0 +1,81 @@
+// A graded episode: its score, why it failed, and the diagnosis beside the answer.
+
+import { h } from "../base/dom.js";
+import { MISSING, count, move, shortSha, words } from "../base/format.js";
+import { badge } from "../base/icons.js";
+import { card, meter, table } from "../base/parts.js";
+import { chainView } from "./chain.js";
+import { rewardChart } from "./steps.js";
+
+const rightness = (share) => badge(share === 1 ? "right" : share > 0 ? "partly right" : "wrong");
+
+export function verdictView(grade, failures = [], note = null) {
+  const reasons = failures.map(({ reason, detail }) => h("li", h("strong", `${reason}.`), " ", detail));
+  return h(
+    "section.card.verdict",
+    { "aria-label": "Verdict" },
+    h("div", h("div.score", grade.score.toFixed(3)), badge(grade.passed ? "passed" : "failed"), h("span.aside", `in ${count(grade.steps, "step")}`)),
+    h("div", reasons.length > 0 && h("ul.reasons", reasons), note && h("p", note)),
+  );
+}
+
+export function componentsCard({ components }) {
+  const amount = (one) => (one.max ? `${one.score.toFixed(2)} of ${one.max.toFixed(2)}` : one.score.toFixed(2));
+  const columns = [
+    ["Part", (one) => [words(one.name), h("span.aside", one.explanation)], "wide"],
+    ["Share", (one) => one.max > 0 && meter(one.score / one.max), "tight"],
+    ["Score", amount, "number"],
+  ];
+  return card("Score", table(columns, components));
+}
+
+/** Rows of `[what, given, true, share that is right]`, for what the key knows. */
+function comparisons({ answer, diagnosis, accuracy, actions, recovery, grade }) {
+  const suspects = diagnosis?.suspects ?? [];
+  const both = (pick) => [suspects.map(pick), answer.origins.map(pick)];
+  const hops = (path = []) => path.map((hop) => `${hop.from} → ${hop.to}`);
+  const victims = [diagnosis?.blast_radius ?? [], answer.blast_radius];
+  const chains = [hops(diagnosis?.propagation_path), hops(answer.propagation_path)];
+  const remedies = actions.length ? actions.map(move) : [diagnosis?.remediation];
+  const fixes = answer.fixes.length ? answer.fixes.map(move) : [answer.remediation];
+  const { signals } = grade;
+  return [
+    ["Origin", ...both((one) => one.service), accuracy.service],
+    answer.origins.some((one) => one.root_cause) && ["Cause", ...both((one) => one.root_cause), signals.cause_correct === undefined ? null : accuracy.cause],
+    ["Commit", ...both((one) => one.commit && shortSha(one.commit)), signals.commit_correct === undefined ? null : accuracy.commit],
+    ["Blast radius", ...victims, signals.blast_radius_jaccard],
+    chains.flat().length > 0 && ["Chain", ...chains, signals.reversed_edge ? 0 : signals.edge_recall],
+    ["Fix", remedies, fixes, signals.recovered === undefined ? signals.remediation_correct : recovery],
+  ].filter(Boolean);
+}
+
+function comparisonCard(review) {
+  const list = (items) => items.filter(Boolean).join(", ") || MISSING;
+  const columns = [
+    ["What", (row) => h("strong", row[0]), "tight"],
+    ["Given", (row) => list(row[1]), "half"],
+    ["Answer", (row) => list(row[2]), "half"],
+    ["Match", (row) => ((row[3] ?? null) === null ? h("span.hint", "not scored") : rightness(Number(row[3]))), "tight"],
+  ];
+  const { debrief } = review.answer;
+  return card("The diagnosis beside the answer", table(columns, comparisons(review)), debrief && h("p.prose", debrief));
+}
+
+/** `review` is web/review.py's. */
+export function reviewView(review, calls, note = null) {
+  const { answer, diagnosis, edges } = review;
+  const chain = chainView({
+    origins: answer.origins,
+    victims: answer.blast_radius,
+    path: answer.propagation_path,
+    edges,
+    lookedAt: review.looked_at,
+    blamed: diagnosis?.suspects.map((one) => one.service),
+  });
+  return [
+    verdictView(review.grade, review.failures, note),
+    card("The true failure chain", chain),
+    comparisonCard(review),
+    h("div.pair", componentsCard(review.grade), card("Reward", rewardChart(calls))),
+  ];
+}
