@@ -1,23 +1,34 @@
 """A run's folder: its plan, results, failures, transcripts and conversations."""
 
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from filelock import FileLock, Timeout
+
+from rca_mcp.agents.llm.conversation import Conversation
+from rca_mcp.errors import InputError
 from rca_mcp.evals import journal
 from rca_mcp.evals.plan import Plan
-from rca_mcp.evals.result import Failure, Result
-from rca_mcp.files import read_text
+from rca_mcp.evals.result import EpisodeId, Failure, Result
+from rca_mcp.files import read_text, write_text
+from rca_mcp.transcript import Transcript
 
 PLAN = "run.json"
 RESULTS = "results.jsonl"
 FAILURES = "failures.jsonl"
 
+_LOCK = ".lock"
+_MOST_NAME_CHARS = 80
 _MAX_PLAN_BYTES = 100_000_000
 
 
 @dataclass(frozen=True)
 class RunFolder:
-    """Safe to read while a run goes on."""
+    """Safe to read while a run goes on. Write only inside `locked`."""
 
     path: Path
 
@@ -33,3 +44,67 @@ class RunFolder:
     def failures(self) -> list[Failure]:
         """Also those whose episode was scored on a later try."""
         return journal.read_lines(self.path / FAILURES, Failure)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other runners out. The system frees the lock if this process dies."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            held = FileLock(self.path / _LOCK, blocking=False).acquire()
+        except Timeout:
+            raise InputError(
+                f"another eval is writing to {self.path}; let it end, or give another -o"
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"{self.path}: can't hold a run: {error.strerror}; give a folder to -o"
+            ) from error
+        with held:
+            yield
+
+    def adopt(self, plan: Plan) -> None:
+        """Makes `plan` the folder's, unless that would mix its results with those of another."""
+        earlier, has_results = self.plan(), bool(self.results())
+        if has_results and earlier is None:
+            raise InputError(
+                f"{self.path} has results but no {PLAN} to say how they were made; give another -o"
+            )
+        if earlier and (conflict := plan.conflict_with(earlier)):
+            if has_results:
+                raise InputError(
+                    f"{self.path} holds a run of {conflict}; repeat its command, or give another -o"
+                )
+            (self.path / FAILURES).unlink(missing_ok=True)
+        for name in (RESULTS, FAILURES):
+            journal.mend(self.path / name)
+        write_text(self.path / PLAN, plan.model_dump_json(indent=1) + "\n")
+
+    def add_result(self, result: Result, transcript: Transcript, conversation: Conversation | None) -> None:
+        """The line comes last, so an episode that has one is whole, and one that hasn't is played again."""
+        files = {"transcript": self._place("transcripts", result.id)}
+        transcript.save(self.path / files["transcript"])
+        if conversation:
+            files["conversation"] = self._place("conversations", result.id)
+            write_text(self.path / files["conversation"], conversation.model_dump_json(indent=1) + "\n")
+        journal.append(self.path / RESULTS, result.model_copy(update=files))
+
+    def add_failure(self, failure: Failure) -> None:
+        """It is kept apart from the results, so that no tool can take it for a miss."""
+        journal.append(self.path / FAILURES, failure)
+
+    def _place(self, kind: str, episode: EpisodeId) -> str:
+        file = kind / file_of(episode)
+        (self.path / file).parent.mkdir(parents=True, exist_ok=True)
+        return str(file)
+
+
+def file_of(episode: EpisodeId) -> PurePosixPath:
+    """A relative path that is the episode's alone, and valid on any system."""
+    seed = "recorded" if episode.seed is None else episode.seed
+    return PurePosixPath(slug(episode.agent), f"{slug(episode.incident)}.{seed}.{episode.attempt}.json")
+
+
+def slug(name: str) -> str:
+    """`name` as a file's name. Names that differ only in case or punctuation stay apart."""
+    plain = re.sub(r"[^a-z0-9_-]+", "-", name.lower())[:_MOST_NAME_CHARS]
+    return plain if plain == name else f"{plain.strip('-')}-{zlib.crc32(name.encode(errors='replace')):08x}"

@@ -68,7 +68,9 @@ def load_results(paths: Sequence[str | Path], rubric: str | Path | None = None) 
     they are compared and not mixed. `rubric` regrades every episode, and changes no file.
     """
     unique = {found.resolve(): found for path in paths for found in _runs_in(Path(path))}
-    sources = _told_apart([_read(path) for path in unique.values()])
+    loose = [path for path in unique.values() if path.is_file() and path.suffix.lower() == ".json"]
+    sources = [_read(path) for path in unique.values() if path not in loose]
+    sources = _told_apart([*sources, _read_transcripts(loose[0].parent, loose)] if loose else sources)
     warnings = [warning for source in sources for warning in source.warnings]
     results = Results(
         [result for source in sources for result in source.episodes],
@@ -102,14 +104,15 @@ def _read(path: Path) -> _Source:
         return _read_run(path)
     if path.is_dir():
         return _read_transcripts(path, sorted(path.rglob("*.json")))
-    if path.suffix.lower() == ".json":
-        return _read_transcripts(path, [path])
     return _Source(path, _located(journal.read_lines(path, Result), path))
 
 
 def _read_run(path: Path) -> _Source:
     folder = RunFolder(path)
     plan, episodes = folder.plan(), _located(folder.results(), path / RESULTS)
+    if plan:  # The order in which they finished differs from run to run, and a report shouldn't.
+        place = {episode: index for index, episode in enumerate(plan.episodes())}
+        episodes.sort(key=lambda result: place.get(result.id, len(place)))
     source = _Source(path, episodes, folder.failures())
     if plan and len(episodes) < plan.size:
         source.warnings.append(
@@ -120,13 +123,15 @@ def _read_run(path: Path) -> _Source:
 
 
 def _read_transcripts(path: Path, files: list[Path]) -> _Source:
-    source, attempts = _Source(path, []), Counter[tuple[str, int | None]]()
+    """Each is taken to be by an agent named after its folder."""
+    source, attempts = _Source(path, []), Counter[tuple[str, str, int | None]]()
     for file in files:
         transcript = Transcript.load(file)
         if transcript.grade and transcript.key:
-            instance = transcript.incident, transcript.seed
+            agent = file.resolve().parent.name
+            instance = agent, transcript.incident, transcript.seed
             attempts[instance] += 1
-            known = {"agent": path.resolve().stem, "suite": RECORDED, "attempt": attempts[instance]}
+            known = {"agent": agent, "suite": RECORDED, "attempt": attempts[instance]}
             source.episodes.append(Result.of(transcript, transcript=str(file), **known))
     if ungraded := len(files) - len(source.episodes):
         source.warnings.append(

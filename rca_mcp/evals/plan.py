@@ -24,8 +24,7 @@ class Plan(Document):
     version: Literal[1] = 1
     suite: str
     incidents: dict[str, PlannedIncident]
-    seeds: tuple[int | None, ...]
-    """None stands for an incident's default seed."""
+    seeds: tuple[int, ...]
     fresh_seeds: bool = False
     attempts: int = Field(ge=1)
     agents: dict[str, dict[str, JsonValue]]
@@ -47,3 +46,24 @@ class Plan(Document):
             for (name, incident), agent in product(self.incidents.items(), self.agents):
                 if incident.seeded or index == 0:
                     yield EpisodeId(agent, name, seed if incident.seeded else None, attempt)
+
+    def conflict_with(self, earlier: "Plan") -> str | None:
+        """What keeps `earlier`'s results from being a part of this run. More of the same is no conflict."""
+        for agent, settings in earlier.agents.items():
+            if agent not in self.agents:
+                return f"the agent {agent}"
+            now = self.agents[agent]
+            if changed := sorted(name for name in {*settings, *now} if settings.get(name) != now.get(name)):
+                return f"{agent} with different {' and '.join(changed)}"
+        seeded = any(incident.seeded for incident in earlier.incidents.values())
+        conflicts = {
+            f"the suite {earlier.suite}": earlier.suite != self.suite,
+            "other incidents, or other contents in their files": earlier.incidents != self.incidents,
+            "fresh seeds" if earlier.fresh_seeds else "chosen seeds": earlier.fresh_seeds != self.fresh_seeds,
+            "seeds that this command leaves out": seeded and not set(earlier.seeds) <= set(self.seeds),
+            f"{earlier.attempts} attempts": earlier.attempts > self.attempts,
+            "another rubric": earlier.rubric != self.rubric,
+            f"version {earlier.generator} of the simulator": earlier.generator != self.generator,
+            f"rca-mcp {earlier.release}": earlier.release != self.release,
+        }
+        return next((what for what, found in conflicts.items() if found), None)

@@ -9,6 +9,9 @@ from rca_mcp.documents import Document
 from rca_mcp.moves import NONE
 from rca_mcp.transcript import Transcript
 
+Cause = Literal["provider", "worker", "incident"]
+"""The model's provider failed, the process that ran the episode died, or the incident couldn't be played."""
+
 
 class EpisodeId(NamedTuple):
     """What tells the episodes of a run apart."""
@@ -98,9 +101,8 @@ class Result(Line):
 class Failure(Line):
     """A line of `failures.jsonl`: a try that broke through no fault of the agent's, and so has no score."""
 
-    cause: Literal["provider", "worker", "incident"]
-    """The model's provider failed, the process that ran the episode died, or the incident didn't load."""
+    cause: Cause
     message: str
     lasting: bool = False
-    """Whether trying again can't help, as with a refused key."""
+    """Whether it looks like a wrong setting, such as a refused key, which no retry mends."""
     usage: Usage | None = None

@@ -1,0 +1,171 @@
+"""Requests to one model: retried, counted, and with its key going nowhere else."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+import openai
+
+from rca_mcp.agents.llm.conversation import Message, Usage
+from rca_mcp.agents.llm.models import OPENAI_KEY, Model
+from rca_mcp.agents.llm.replies import Completion, Tokens
+from rca_mcp.agents.provider import SHORTEST_SECRET, ProviderError
+from rca_mcp.errors import InputError, RcaError
+
+_CONNECT_SECONDS = 15
+_QUOTED_CHARS = 300
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+_PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
+_CONTEXT_FULL = re.compile(
+    r"context[ _](length|window|size)|maximum (model|prompt) length|(prompt|input) is too long"
+    r"|too many (input )?tokens|input token count|max_new_tokens` must be",
+    re.IGNORECASE,
+)
+_UNREADABLE_CALL = re.compile(r"tool_use_failed|(parse|parsing) tool call", re.IGNORECASE)
+
+
+class ContextFullError(RcaError):
+    """The conversation is longer than the model can read."""
+
+
+class UnreadableCallError(RcaError):
+    """The model wrote a call so broken that the provider sent an error in its place."""
+
+
+class Endpoint:
+    """One episode's connection to a model. Close it."""
+
+    def __init__(self, model: Model) -> None:
+        try:
+            self._key = model.key()
+        except InputError as error:
+            raise ProviderError(str(error), lasting=True) from None
+        self._model = model
+        self._sent = 0
+        self._asked = 0
+        self._tokens: list[Tokens] = []
+        # A redirect or a proxy meant for outside traffic would take the key and the incident elsewhere.
+        transport = httpx2.Client(
+            follow_redirects=False,
+            trust_env=not _LOOPBACK.fullmatch(urlsplit(model.base_url).hostname or ""),
+            event_hooks={"request": [self._authorise], "response": [_fail_if_hollow]},
+        )
+        self._client = openai.OpenAI(
+            base_url=model.base_url,
+            api_key="set-for-each-request",
+            max_retries=model.retries,
+            timeout=httpx2.Timeout(
+                model.timeout_seconds, connect=min(model.timeout_seconds, _CONNECT_SECONDS)
+            ),
+            http_client=transport,
+        )
+
+    @property
+    def usage(self) -> Usage:
+        """So far."""
+        read = _total([one.prompt_tokens for one in self._tokens])
+        written = _total([one.completion_tokens for one in self._tokens])
+        details = filter(None, (one.prompt_tokens_details for one in self._tokens))
+        cached, prices = sum(one.cached_tokens or 0 for one in details), self._model.prices
+        return Usage(
+            requests=self._sent,
+            retries=max(0, self._sent - self._asked),
+            input_tokens=read,
+            cached_tokens=cached,
+            output_tokens=written,
+            cost_usd=None
+            if prices is None or read is None or written is None
+            else prices.cost(read, cached, written),
+        )
+
+    def complete(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> Completion:
+        """The model's next turn, or `ContextFullError`, `UnreadableCallError` or `ProviderError`."""
+        body = {**self._model.parameters, "model": self._model.model, "messages": messages, "tools": tools}
+        self._asked += 1
+        # No error keeps its cause, which holds the request's headers.
+        try:
+            text = self._client.post("/chat/completions", body=body, cast_to=str)
+        except openai.APIStatusError as error:
+            raise self._refusal(error.response) from None
+        except openai.APITimeoutError:
+            raise ProviderError(f"{self._model.base_url} gave no answer in time") from None
+        except openai.APIError as error:
+            cause = self._without_key(str(error.__cause__ or error))
+            unreachable = isinstance(error.__cause__, httpx2.ConnectError)
+            raise ProviderError(
+                f"{self._model.base_url} can't be reached: {cause}", lasting=unreachable
+            ) from None
+        completion = Completion.model_validate_json(self._without_key(_plain_json(text)))
+        self._tokens.append(completion.usage or Tokens())
+        return completion
+
+    def close(self) -> None:
+        """Closes its connections."""
+        self._client.close()
+
+    def _authorise(self, request: httpx2.Request) -> None:
+        """The client adds headers from OpenAI's environment variables, which are not for other providers."""
+        self._sent += 1
+        if self._model.api_key_env != OPENAI_KEY:
+            for name in set(request.headers) - _PLAIN_HEADERS:
+                del request.headers[name]
+        if self._key:
+            request.headers["Authorization"] = f"Bearer {self._key}"
+
+    def _refusal(self, response: httpx2.Response) -> RcaError:
+        status, said = response.status_code, self._without_key(response.text)
+        if status == 413 or (status != 429 and _CONTEXT_FULL.search(said)):
+            return ContextFullError(_gist(said))
+        if _UNREADABLE_CALL.search(said):
+            return UnreadableCallError()
+        if status == 401:
+            # Providers quote parts of the key in this answer.
+            variable = self._model.api_key_env
+            why = (
+                f"it refused {variable}"
+                if variable
+                else "it wants a key; name its variable with --api-key-env"
+            )
+        else:
+            why = "redirects aren't followed; give the final URL" if 300 <= status < 400 else _gist(said)
+        passing = status >= 500 or (status in (408, 409, 429) and "insufficient_quota" not in said)
+        return ProviderError(f"{self._model.base_url} answered {status}: {why}", lasting=not passing)
+
+    def _without_key(self, text: str) -> str:
+        if not self._key or len(self._key) < SHORTEST_SECRET:
+            return text
+        return text.replace(self._key, "<key>").replace(self._key.replace("/", r"\/"), "<key>")
+
+
+def _fail_if_hollow(response: httpx2.Response) -> None:
+    """Gateways send errors and cut-off bodies with status 200. As a 502, the client retries them."""
+    if response.is_success:
+        response.read()
+        try:
+            hollow = (
+                Completion.model_validate_json(_plain_json(response.text)).choices[0].finish_reason == "error"
+            )
+        except (ValueError, RecursionError):
+            hollow = True
+        if hollow:
+            response.status_code = 502
+
+
+def _plain_json(text: str) -> str:
+    """Without needless escapes, and without lone surrogates, which could be neither sent back nor saved."""
+    return json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace").decode()
+
+
+def _gist(body: str) -> str:
+    try:
+        said = str(json.loads(body)["error"]["message"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        said = body
+    return " ".join(said.split())[:_QUOTED_CHARS] or "no reason given"
+
+
+def _total(counts: list[int | None]) -> int | None:
+    return None if None in counts else sum(filter(None, counts))

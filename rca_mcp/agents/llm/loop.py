@@ -1,0 +1,106 @@
+"""The loop: ask the model, make its calls, and show it the results."""
+
+import json
+from contextlib import closing
+
+from rca_mcp.agents.llm import prompt
+from rca_mcp.agents.llm.conversation import Conversation, Message, Usage
+from rca_mcp.agents.llm.endpoint import ContextFullError, Endpoint, UnreadableCallError
+from rca_mcp.agents.llm.models import Model
+from rca_mcp.agents.llm.replies import Reply
+from rca_mcp.agents.provider import ProviderError
+from rca_mcp.agents.toolbox import Toolbox
+
+MAX_IDLE_TURNS = 4
+"""In a row, with no call that can be made. The episode's own limits bound all other turns."""
+
+_OPENING_MESSAGES = 2
+_KEPT_CHARS = 200
+
+
+class LlmAgent:
+    """Plays one episode. Its `conversation` is there afterwards, even if the provider failed."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._messages: list[Message] = []
+        self._cut_before = _OPENING_MESSAGES
+        self._usage = Usage()
+        self._stopped: str | None = None
+
+    @property
+    def conversation(self) -> Conversation:
+        """All that was said."""
+        messages = tuple(self._messages)
+        return Conversation(
+            model=self._model.model, messages=messages, usage=self._usage, stopped=self._stopped
+        )
+
+    def __call__(self, toolbox: Toolbox) -> None:
+        """Raises `ProviderError` if the provider fails; what the model gets wrong never raises."""
+        self._messages = prompt.opening(toolbox.call("get_status").text)
+        with closing(Endpoint(self._model)) as endpoint:
+            try:
+                self._stopped = self._converse(endpoint, toolbox)
+            finally:
+                self._usage = endpoint.usage
+
+    def _converse(self, endpoint: Endpoint, toolbox: Toolbox) -> str | None:
+        idle = 0
+        while not toolbox.done:
+            if idle == MAX_IDLE_TURNS:
+                return f"the model made no well-formed tool call in {idle} turns"
+            reply = self._ask(endpoint, toolbox)
+            if reply is None:
+                return "the model's context was full, even with every result cut"
+            self._messages.append(reply.message)
+            for call in reply.calls:
+                text = call.mistake or toolbox.call(call.tool, **call.arguments).text
+                self._messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
+            if not reply.calls:
+                self._messages.append({"role": "user", "content": prompt.NUDGE})
+            idle = idle + 1 if all(call.mistake for call in reply.calls) else 0
+        return None
+
+    def _ask(self, endpoint: Endpoint, toolbox: Toolbox) -> Reply | None:
+        """None if the conversation can't be made to fit."""
+        used_ids = {message["tool_call_id"] for message in self._messages if message["role"] == "tool"}
+        while True:
+            try:
+                return Reply.of(
+                    endpoint.complete(self._shown(), prompt.as_functions(toolbox.tools)), used_ids
+                )
+            except UnreadableCallError:
+                return Reply({"role": "assistant", "content": "(a tool call that could not be read)"})
+            except ContextFullError as error:
+                if len(self._messages) == _OPENING_MESSAGES:
+                    raise ProviderError(
+                        f"the briefing alone fills the context: {error}", lasting=True
+                    ) from None
+                if self._cut_before == len(self._messages):
+                    return None
+                self._cut_older_half()
+
+    def _cut_older_half(self) -> None:
+        """Of what is still whole, by size."""
+        sizes = [len(json.dumps(message)) for message in self._messages[self._cut_before :]]
+        to_free = sum(sizes) / 2
+        while to_free > 0:
+            to_free -= sizes.pop(0)
+            self._cut_before += 1
+
+    def _shown(self) -> list[Message]:
+        """Every call keeps its result, if only the first lines, since providers refuse one without."""
+        return [
+            _cut(message) if _OPENING_MESSAGES <= index < self._cut_before else message
+            for index, message in enumerate(self._messages)
+        ]
+
+
+def _cut(message: Message) -> Message:
+    content = message["content"]
+    if content and len(content) > _KEPT_CHARS:
+        content = f"{content[:_KEPT_CHARS]}\n[cut to fit your context]"
+    return {name: value for name, value in message.items() if name != "reasoning_content"} | {
+        "content": content
+    }

@@ -1,0 +1,160 @@
+"""Which model, at which endpoint, with which key. Only the name of a key's variable is ever kept."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, JsonValue, ValidationError, field_validator, model_validator
+
+from rca_mcp.documents import Document, cause_of, load_yaml
+from rca_mcp.errors import InputError
+
+OPENAI_KEY = "OPENAI_API_KEY"
+
+_TOKENS_PER_PRICE = 1_000_000
+_KEY_OF_DOMAIN = {"api.openai.com": OPENAI_KEY, "huggingface.co": "HF_TOKEN", "huggingface.cloud": "HF_TOKEN"}
+_KEY_OF_URL_VARIABLE = {"API_BASE_URL": "HF_TOKEN", "OPENAI_BASE_URL": OPENAI_KEY}
+_SET_BY_THE_LOOP = ("model", "messages", "tools", "stream")
+
+
+class Prices(Document):
+    """In US dollars per million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cached_input: float | None = Field(default=None, ge=0)
+
+    def cost(self, input_tokens: int, cached_tokens: int, output_tokens: int) -> float:
+        """In US dollars. The cached tokens are a part of the input."""
+        cached_price = self.input if self.cached_input is None else self.cached_input
+        fresh = max(0, input_tokens - cached_tokens) * self.input
+        return round(
+            (fresh + cached_tokens * cached_price + output_tokens * self.output) / _TOKENS_PER_PRICE, 9
+        )
+
+
+class Model(Document):
+    """One entry of a models file."""
+
+    name: str = Field(min_length=1, max_length=200)
+    """What the results call it."""
+    model: str = Field(min_length=1)
+    """What the provider calls it; by default the name."""
+    base_url: str
+    api_key_env: str | None = None
+    prices: Prices | None = None
+    parameters: dict[str, JsonValue] = Field(default_factory=dict)
+    """Added to each request, such as `temperature`."""
+    timeout_seconds: float = Field(default=300, gt=0, le=86_400)
+    retries: int = Field(default=5, ge=0, le=100)
+    """Of one request, with growing pauses or as the provider asks."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_name_may_serve_as_both(cls, data: Any) -> Any:
+        if isinstance(data, dict) and (name := data.get("name", data.get("model"))) is not None:
+            return {"name": name, "model": name} | data
+        return data
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_a_plain_url(cls, url: str) -> str:
+        parts = urlsplit(url := url.strip())
+        if (
+            parts.scheme not in ("http", "https")
+            or not parts.hostname
+            or parts.port == 0
+            or re.search(r"\s", url)
+        ):
+            raise ValueError("should be a URL such as http://127.0.0.1:8080/v1")
+        if "@" in parts.netloc or parts.query or parts.fragment:
+            raise ValueError("can't hold a password or a query, since it is saved; put the key in a variable")
+        return _base(url)
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_not_the_key_itself(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError("should be the name of an environment variable, in capitals, and not the key")
+        return name
+
+    @field_validator("parameters")
+    @classmethod
+    def _leave_the_conversation_alone(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := [name for name in _SET_BY_THE_LOOP if name in parameters]:
+            raise ValueError(f"{taken[0]} is set by the agent; remove it")
+        return parameters
+
+    def key(self) -> str | None:
+        """The key, from this process's environment."""
+        if self.api_key_env is None:
+            return None
+        key = os.environ.get(self.api_key_env, "").strip()
+        if not key:
+            raise InputError(f"{self.name} needs its key in the environment variable {self.api_key_env}")
+        if not re.fullmatch(r"[!-~]+", key):
+            raise InputError(
+                f"{self.api_key_env} holds spaces or other characters that no key has; set it again"
+            )
+        return key
+
+
+class ModelsFile(Document):
+    """Several models, each with its own endpoint, key and prices."""
+
+    version: Literal[1]
+    models: tuple[Model, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        names = [model.name for model in self.models]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two models are called {twice[0]}; give each a name of its own")
+        return self
+
+
+def models_in(file: Path, names: Sequence[str] = ()) -> list[Model]:
+    """The models of a file: those named, or all."""
+    models = {model.name: _with_key(model) for model in load_yaml(file, ModelsFile).models}
+    if unknown := [name for name in names if name not in models]:
+        raise InputError(f"{file} has no model called {unknown[0]}; it has {', '.join(models)}")
+    return [models[name] for name in names or models]
+
+
+def models_named(names: Sequence[str], base_url: str | None = None, **settings: Any) -> list[Model]:
+    """Models at one endpoint. The environment gives the name and the endpoint if the caller doesn't."""
+    names = names or [name for name in [os.environ.get("MODEL_NAME", "").strip()] if name]
+    if not names:
+        raise InputError("the llm agent needs a model; give --model or --models, or set MODEL_NAME")
+    url = base_url or next(filter(None, map(os.environ.get, _KEY_OF_URL_VARIABLE)), None)
+    if not url:
+        raise InputError("the llm agent needs an endpoint; give --base-url or set API_BASE_URL")
+    given = {name: value for name, value in settings.items() if value is not None}
+    try:
+        return [_with_key(Model.model_validate({"name": name, "base_url": url, **given})) for name in names]
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"the model's {first['loc'][0]} {cause_of(first)}") from None
+
+
+def _with_key(model: Model) -> Model:
+    return model.model_copy(update={"api_key_env": model.api_key_env or _implied_key(model.base_url)})
+
+
+def _implied_key(url: str) -> str | None:
+    """A provider's key goes to its own hosts, and to a URL that the environment pairs it with."""
+    parts = urlsplit(url)
+    for domain, key in _KEY_OF_DOMAIN.items():
+        if f".{parts.hostname}".endswith(f".{domain}"):
+            return key if parts.scheme == "https" else None
+    for variable, key in _KEY_OF_URL_VARIABLE.items():
+        if _base(os.environ.get(variable, "")) == url and os.environ.get(key, "").strip():
+            return key
+    return None
+
+
+def _base(url: str) -> str:
+    return url.strip().rstrip("/").removesuffix("/chat/completions")

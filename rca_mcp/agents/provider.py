@@ -1,0 +1,47 @@
+"""Telling a provider's failure from an agent's own, and keeping keys out of what is said about either."""
+
+import os
+import re
+
+from rca_mcp.errors import RcaError
+
+SHORTEST_SECRET = 8
+"""Anything shorter is a stand-in such as EMPTY, and hiding it would garble ordinary words."""
+
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+_PROVIDER_STATUSES = (401, 402, 403, 408, 429)
+_MOST_CAUSES = 10
+_MOST_CHARS = 500
+
+
+class ProviderError(RcaError):
+    """The service behind an agent failed. The episode gets no score, and is tried again."""
+
+    def __init__(self, message: str, *, lasting: bool = False) -> None:
+        super().__init__(message)
+        self.lasting = lasting
+        """Whether it looks like a wrong setting, which no retry mends."""
+
+
+def as_provider_error(error: BaseException) -> ProviderError | None:
+    """Also knows the errors of the openai and anthropic clients, even inside another error."""
+    cause: BaseException | None = error
+    for _ in range(_MOST_CAUSES):
+        if cause is None or isinstance(cause, ProviderError):
+            return cause
+        kinds = {kind.__name__ for kind in type(cause).__mro__}
+        status = getattr(cause, "status_code", 0) if "APIStatusError" in kinds else 0
+        if "APIConnectionError" in kinds or status in _PROVIDER_STATUSES or status >= 500:
+            # Only the kind: providers quote parts of the key in their messages.
+            return ProviderError(f"{type(cause).__name__} from the agent's provider", lasting=status == 401)
+        cause = cause.exceptions[0] if isinstance(cause, BaseExceptionGroup) else cause.__cause__
+    return None
+
+
+def fit_to_save(message: str) -> str:
+    """One short line, without the value of any environment variable that is named like a secret."""
+    secrets = {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= SHORTEST_SECRET:
+            message = message.replace(secret, "<key>")
+    return " ".join(message.split())[:_MOST_CHARS].encode(errors="replace").decode()

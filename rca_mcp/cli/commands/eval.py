@@ -1,0 +1,147 @@
+"""`rca-mcp eval`"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rca_mcp.cli.options import MAX_SEEDS, JsonOption, RubricOption, SeedsOption, SuiteArgument
+from rca_mcp.cli.output import note, print_json
+from rca_mcp.cli.stopping import stopping_cleanly
+from rca_mcp.errors import InputError, RcaError
+
+if TYPE_CHECKING:
+    from rca_mcp.evals.roster import Player
+    from rca_mcp.evals.runner import Tally
+    from rca_mcp.evals.workers import Workers
+
+MAX_ATTEMPTS = 1_000
+MAX_JOBS = 1_000
+MOST_JOBS_BY_DEFAULT = 8
+
+_AGENTS = (
+    "oracle, analyst, random, llm, shortcuts, shortcut:NAME, or your own as module:callable. Repeatable."
+)
+
+
+def command(
+    suite: SuiteArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The run's folder.")],
+    agents: Annotated[list[str] | None, typer.Option("--agent", metavar="NAME", help=_AGENTS)] = None,
+    seeds: SeedsOption = None,
+    fresh_seeds: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=MAX_SEEDS, help="Draw N seeds at random, and record them."),
+    ] = None,
+    attempts: Annotated[
+        int, typer.Option(metavar="K", min=1, max=MAX_ATTEMPTS, help="Of each incident.")
+    ] = 1,
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=0, max=MAX_JOBS, help="Episodes at once; 0 plays in this process, for debugging."
+        ),
+    ] = None,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Play on this Ray cluster, or `local`.")
+    ] = None,
+    rubric: RubricOption = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", metavar="NAME", help="A model for the llm agent. Repeatable."),
+    ] = None,
+    models_file: Annotated[
+        Path | None,
+        typer.Option("--models", metavar="FILE", help="Models, each with its endpoint, key and prices."),
+    ] = None,
+    base_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="An OpenAI-compatible endpoint.")
+    ] = None,
+    api_key_env: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The variable that holds its key.")
+    ] = None,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="For one request to a model.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run agents on a suite by exam rules, and save each episode as it ends.
+
+    With no --seeds, the seed is 0. The same command again finishes a run that was stopped. The exit status
+    is 1 if some episodes have no score.
+    """
+    from rca_mcp.cli.run_progress import showing_progress
+    from rca_mcp.evals.request import Request
+    from rca_mcp.evals.runner import evaluate
+
+    if seeds and fresh_seeds:
+        raise InputError("give --seeds or --fresh-seeds, not both")
+    endpoint = {"base_url": base_url, "api_key_env": api_key_env, "timeout_seconds": timeout}
+    players = _players(agents or [], models or [], models_file, endpoint)
+    if ray in (None, "local"):  # A cluster's nodes have their own environment.
+        for player in players:
+            if player.model:
+                player.model.key()
+    request = Request(suite, players, seeds or (0,), fresh_seeds or 0, attempts, rubric)
+    try:
+        with stopping_cleanly(), showing_progress() as observe:
+            tally = evaluate(request, output, lambda: _workers(jobs, ray), observe)
+    except KeyboardInterrupt:
+        note(f"Stopped. {output} keeps what has finished, and the same command resumes.")
+        raise typer.Exit(130) from None
+    _conclude(tally, output, as_json)
+
+
+def _players(
+    agents: list[str], names: list[str], file: Path | None, endpoint: dict[str, Any]
+) -> "list[Player]":
+    from rca_mcp.agents.llm.models import models_in, models_named
+    from rca_mcp.evals.roster import LLM, player_of, players_called
+
+    players = [player for name in agents if name != LLM for player in players_called(name)]
+    has_endpoint = any(value is not None for value in endpoint.values())
+    if file and has_endpoint:
+        raise InputError(
+            f"--base-url, --api-key-env and --timeout don't go with --models; set them in {file}"
+        )
+    if file:
+        players += map(player_of, models_in(file, names))
+    elif names or has_endpoint or LLM in agents:
+        players += map(player_of, models_named(names, **endpoint))
+    if not players:
+        raise InputError(
+            "say who plays: --agent analyst needs no key, and --model NAME runs a language model"
+        )
+    return players
+
+
+def _workers(jobs: int | None, ray: str | None) -> "Workers":
+    from rca_mcp.evals.cluster import RayWorkers
+    from rca_mcp.evals.workers import InProcess, Processes
+
+    if ray is not None:
+        return RayWorkers(ray, jobs or None)
+    return InProcess() if jobs == 0 else Processes(jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT))
+
+
+def _conclude(tally: "Tally", output: Path, as_json: bool) -> None:
+    from rca_mcp.cli.commands.report import print_report
+    from rca_mcp.evals.loading import load_results
+    from rca_mcp.evals.report import Report, build_report
+
+    has_scores = tally.unscored < tally.planned
+    report = build_report(load_results([output]), by=()) if has_scores else Report([], [], [], [])
+    if as_json:
+        counts = {name: getattr(tally, name) for name in ("planned", "resumed", "played", "unscored")}
+        print_json({"folder": output, **counts, "failures": len(tally.failures), **report.as_document()})
+    elif has_scores:
+        print_report(report)
+    if tally.unscored:
+        last = tally.failures[-1]
+        kind = InputError if last.lasting and not has_scores else RcaError
+        raise kind(
+            f"{tally.unscored} of {tally.planned} episodes have no score, and the same command tries them again. "
+            f"The last {last.cause} failure: {last.message}"
+        )
+    note(f"{tally.played} played, {tally.resumed} from before. For more figures: rca-mcp report {output}")

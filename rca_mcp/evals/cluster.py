@@ -1,0 +1,124 @@
+"""Playing episodes on Ray. Results come back to the runner, so only its machine needs the run's folder."""
+
+import logging
+import os
+import site
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from rca_mcp.errors import InputError, RcaError
+from rca_mcp.evals.play import Outcome, Task, play
+
+LOCAL = "local"
+
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+_HOME = "USERPROFILE" if os.name == "nt" else "HOME"
+_LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+"""Despite its name, this keeps Ray on loopback on every system."""
+_CONNECT_SECONDS = 10
+
+
+class RayWorkers:
+    """The cluster at `address`, or one of its own for `local`. By default, a task for each of its CPUs."""
+
+    def __init__(self, address: str, jobs: int | None = None) -> None:
+        if find_spec("ray") is None:
+            raise InputError("--ray needs Ray: pip install 'rca-mcp[ray]'")
+        self._running: dict[Any, Task] = {}
+        with ExitStack() as stack:
+            stack.enter_context(_environment(RAY_USAGE_STATS_ENABLED="0"))
+            self._ray = stack.enter_context(_own_cluster(jobs) if address == LOCAL else _joined(address))
+            cpus = self._ray.cluster_resources().get("CPU", 0)
+            self.capacity = jobs or max(1, int(cpus))
+            # More jobs than CPUs is for models, whose episodes mostly wait. Retries are the runner's to count.
+            share = max(0.01, int(100 * min(1, cpus / self.capacity)) / 100) if cpus else 1
+            self._play = self._ray.remote(num_cpus=share, max_retries=0, scheduling_strategy="SPREAD")(play)
+            self._stack = stack.pop_all()
+
+    def submit(self, task: Task) -> None:
+        self._running[self._play.remote(task)] = task
+
+    def collect(self) -> Outcome:
+        (ready,), _ = self._ray.wait(list(self._running))
+        task = self._running.pop(ready)
+        try:
+            outcome: Outcome = self._ray.get(ready)
+        except self._ray.exceptions.RayError as error:
+            last_line = str(error).strip().rpartition("\n")[2]
+            return task.failure("worker", f"{type(error).__name__} on Ray: {last_line}")
+        return outcome
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[Any]:
+    _check_listening(address)
+    import ray
+
+    try:
+        ray.init(address, **_QUIET)
+    except (ConnectionError, RuntimeError, ValueError) as error:
+        raise RcaError(f"can't join the Ray cluster at {address}: {error}") from error
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+def _check_listening(address: str) -> None:
+    """Ray itself waits many minutes for a cluster that isn't there."""
+    if address != "auto":
+        host, _, port = address.removeprefix("ray://").rpartition(":")
+        try:
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+        except (OSError, ValueError, OverflowError):
+            raise InputError(
+                f"no Ray cluster answers at {address}; give HOST:PORT, auto or {LOCAL}"
+            ) from None
+
+
+@contextmanager
+def _own_cluster(jobs: int | None) -> Iterator[Any]:
+    """With statistics off, Ray still asks cloud metadata addresses where it runs, unless its home folder
+    holds a cluster configuration. So it starts with a home of its own, and its workers get the real one."""
+    real_home = {_HOME: str(Path.home())}
+    with (
+        tempfile.TemporaryDirectory() as home,
+        _environment(PYTHONUSERBASE=site.getuserbase(), **_LOOPBACK_ONLY),
+    ):
+        import ray
+
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}\n", encoding="utf-8")
+        try:
+            with _environment(**{_HOME: home}):
+                ray.init(
+                    LOCAL,
+                    num_cpus=jobs,
+                    include_dashboard=False,
+                    runtime_env={"env_vars": real_home},
+                    **_QUIET,
+                )
+            yield ray
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _environment(**variables: str) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value

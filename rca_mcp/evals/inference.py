@@ -1,0 +1,66 @@
+"""OpenEnv's `inference.py`: an agent plays some incidents, and prints [START], [STEP] and [END] lines."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+
+from rca_mcp.agents.llm.models import models_named
+from rca_mcp.episode import Episode
+from rca_mcp.evals.play import Played, Task, play
+from rca_mcp.evals.request import Request
+from rca_mcp.evals.result import Failure
+from rca_mcp.evals.roster import Player, player_of
+
+ENVIRONMENT = "rca-mcp"
+SCORE_RANGE = 0.01, 0.99
+"""Validators of these lines refuse 0 and 1."""
+
+_VARIABLES = "API_BASE_URL", "MODEL_NAME"
+
+
+def player_from_environment() -> Player:
+    """The model of `API_BASE_URL` and `MODEL_NAME` if there is a key for it, or else the analyst."""
+    if all(os.environ.get(name, "").strip() for name in _VARIABLES):
+        (model,) = models_named(())
+        if model.api_key_env and os.environ.get(model.api_key_env, "").strip():
+            return player_of(model)
+    return Player("analyst")
+
+
+def run(suites: Sequence[str], seed: int, player: Player, show: Callable[[str], None]) -> list[Failure]:
+    """Shows each episode's lines as it goes. One that got no score still has its [END], and is returned."""
+    requests = [Request(suite, [player], (seed,)) for suite in suites]
+    tasks = [request.task(episode) for request in requests for episode in request.plan().episodes()]
+    return [failure for task in tasks if (failure := _narrate(task, show))]
+
+
+def _narrate(task: Task, show: Callable[[str], None]) -> Failure | None:
+    rewards: list[float] = []
+
+    def watch(episode: Episode) -> None:
+        calls = episode.transcript.calls
+        for call in calls[len(rewards) :]:
+            rewards.append(call.reward)
+            action = _word(f"{call.tool}({json.dumps(call.arguments, separators=(',', ':'))})")
+            error = " ".join(call.text.split()) if call.is_error else "null"
+            done = str(episode.done).lower()
+            show(
+                f"[STEP] step={len(rewards)} action={action} reward={call.reward:.2f} done={done} error={error}"
+            )
+
+    show(f"[START] task={_word(task.id.incident)} env={ENVIRONMENT} model={_word(task.player.name)}")
+    outcome = play(task, watch)
+    score, passed = (
+        (outcome.result.score, outcome.result.passed) if isinstance(outcome, Played) else (0, False)
+    )
+    least, most = SCORE_RANGE
+    show(
+        f"[END] success={str(passed).lower()} steps={len(rewards)} score={min(most, max(least, score)):.3f} "
+        f"rewards={','.join(f'{reward:.2f}' for reward in rewards)}"
+    )
+    return None if isinstance(outcome, Played) else outcome
+
+
+def _word(text: str) -> str:
+    """The lines' fields are split at spaces."""
+    return "_".join(text.split())

@@ -1,0 +1,121 @@
+"""A report's figures, before they take any form."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from rca_mcp.errors import InputError
+from rca_mcp.evals.loading import Results
+from rca_mcp.evals.result import Result
+from rca_mcp.evals.statistics import Comparison, Summary, compare, grouped, summarise
+
+VERSION = 1
+
+BREAKDOWNS: dict[str, Callable[[Result], str]] = {
+    "difficulty": lambda result: result.difficulty or "unknown",
+    "cause": lambda result: "no code cause" if result.no_code_cause else "code",
+    "fault": lambda result: "several at once" if "+" in (result.fault or "") else result.fault or "unknown",
+    "incident": lambda result: result.incident,
+}
+USUAL_BREAKDOWNS = ("difficulty", "cause", "fault")
+
+_TIERS = ("easy", "medium", "hard", "expert")
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One agent on one suite. Suites are never pooled, since their rubrics differ."""
+
+    suite: str
+    agent: str
+    summary: Summary
+    provider_failures: int
+    """Tries that a provider broke off. They are in no other figure."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """One agent on the part of a suite where `by` is `value`."""
+
+    suite: str
+    agent: str
+    by: str
+    value: str
+    summary: Summary
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """How far `agent` is above `against`."""
+
+    suite: str
+    agent: str
+    against: str
+    difference: Comparison
+
+
+@dataclass(frozen=True)
+class Report:
+    """The standings are by suite, best first."""
+
+    agents: list[Standing]
+    groups: list[Group]
+    comparisons: list[Pairing]
+    warnings: list[str]
+
+    def as_document(self) -> dict[str, Any]:
+        """For JSON, with each row's figures beside its names."""
+
+        def flat(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+            row: dict[str, Any] = {
+                name: round(value, 6) if isinstance(value, float) else value for name, value in pairs
+            }
+            figures = row.pop("summary", None) or row.pop("difference", {})
+            return {**row, **figures}
+
+        return {"version": VERSION, **asdict(self, dict_factory=flat)}
+
+
+def build_report(
+    results: Results, by: tuple[str, ...] = USUAL_BREAKDOWNS, against: str | None = None
+) -> Report:
+    """Each agent is paired with `against`; by default, the second of a suite's only two with the first."""
+    agents = list(dict.fromkeys(result.agent for result in results.episodes))
+    if against is not None and against not in agents:
+        raise InputError(f"no agent is called {against!r} in these results; they have {', '.join(agents)}")
+    if unknown := [name for name in by if name not in BREAKDOWNS]:
+        raise InputError(f"results can't be split by {unknown[0]!r}; choose from {', '.join(BREAKDOWNS)}")
+    failed = Counter((one.suite, one.agent) for one in results.failures if one.cause == "provider")
+    report = Report([], [], [], list(results.warnings))
+    for suite, episodes in grouped(results.episodes, lambda result: result.suite).items():
+        played = grouped(episodes, lambda result: result.agent)
+        standings = [
+            Standing(suite, name, summarise(own), failed[suite, name]) for name, own in played.items()
+        ]
+        standings.sort(key=lambda standing: (-standing.summary.score.mean, standing.agent))
+        report.agents.extend(standings)
+        for name in by:
+            if len(set(map(BREAKDOWNS[name], episodes))) > 1:
+                report.groups.extend(
+                    _groups(suite, {one.agent: played[one.agent] for one in standings}, name)
+                )
+        report.comparisons.extend(_pairings(suite, played, against))
+    return report
+
+
+def _groups(suite: str, played: dict[str, list[Result]], by: str) -> list[Group]:
+    groups = [
+        Group(suite, agent, by, value, summarise(part))
+        for agent, results in played.items()
+        for value, part in grouped(results, BREAKDOWNS[by]).items()
+    ]
+    return sorted(groups, key=lambda one: ([*_TIERS, one.value].index(one.value), one.value))
+
+
+def _pairings(suite: str, played: dict[str, list[Result]], against: str | None) -> Iterator[Pairing]:
+    if against is None and len(played) == 2:
+        against = next(iter(played))
+    for agent, results in played.items():
+        if against in played and agent != against and (difference := compare(played[against], results)):
+            yield Pairing(suite, agent, against, difference)

@@ -1,0 +1,106 @@
+"""From what the user asks for to a plan, and from the plan's episodes to tasks."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+
+from rca_mcp import catalogue
+from rca_mcp.errors import InputError
+from rca_mcp.evals.plan import Plan, PlannedIncident
+from rca_mcp.evals.play import Task
+from rca_mcp.evals.result import EpisodeId
+from rca_mcp.evals.roster import Player
+from rca_mcp.grading.formulas import load_rubric
+
+_FRESH_SEEDS = 2**53
+"""Too many to have been trained on, and each is still exact as a JSON number in any language."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """Each player at each incident of a suite, for each seed and attempt."""
+
+    suite: str
+    """A suite's name, an incident or a data set's folder."""
+    players: Sequence[Player]
+    seeds: Sequence[int] = (0,)
+    fresh_seeds: int = 0
+    """How many seeds to draw at random, in place of `seeds`."""
+    attempts: int = 1
+    rubric: str | None = None
+
+    def plan(self, earlier: Plan | None = None) -> Plan:
+        """Fresh seeds that `earlier` drew are kept, so that the same request resumes its run."""
+        names = [player.name for player in self.players]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(
+                f"two agents are called {twice[0]}; give each once, or name them in a models file"
+            )
+        return Plan(
+            suite=self._suite_name,
+            incidents={
+                name: PlannedIncident(seeded=entry.seeded, digest=_digest(entry))
+                for name, entry in self._entries.items()
+            },
+            seeds=self._drawn(earlier) if self.fresh_seeds else tuple(self.seeds),
+            fresh_seeds=bool(self.fresh_seeds),
+            attempts=self.attempts,
+            agents={player.name: player.settings for player in self.players},
+            rubric=load_rubric(self.rubric).model_dump(mode="json") if self.rubric else None,
+            generator=_generator() if any(entry.seeded for entry in self._entries.values()) else None,
+            release=version("rca-mcp"),
+        )
+
+    def task(self, episode: EpisodeId) -> Task:
+        """Its paths are absolute, since a cluster's workers start in other folders."""
+        entry = self._entries[episode.incident]
+        reference = entry.reference if _is_built_in(entry) else str(Path(entry.reference).absolute())
+        is_file = self.rubric and Path(self.rubric).is_file()
+        rubric = str(Path(self.rubric).absolute()) if self.rubric and is_file else self.rubric
+        player = next(player for player in self.players if player.name == episode.agent)
+        return Task(episode, self._suite_name, reference, player, rubric)
+
+    @cached_property
+    def _entries(self) -> dict[str, catalogue.Entry]:
+        entries: dict[str, catalogue.Entry] = {}
+        for entry in catalogue.suite(self.suite):
+            if (other := entries.setdefault(entry.name, entry)) is not entry:
+                raise InputError(f"{other.reference} and {entry.reference} have one name; rename or move one")
+        return entries
+
+    @cached_property
+    def _suite_name(self) -> str:
+        """A user's own incidents go by their folder's name, whichever built-in suite they imitate."""
+        first = next(iter(self._entries.values()))
+        if _is_built_in(first):
+            return first.suite or first.name
+        return Path(self.suite).expanduser().resolve().name.split(".")[0] or first.name
+
+    def _drawn(self, earlier: Plan | None) -> tuple[int, ...]:
+        seeds = dict.fromkeys(earlier.seeds[: self.fresh_seeds] if earlier and earlier.fresh_seeds else ())
+        while len(seeds) < self.fresh_seeds:
+            seeds[secrets.randbelow(_FRESH_SEEDS)] = None
+        return tuple(seeds)
+
+
+def _is_built_in(entry: catalogue.Entry) -> bool:
+    return entry in catalogue.entries()
+
+
+def _digest(entry: catalogue.Entry) -> str | None:
+    """Of an incident's YAML, or of a snapshot's answer key."""
+    path = Path(entry.reference)
+    file = path if entry.seeded else path.parent / f"{path.stem}.key.yaml"
+    return (
+        None if _is_built_in(entry) or not file.is_file() else hashlib.sha256(file.read_bytes()).hexdigest()
+    )
+
+
+def _generator() -> int:
+    from rca_mcp.sim import VERSION
+
+    return VERSION

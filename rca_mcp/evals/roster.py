@@ -1,0 +1,117 @@
+"""The agents that a run can name: the built-in ones, a user's own, and models."""
+
+import hashlib
+import inspect
+import sys
+from dataclasses import dataclass, field
+from functools import partial, reduce
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from rca_mcp.agents.llm.models import Model
+from rca_mcp.agents.oracle import oracle
+from rca_mcp.agents.provider import fit_to_save
+from rca_mcp.agents.toolbox import Agent, Toolbox
+from rca_mcp.errors import InputError, nearest
+from rca_mcp.grading.key import AnswerKey
+
+LLM = "llm"
+ORACLE = "oracle"
+SHORTCUTS = "shortcuts"
+"""Stands for every shortcut policy."""
+SHORTCUT_PREFIX = "shortcut:"
+
+_HOMES = {"analyst": "rca_mcp.agents.analyst:play", "random": "rca_mcp.agents.chance:play"}
+
+
+@dataclass(frozen=True)
+class Player:
+    """An agent by its name in the results, in a form that can be sent to another process."""
+
+    name: str
+    model: Model | None = None
+    home: Path | None = None
+    """Where a user's own module is looked for first."""
+    settings: dict[str, JsonValue] = field(default_factory=dict)
+    """What bears on its results, and so must not change within a run."""
+
+    def agent(self, key: AnswerKey) -> Agent:
+        """A new agent for one episode. Only the oracle is given `key`."""
+        if self.model:
+            from rca_mcp.agents.llm.loop import LlmAgent
+
+            return LlmAgent(self.model)
+        if self.name == ORACLE:
+            return partial(_after_the_briefing, oracle(key))
+        if self.name.startswith(SHORTCUT_PREFIX):
+            return _shortcuts()[self.name]
+        return _load(_HOMES.get(self.name, self.name), self.home)
+
+
+def players_called(name: str) -> list[Player]:
+    """The players of one `--agent`: a built-in name, `shortcuts`, `module:callable` or `file.py:callable`."""
+    if name == ORACLE or name in _HOMES:
+        return [Player(name)]
+    if ":" in name and not name.startswith(SHORTCUT_PREFIX):
+        return [_own(name)]
+    shortcuts = _shortcuts()
+    if found := [one for one in shortcuts if name in (SHORTCUTS, one, one.removeprefix(SHORTCUT_PREFIX))]:
+        return [Player(one) for one in found]
+    known = [ORACLE, *_HOMES, LLM, SHORTCUTS]
+    hint = "".join(f"did you mean {one}? " for one in nearest(name, [*known, *shortcuts], 1))
+    raise InputError(
+        f"no agent is called {name!r}; {hint}Give {', '.join(known)}, {SHORTCUT_PREFIX}NAME or module:callable"
+    )
+
+
+def player_of(model: Model) -> Player:
+    """The `llm` agent on `model`."""
+    if find_spec("openai") is None:
+        raise InputError("the llm agent needs the openai client: pip install 'rca-mcp[llm]'")
+    settings = model.model_dump(mode="json", include={"model", "base_url", "parameters", "prices"})
+    return Player(model.name, model, settings=settings)
+
+
+def _shortcuts() -> dict[str, Agent]:
+    from rca_mcp.agents import shortcuts
+
+    return {SHORTCUT_PREFIX + name: agent for name, agent in shortcuts.SHORTCUTS.items()}
+
+
+def _after_the_briefing(agent: Agent, toolbox: Toolbox) -> None:
+    """The oracle needs no briefing, but a transcript that is to teach a model does."""
+    toolbox.call("get_status")
+    agent(toolbox)
+
+
+def _own(name: str) -> Player:
+    where = name.rpartition(":")[0]
+    home = Path(where).resolve().parent if where.endswith(".py") else Path.cwd()
+    agent = _load(name, home)
+    try:
+        inspect.signature(agent).bind(Toolbox)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} is no agent: an agent is a function of one argument, the toolbox") from None
+    file = sys.modules[_module_of(name)].__file__
+    code = hashlib.sha256(Path(file).read_bytes()).hexdigest() if file and Path(file).is_file() else None
+    return Player(name, home=home, settings={"code": code})
+
+
+def _load(name: str, home: Path | None) -> Agent:
+    if home and str(home) not in sys.path:
+        sys.path.insert(0, str(home))
+    try:
+        module = import_module(_module_of(name))
+        agent: Agent = reduce(getattr, name.rpartition(":")[2].split("."), module)  # type: ignore[assignment]
+    except (Exception, SystemExit) as error:
+        cause = fit_to_save(f"{type(error).__name__}: {error}")
+        raise InputError(f"the agent {name} can't be loaded: {cause}; give module:callable") from error
+    return agent
+
+
+def _module_of(name: str) -> str:
+    where = name.rpartition(":")[0]
+    return Path(where).stem if where.endswith(".py") else where

@@ -1,0 +1,132 @@
+"""The runner: it plays what a folder still lacks, saves each episode as it ends, and retries failures."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rca_mcp.evals.folder import RunFolder
+from rca_mcp.evals.plan import Plan
+from rca_mcp.evals.play import Outcome, Played
+from rca_mcp.evals.request import Request
+from rca_mcp.evals.result import EpisodeId, Failure
+from rca_mcp.evals.workers import Workers
+
+TRIES = 3
+"""Of one episode, each time that the command is run."""
+LOSSES_BEFORE_GIVING_UP = 3
+"""Episodes in a row that used up their tries. The agent's or the incident's other episodes are then left."""
+
+
+@dataclass
+class Tally:
+    """How a run stands."""
+
+    planned: int
+    resumed: int
+    """The episodes that had a score already."""
+    played: int = 0
+    failures: list[Failure] = field(default_factory=list)
+
+    @property
+    def unscored(self) -> int:
+        """What the same command would still have to play."""
+        return self.planned - self.resumed - self.played
+
+
+Observer = Callable[[Tally, Outcome | None], None]
+"""Is called once before the first episode, and after each try."""
+
+
+def evaluate(
+    request: Request, path: Path, start: Callable[[], Workers], observe: Observer | None = None
+) -> Tally:
+    """Runs `request` into the folder at `path`. Workers are started only if there is something to play."""
+    folder = RunFolder(path)
+    request.plan()  # A bad request is refused before a folder is made for it.
+    with folder.locked():
+        plan = request.plan(folder.plan())
+        folder.adopt(plan)
+        queue = _Queue(_still_to_play(plan, folder))
+        tally = Tally(plan.size, plan.size - len(queue))
+        if observe:
+            observe(tally, None)
+        if not queue:
+            return tally
+        with closing(start()) as workers:
+            for outcome in _outcomes(request, queue, workers):
+                _save(outcome, folder, tally)
+                if observe:
+                    observe(tally, outcome)
+    return tally
+
+
+class _Queue:
+    """The episodes to play, less those of an agent or an incident that keeps failing."""
+
+    def __init__(self, episodes: list[EpisodeId]) -> None:
+        self._waiting = deque(episodes)
+        self._tries = Counter[EpisodeId]()
+        self._losses = Counter[tuple[str, str]]()
+        self._working: set[str] = set()
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def take(self) -> EpisodeId:
+        return self._waiting.popleft()
+
+    def note_score(self, episode: EpisodeId) -> None:
+        self._working.add(episode.agent)
+        del self._losses["agent", episode.agent], self._losses["incident", episode.incident]
+
+    def note_failure(self, failure: Failure) -> None:
+        episode, of_incident = failure.id, failure.cause == "incident"
+        # What looks like a wrong setting can't be one if the agent has just been working.
+        misconfigured = failure.lasting and not of_incident and episode.agent not in self._working
+        blamed = "incident" if of_incident else "agent"
+        culprit = blamed, getattr(episode, blamed)
+        self._tries[episode] += 1
+        if misconfigured:
+            self._losses[culprit] += LOSSES_BEFORE_GIVING_UP
+        elif self._tries[episode] == TRIES or (failure.lasting and of_incident):
+            self._losses[culprit] += 1
+        else:
+            self._waiting.appendleft(episode)
+        if self._losses[culprit] >= LOSSES_BEFORE_GIVING_UP:
+            self._waiting = deque(one for one in self._waiting if getattr(one, blamed) != culprit[1])
+
+
+def _still_to_play(plan: Plan, folder: RunFolder) -> list[EpisodeId]:
+    """Those that failed before come last, so that a few that always fail can't block the others."""
+    scored = {result.id for result in folder.results()}
+    failed = Counter(failure.id for failure in folder.failures())
+    return sorted((one for one in plan.episodes() if one not in scored), key=lambda one: failed[one])
+
+
+def _outcomes(request: Request, queue: _Queue, workers: Workers) -> Iterator[Outcome]:
+    """A free worker gets its next task before the last outcome is handed on, so that it never waits for the disk."""
+    running, outcome = 0, None
+    while True:
+        while queue and running < workers.capacity:
+            workers.submit(request.task(queue.take()))
+            running += 1
+        if outcome:
+            yield outcome
+        if not running:
+            return
+        outcome, running = workers.collect(), running - 1
+        if isinstance(outcome, Played):
+            queue.note_score(outcome.result.id)
+        else:
+            queue.note_failure(outcome)
+
+
+def _save(outcome: Outcome, folder: RunFolder, tally: Tally) -> None:
+    if isinstance(outcome, Played):
+        folder.add_result(outcome.result, outcome.transcript, outcome.conversation)
+        tally.played += 1
+    else:
+        folder.add_failure(outcome)
+        tally.failures.append(outcome)

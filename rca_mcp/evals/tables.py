@@ -1,0 +1,150 @@
+"""A report as tables: for a terminal, in Markdown and as CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from rca_mcp.evals.report import Group, Pairing, Report, Standing
+from rca_mcp.evals.statistics import Estimate, Summary
+
+Cell = str | int | float | None
+
+METHOD = (
+    "In brackets: 95% intervals, with each incident and seed counted once however often it was attempted."
+)
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~!#$]|(?<![^\W_])_|_(?![^\W_])")
+_INTERVAL = re.compile(r"[-+\d.%]+ \[[-+\d.%]+, [-+\d.%]+\]")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Only the columns in which some row has something to show."""
+
+    title: str
+    columns: list[str]
+    rows: list[list[Cell]]
+
+    @classmethod
+    def of(cls, title: str, rows: Sequence[dict[str, Cell]]) -> "Table":
+        names = dict.fromkeys(name for row in rows for name in row)
+        columns = [name for name in names if any(row.get(name) is not None for row in rows)]
+        return cls(title, columns, [[row.get(name) for name in columns] for row in rows])
+
+
+def tables(report: Report) -> Iterator[Table]:
+    """For each suite: the scores, what they took, the comparisons and the breakdowns."""
+    for suite in dict.fromkeys(standing.suite for standing in report.agents):
+        standings = [one for one in report.agents if one.suite == suite]
+        yield Table.of(suite, [{"agent": one.agent, **_scores(one.summary)} for one in standings])
+        yield Table.of(f"{suite}: per episode", [_effort(one) for one in standings])
+        if pairings := [_difference(one) for one in report.comparisons if one.suite == suite]:
+            yield Table.of(f"{suite}: paired by incident", pairings)
+        groups = [one for one in report.groups if one.suite == suite]
+        for by in dict.fromkeys(group.by for group in groups):
+            yield Table.of(
+                f"{suite}: by {by}", [_part(one, len(standings)) for one in groups if one.by == by]
+            )
+
+
+def as_markdown(report: Report) -> str:
+    """Names stay text, whatever marks they hold."""
+    blocks = [f"> {_escaped(warning)}" for warning in report.warnings]
+    blocks += [f"### {_escaped(table.title)}\n\n{markdown_table(table)}" for table in tables(report)]
+    return "\n\n".join([*blocks, METHOD]) + "\n"
+
+
+def markdown_table(table: Table) -> str:
+    """Without its title."""
+    rows: list[Sequence[Cell]] = [table.columns, *table.rows]
+    head, *body = (f"| {' | '.join(map(_escaped, row))} |" for row in rows)
+    return "\n".join([head, "|---" * len(table.columns) + "|", *body])
+
+
+def as_csv(report: Report) -> str:
+    """A row for each agent and suite, where `by` is "all", and one for each part of a breakdown."""
+    document = report.as_document()
+    rows = [{"by": "all", **row} for row in document["agents"]] + document["groups"]
+    columns = ["suite", "agent", "by", "value"]
+    for field in fields(Summary):
+        is_estimate = field.type in (Estimate, Estimate | None)
+        columns += [field.name + end for end in (("", "_low", "_high") if is_estimate else ("",))]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, [*columns, "provider_failures"], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(dict(_csv_cells(row)) for row in rows)
+    return text.getvalue()
+
+
+def interval(estimate: Estimate | None, form: str) -> str | None:
+    """Such as `0.412 [0.370, 0.455]`, for the form `.3f`."""
+    return f"{estimate.mean:{form}} [{estimate.low:{form}}, {estimate.high:{form}}]" if estimate else None
+
+
+def _scores(summary: Summary) -> dict[str, Cell]:
+    row: dict[str, Cell] = {
+        "incidents": summary.incidents,
+        "score": interval(summary.score, ".3f"),
+        "pass rate": interval(summary.pass_rate, ".0%"),
+    }
+    if summary.k > 1:
+        row[f"pass@{summary.k}"] = f"{summary.pass_at_k.mean:.0%}"
+        row[f"pass^{summary.k}"] = f"{summary.pass_hat_k.mean:.0%}"
+    return row | {"took decoy": f"{summary.decoy_rate.mean:.0%}" if summary.decoy_rate else None}
+
+
+def _effort(standing: Standing) -> dict[str, Cell]:
+    summary = standing.summary
+    means = {
+        "steps": (summary.steps, ".1f"),
+        "tokens in": (summary.input_tokens, ",.0f"),
+        "tokens out": (summary.output_tokens, ",.0f"),
+        "USD": (summary.cost_usd, ".4f"),
+        "seconds": (summary.seconds, ".2f"),
+    }
+    return {
+        "agent": standing.agent,
+        "episodes": summary.episodes,
+        **{name: None if mean is None else format(mean, form) for name, (mean, form) in means.items()},
+        "agent errors, in all": summary.agent_errors or None,
+        "provider failures, in all": standing.provider_failures or None,
+    }
+
+
+def _difference(pairing: Pairing) -> dict[str, Cell]:
+    difference = pairing.difference
+    score = difference.score
+    return {
+        "agent": pairing.agent,
+        "against": pairing.against,
+        "score": interval(score, "+.3f"),
+        "pass rate": interval(difference.pass_rate, "+.0%"),
+        "won-lost": f"{difference.better}-{difference.worse} of {difference.incidents}",
+        "verdict": "better" if score.low > 0 else "worse" if score.high < 0 else "can't tell",
+    }
+
+
+def _part(group: Group, agents: int) -> dict[str, Cell]:
+    return {group.by: group.value, "agent": group.agent if agents > 1 else None, **_scores(group.summary)}
+
+
+def _escaped(cell: Cell) -> str:
+    text = " ".join(("" if cell is None else str(cell)).split())
+    return text if _INTERVAL.fullmatch(text) else _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _csv_cells(row: dict[str, Any]) -> Iterator[tuple[str, Cell]]:
+    for name, value in row.items():
+        if isinstance(value, dict):
+            yield from {
+                name: value["mean"],
+                f"{name}_low": value["low"],
+                f"{name}_high": value["high"],
+            }.items()
+        else:
+            # A spreadsheet would run it as a formula.
+            yield name, f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

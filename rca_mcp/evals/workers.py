@@ -1,0 +1,117 @@
+"""Where episodes are played: in this process, or in child processes that can die without harm to the rest."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from contextlib import redirect_stdout, suppress
+from multiprocessing.connection import Connection, wait
+from typing import Protocol
+
+from rca_mcp.evals.play import Outcome, Task, play
+
+
+class Workers(Protocol):
+    """Plays up to `capacity` tasks at once. Each task that is submitted is collected once."""
+
+    capacity: int
+
+    def submit(self, task: Task) -> None:
+        """Starts a task."""
+
+    def collect(self) -> Outcome:
+        """Waits for any task to end. A worker's death is a failure of its task alone."""
+
+    def close(self) -> None:
+        """Stops whatever still runs."""
+
+
+class InProcess:
+    """One at a time in this process, where a debugger can reach the agent."""
+
+    capacity = 1
+
+    def submit(self, task: Task) -> None:
+        self._task = task
+
+    def collect(self) -> Outcome:
+        with redirect_stdout(sys.stderr):
+            return play(self._task)
+
+    def close(self) -> None:
+        pass
+
+
+class Processes:
+    """Child processes, started when first needed and replaced when they die.
+
+    The standard pool won't do: one death there fails every running task, and its workers outlive a
+    killed parent.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self._idle: list[_Child] = []
+        self._busy: dict[_Child, Task] = {}
+
+    def submit(self, task: Task) -> None:
+        child = self._idle.pop() if self._idle else _Child()
+        self._busy[child] = task
+        with suppress(OSError):  # It has died, which `collect` finds.
+            child.pipe.send(task)
+
+    def collect(self) -> Outcome:
+        ready = wait([child.pipe for child in self._busy])
+        child = next(child for child in self._busy if child.pipe in ready)
+        try:
+            outcome: Outcome = child.pipe.recv()
+        except (EOFError, OSError):
+            return self._busy.pop(child).failure("worker", f"its process ended with status {child.stop()}")
+        del self._busy[child]
+        self._idle.append(child)
+        return outcome
+
+    def close(self) -> None:
+        for child in self._busy:
+            child.process.kill()
+        for child in (*self._idle, *self._busy):
+            child.pipe.close()
+        for child in (*self._idle, *self._busy):
+            child.stop()
+
+
+class _Child:
+    _GRACE_SECONDS = 5
+
+    def __init__(self) -> None:
+        # A fork would copy DuckDB's threads' locks, and the lock on the run's folder.
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=(theirs,))
+        self.process.start()
+        theirs.close()
+
+    def stop(self) -> int | None:
+        """Returns its exit status."""
+        self.pipe.close()
+        self.process.join(self._GRACE_SECONDS)
+        self.process.kill()
+        self.process.join()
+        return self.process.exitcode
+
+
+def _serve(pipe: "Connection[Outcome, Task]") -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What an agent prints is no part of the results.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    with suppress(EOFError, OSError):
+        while True:
+            pipe.send(play(pipe.recv()))
+
+
+def _end_with_parent() -> None:
+    """An orphan would go on spending tokens on an episode that nobody will save."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
