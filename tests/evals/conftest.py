@@ -1,0 +1,9 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def plain_environment(monkeypatch, tmp_path_factory):
+    """No endpoint or key of whoever runs the tests, and a place for agents to leave marks."""
+    for name in ("API_BASE_URL", "OPENAI_BASE_URL", "MODEL_NAME", "HF_TOKEN", "OPENAI_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("MARKS", str(tmp_path_factory.mktemp("marks")))

@@ -1,0 +1,43 @@
+"""Running `eval` as a user does, and reading what it wrote."""
+
+import json
+
+from rca_mcp.cli import main
+from rca_mcp.evals.result import Result
+
+OWN = "tests.evals.agents:"
+DISK = "easy_disk_full"
+DISK_SCRIPT = [
+    {"tool": "check_logs", "arguments": {"service": "api-server"}},
+    {"tool": "diagnose", "arguments": {"service": "api-server", "root_cause": "disk_full"}},
+    {"tool": "remediate", "arguments": {"action": "clear_old_logs"}},
+    {"tool": "remediate", "arguments": {"action": "configure_log_rotation"}},
+    {"tool": "grade"},
+]
+
+
+def run_eval(folder, *options, suite=DISK, jobs=0):
+    return main(["eval", str(suite), "-o", str(folder), "--jobs", str(jobs), *map(str, options)])
+
+
+def lines(folder, name="results.jsonl"):
+    file = folder / name
+    return [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
+
+
+def scores(folder):
+    return sorted(
+        (one["incident"], one["seed"], one["attempt"], one["score"], one["steps"]) for one in lines(folder)
+    )
+
+
+def result(seed=0, attempt=1, score=1.0, **fields):
+    usual = {
+        "agent": "a",
+        "suite": "s",
+        "incident": "i",
+        "steps": 3,
+        "rubric": "oncall",
+        "rubric_revision": 1,
+    }
+    return Result(**usual | {"seed": seed, "attempt": attempt, "score": score, "passed": score == 1} | fields)
