@@ -69,24 +69,21 @@ def _points(change: Change, since: datetime | None, most: int) -> list[tuple[dat
     times, values = change.series.times, change.series.values
     first, last = int(times.searchsorted(to_micros(since))) if since else 0, len(times) - 1
     start = first if change.start is None else max(first, change.start - 1)
-    chosen = {*range(start, last + 1), first} if last - start < most - 1 else {first, start, last}
-    if last - first < most:
-        chosen.update(range(first, last + 1))
-    elif last - start >= most - 1:
-        stretches = most - 4
-        length = (last - start - 1) // stretches
-        blocks = values[last - stretches * length : last].reshape(stretches, length)
-        lows, highs = (
-            found + np.arange(last - stretches * length, last, length)
-            for found in (blocks.argmin(1), blocks.argmax(1))
+    chosen = {first, start, last, first + int((values[first:] == change.peak).argmax())}
+    if last - start < most - 1:
+        chosen.update(range(max(first, last - most + 2), last))
+    else:
+        stretches, shown = most - 4, start
+        width = -(-(last - start - 1) // stretches)
+        members = (
+            np.linspace(start + 1, last - 1, stretches * width).round().astype(int).reshape(stretches, width)
         )
-        shown = start
-        for low, high in zip(lows.tolist(), highs.tolist(), strict=True):
+        rows, blocks = np.arange(stretches), values[members]
+        for low, high in zip(members[rows, blocks.argmin(1)], members[rows, blocks.argmax(1)], strict=True):
             # Taking the extreme that is further from the last one shown keeps both ends of a sawtooth.
-            shown = low if 2 * values[shown] > values[low] + values[high] else high
+            shown = int(low if 2 * values[shown] > values[low] + values[high] else high)
             chosen.add(shown)
-        chosen.add(first + int((values[first:] == change.peak).argmax()))
-    indices = sorted(index for index in chosen if index <= last)
+    indices = sorted(chosen)
     return list(zip(times[indices].astype("datetime64[us]").tolist(), values[indices].tolist(), strict=True))
 
 

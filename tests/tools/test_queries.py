@@ -227,3 +227,12 @@ def test_with_no_answer_key_there_is_nothing_to_grade_and_no_limit(call):
     step = call("grade")
     assert "nothing to grade against" in step.text
     assert (step.data["score"], step.terminated, call("get_status").data["max_steps"]) == (None, False, None)
+
+
+@pytest.mark.parametrize("length", [45, 75, 200])
+def test_points_are_spread_over_the_whole_change(length):
+    values = [10] * 30 + [100 + minute for minute in range(length)]
+    (ramp,) = episode_of(metrics=series("a", "m", values)).call("check_metrics").data["series"]
+    shown = [value for _, value in ramp["points"] if value >= 100]
+    assert len(ramp["points"]) <= 40
+    assert max(b - a for a, b in zip([100, *shown], shown, strict=False)) <= 2 + length / 18
