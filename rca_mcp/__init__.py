@@ -6,14 +6,22 @@ from typing import TYPE_CHECKING, Any
 from rca_mcp.errors import InputError, RcaError
 
 if TYPE_CHECKING:
+    from rca_mcp.agents.provider import ProviderError
+    from rca_mcp.agents.toolbox import Toolbox
     from rca_mcp.catalogue import open_episode
     from rca_mcp.episode import Episode
     from rca_mcp.step import Step
 
-__all__ = ["Episode", "InputError", "RcaError", "Step", "open_episode"]
+__all__ = ["Episode", "InputError", "ProviderError", "RcaError", "Step", "Toolbox", "open_episode"]
 
 # Loaded on first use, so that `rca-mcp --help` doesn't pay for DuckDB and NumPy.
-_HOMES = {"open_episode": "catalogue", "Episode": "episode", "Step": "step"}
+_HOMES = {
+    "open_episode": "catalogue",
+    "Episode": "episode",
+    "Step": "step",
+    "Toolbox": "agents.toolbox",
+    "ProviderError": "agents.provider",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -25,7 +25,15 @@ def clock(episode):
 
 
 def test_the_public_api_is_small():
-    assert rca_mcp.__all__ == ["Episode", "InputError", "RcaError", "Step", "open_episode"]
+    assert rca_mcp.__all__ == [
+        "Episode",
+        "InputError",
+        "ProviderError",
+        "RcaError",
+        "Step",
+        "Toolbox",
+        "open_episode",
+    ]
     assert all(getattr(rca_mcp, name).__name__ == name for name in rca_mcp.__all__)
 
 
