@@ -8,6 +8,7 @@ logs:
   - {rate: 1.5 * active, level: warn, reason: BackOff, text: "Back-off restarting failed container {{service}} (exit code 1)"}
   - {rate: began * (1 - surge), level: info, second: 40, reason: RolloutPaused,
      text: "The rebuilt dependency layer waits for promotion; pods keep the previous one"}
+  - {rate: rose * live, level: info, second: 0, reason: RolloutPromoted, text: "The rebuilt dependency layer passed its bake time"}
 gauges:
   - {metric: pods_on_new_dependencies_pct, value: 55 * active, exact: true}
 metric: container_restarts

@@ -22,7 +22,10 @@ actions:
     report: "{{service}} has a read replica in service."
     sets: [service.replicas = 2]
   rate_limit: {report: "Outside traffic to {{service}} is capped at its usual peak."}
-  failover: {report: "Switched {{service}} to its standby.", interrupts: [database, cache, queue]}
+  failover:
+    report: Switched {{service}} to its standby.
+    sets: [hosting.calls = 0, hosting.share = 0]
+    interrupts: [database, cache, queue]
   reschedule:
     report: Rescheduled the pods of {{service}} on other nodes.
     sets: [hosting.calls = 0, hosting.share = 0]

@@ -22,8 +22,8 @@ software:
          text: "Container {{service}} exceeded its memory limit and was killed (exit code 137)"}
       - {rate: 2 * service.down, level: warn, second: 26, reason: Unhealthy,
          text: "Readiness probe failed: dial tcp {{ip}}:8080: connect: connection refused"}
-      - {rate: 0.002, level: info, reason: ConfigMapSynced, text: "Mounted ConfigMap ca-bundle was refreshed"}
-      - {rate: 0.002, level: warn, reason: FailedGetResourceMetric, text: "HPA did not receive metrics for one ready pod"}
+      - {rate: 0.0008, level: info, reason: ConfigMapSynced, text: "Mounted ConfigMap ca-bundle was refreshed"}
+      - {rate: 0.0008, level: warn, reason: FailedGetResourceMetric, text: "HPA did not receive metrics for one ready pod"}
     call_logs:
       - {rate: 8 * call.attempts - 8, level: warn, text: "retrying call to {{peer}} (request {{id}})"}
   worker:

@@ -107,7 +107,8 @@ class _Landscape:
 
     def _add_backend(self, runs: str, domain: str) -> str:
         if runs == "provider":
-            return self._add(self._draw.choice(names().providers), _Sketch("external", runs))
+            unused = [name for name in names().providers if name not in self._parts]
+            return self._add(self._draw.choice(unused or names().providers), _Sketch("external", runs))
         if runs == "queue":
             queue = self._add(f"{domain}-events", _Sketch("queue", self._draw.choice(["kafka", "rabbitmq"])))
             self._add(f"{domain}-worker", _Sketch("worker", self._draw.choice(LANGUAGES), consumes=queue))

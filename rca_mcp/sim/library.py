@@ -21,7 +21,7 @@ _WORDS = ("entity", "entities", "verb", "field", "route", "flag")
 # The names that formulas may use: see `risks.measures_of`, `Risk.scope` and `telemetry.signals`.
 _MEASURES = {"rps", "call_rps", "peer_rps", "peer_ms", "free_memory", "free_disk", "onset"}
 _OVER_TIME = {"surge", "pressure", "age", "beat"}
-_AS_IT_WENT = {"live", "active", "began"}
+_AS_IT_WENT = {"live", "active", "began", "rose"}
 _SIGNALS = {False: (*PartSignals._fields, "bad", "loaded"), True: CallSignals._fields}
 
 

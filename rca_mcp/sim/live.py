@@ -22,7 +22,7 @@ from rca_mcp.sim.topology import INFRASTRUCTURE, Part
 OUTLOOK_MINUTES = np.array([0, 1, 2, 3, 4, 6, 10, 16, 26, 45, 120, 360, 720], dtype=float)
 SETTLED_TICKS, NEAR_TICKS = 4, 9
 SLOWNESS_WEIGHT, FILLING_WEIGHT = 0.3, 0.002
-"""Against a failed request: a slow one or a doubling of latency, and a percent of memory or disk that a fault has filled."""
+"""Against a failed request: a slow one or a doubling of latency, and a percent of leaked memory or disk."""
 NOTICEABLE_BURDEN, NOTICEABLE_SHARE = 0.01, 0.02
 
 Verdict = Literal["fix", "stopgap", "needless", "harmful"]

@@ -93,7 +93,9 @@ class Operations:
             "service": [service.at],
             "calls_in": [call.at for call in system.calls_to[service] if service.kind not in APPLICATIONS],
             "calls_out": [call.at for call in system.calls_from[service]],
-            "hosting": [call.at for call in system.calls_from[service] if call.callee.kind == "node"],
+            "hosting": [
+                call.at for call in system.calls_from[service] if call.callee.is_a(("node", "region"))
+            ],
         }
         return [Setting(turn.knob, at, turn.operator, turn.amount({})) for at in targets[turn.place]]
 

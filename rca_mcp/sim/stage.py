@@ -38,7 +38,7 @@ class Stage:
                 fault, self.system, hosts, any_language=bool(wanted and wanted.commit.language)
             )
             if relied_on[site.service.at]
-            and (fault.routed or _claim(name, site) not in self._taken)
+            and (fault.routed or self._taken.isdisjoint(_claims(name, site)))
             and (not wanted or wanted.peer in (None, site.part("peer").name))
         ]
 
@@ -54,12 +54,13 @@ class Stage:
                 break
         self._taken.add((site.service, risk.words["route"]))
         if not fault.routed:
-            self._taken.add(_claim(name, site))
+            self._taken |= _claims(name, site)
         return risk
 
 
-def _claim(name: str, site: Site) -> object:
-    return site.call or (name, site.service)
+def _claims(name: str, site: Site) -> set[object]:
+    """A setting's diff needn't name its peer, so two of a kind on one service could not be told apart."""
+    return {(name, site.service), *filter(None, [site.call])}
 
 
 def set_stage(script: Script, chance: Chance) -> Stage:

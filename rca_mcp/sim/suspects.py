@@ -43,7 +43,8 @@ class Lineup:
             if len(self.suspects) > self._tier.distractors:
                 break
             fault = faults()[name]
-            if len(self._stage.sites(name, fault)) >= (1 if fault.routed else together):
+            hosts = {site.service for site in self._stage.sites(name, fault)}
+            if len(hosts) >= (1 if fault.routed else together):
                 self.suspects += filter(None, [self.one(name) for _ in range(together)])
         for risk in self.suspects if self._tier.paired else ():
             if risk.diff and risk.diff.library and self._draw.random() < LIBRARY_SHARE:

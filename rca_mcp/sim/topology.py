@@ -38,6 +38,8 @@ SOFTWARE: dict[str, tuple[str, ...]] = {
     "network": ("nat", "region"),
 }
 _WORK_MS = {"gateway": 3, "database": 5, "cache": 0.6, "queue": 2, "storage": 12, "external": 60}
+# What others run for us has far more room than what we size ourselves.
+_BUSYNESS = {"external": 0.2, "storage": 0.2, "network": 0}
 _APPLICATION_WORK_MS, _INFRASTRUCTURE_WORK_MS = 12, 0.3
 
 
@@ -210,8 +212,7 @@ class System:
         return {
             "demand": spec.rps or is_entry * draw.uniform(120, 420),
             "work_ms": _WORK_MS.get(part.kind, usual_ms) * draw.uniform(0.6, 1.4),
-            "busy": draw.uniform(0.14, 0.28)
-            * (0.2 if part.kind in ("external", "storage", "network") else 1),
+            "busy": draw.uniform(0.14, 0.28) * _BUSYNESS.get(part.kind, 1),
             "throw": draw.uniform(0.0002, 0.0008) * (part.kind in (*APPLICATIONS, "external")),
             "resident": draw.uniform(36, 50),
             "stored": draw.uniform(25, 55),

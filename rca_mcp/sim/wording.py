@@ -38,7 +38,7 @@ def words_for(part: Part, draw: Random, given: dict[str, str] | None = None) -> 
     return {
         **{slot.capitalize(): words[slot].capitalize() for slot in ("entity", "entities", "verb", "field")},
         "service": part.name,
-        "package": re.sub(r"[^a-z]", "", part.name.lower().removesuffix("service")) or "app",
+        "package": (re.findall(r"[a-z]+", part.name.lower()) or ["app"])[0],
         "route": f"/v1/{words['entities']}/{words['verb']}",
         "number": str(draw.randint(12, 97)),
         **words,

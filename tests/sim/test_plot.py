@@ -5,6 +5,7 @@ from statistics import mean
 
 import pytest
 
+from rca_mcp import open_episode
 from rca_mcp.sim.chance import Chance
 from rca_mcp.sim.plot import draft_incident
 from rca_mcp.sim.spec import read_script
@@ -78,6 +79,15 @@ def test_a_storm_has_its_origins_and_noise_and_all_its_alerts_read_alike(name):
         assert tier.noise_alerts[0] <= len(key.noise_alerts) <= tier.noise_alerts[1]
         assert len({alert[2:] for alert in alerts}) == 1
     assert len(proven(name, 0).draft.system.parts) == (8 if name.startswith("standard") else 29)
+
+
+def test_the_free_briefing_of_a_storm_does_not_tell_real_alerts_from_noise():
+    with open_episode("enterprise_hard", 0) as episode:
+        status = episode.call("get_status").data
+    alerting = {alert["service"] for alert in status["alerts"]}
+    for service in status["services"]:
+        assert service["status"] == ("critical" if service["name"] in alerting else "healthy")
+        assert service["error_rate"] is None
 
 
 @pytest.mark.parametrize("name", ["standard_medium", "standard_hard"])

@@ -27,7 +27,7 @@ _ROUTE_TRAFFIC = Gauge.model_validate(
 )
 GAUGE_JITTER = 0.08
 # The briefing shows the usual names for free, and would tell an alert storm's noise from the rest.
-_STORM_NAMES = {"error_rate_pct": "failed_requests_pct", "latency_p99_ms": "response_time_p99_ms"}
+_STORM_NAMES = {"error_rate_pct": "unsuccessful_requests_pct", "latency_p99_ms": "response_time_p99_ms"}
 
 
 @dataclass(frozen=True)

@@ -51,14 +51,19 @@ class Signals:
         return SiteScope(self, positions, self.of_risk(risk) if risk else {})
 
     def of_risk(self, risk: Risk) -> dict[str, Any]:
-        """A risk's own names, with `live`, `active` and `began` as they really were."""
+        """A risk's own names, with `live`, `active`, `began` and `rose` as they really were."""
         if risk not in self._of_risks:
             names, start = risk.scope(self.minutes), risk.change.start
             live = 1.0 * (
                 (start <= self.minutes) & (self.minutes < self._live.ended.get(risk.change, math.inf))
             )
-            began = 1.0 * (self.minutes == start)
-            self._of_risks[risk] = names | {"live": live, "active": live * names["surge"], "began": began}
+            began, rose = 1.0 * (self.minutes == start), 1.0 * (self.minutes == risk.rise)
+            self._of_risks[risk] = names | {
+                "live": live,
+                "active": live * names["surge"],
+                "began": began,
+                "rose": rose,
+            }
         return self._of_risks[risk]
 
 
