@@ -75,12 +75,14 @@ def _self_contained(path: Path) -> dict[str, Any]:
 
 def _recorded(task: Task) -> list[str]:
     """The options that serve a copy of the data. A snapshot file holds no page, so the instruction does."""
-    task.incident.snapshot.copy_to(task.place(f"{_SERVER}/incident/recorded.duckdb"))
-    task.write(f"{_SERVER}/incident/recorded.key.yaml", as_yaml(task.key.model_dump(mode="json")))
+    # Transcripts name the incident after its file, and reports group by that name.
+    stem = f"incident/{task.folder.name}"
+    task.incident.snapshot.copy_to(task.place(f"{_SERVER}/{stem}.duckdb"))
+    task.write(f"{_SERVER}/{stem}.key.yaml", as_yaml(task.key.model_dump(mode="json")))
     if task.incident.summary:
         page = textwrap.indent(task.incident.summary, "    ")
         task.write("instruction.md", f"{template('harbor', 'instruction.md')}\nThe page reads:\n\n{page}\n")
-    return ["--incident", "incident/recorded.duckdb"]
+    return ["--incident", f"{stem}.duckdb"]
 
 
 def _solution(key: AnswerKey) -> str:

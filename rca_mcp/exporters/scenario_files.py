@@ -17,7 +17,7 @@ Record = dict[str, Any]
 _BATCH_ROWS = 10_000
 _LOG_ROLES = names("level severity message")
 """Readers take these for a line's own level and text."""
-_NEGATIVE_LEVELS = ("warn", "error", "fatal")
+_MOST_PATTERNS = 20
 _FLAG_STATE = re.compile(r"[\w.%]+")
 
 # Upstream's names for our columns. Where it has no such field, ours is kept beside its own.
@@ -99,33 +99,28 @@ def _reported_patterns(snapshot: Snapshot) -> list[Record]:
 
 
 def _counted_patterns(survey: Survey) -> list[Record]:
-    """Each template's lines since onset, and how many more that is than the time before would predict."""
+    """The most changed templates: their lines since onset, less what the time before would predict."""
     onset, logs = survey.onset.time, survey.extent("logs")
     first, last = logs.since or onset, logs.until or onset
-    scale = (last - onset) / (onset - first) if first < onset <= last else 0
-    rows = survey.snapshot.rows(
-        """
-        SELECT template, logs.service, level, count(*) FILTER (ts >= $onset), count(*) FILTER (ts < $onset)
-        FROM logs JOIN patterns USING (pattern_id) GROUP BY ALL ORDER BY 4 DESC, 1, 2, 3
-        """,
-        onset=onset,
-    )
-    return [
-        {
-            "signature": signature,
-            "service": service,
-            "count": since,
-            "delta_vs_baseline": f"{since - round(before * scale):+d}",
-            "sentiment": "negative" if level in _NEGATIVE_LEVELS else "neutral",
-        }
-        for signature, service, level, since, before in rows
-    ]
+    sql = """
+        SELECT
+            template AS signature,
+            logs.service,
+            count(*) FILTER (ts >= $onset) AS count,
+            format('{:+d}', (count - count(*) FILTER (ts < $onset) * $scale)::BIGINT) AS delta_vs_baseline,
+            if(bool_or(level IN ('warn', 'error', 'fatal')), 'negative', 'neutral') AS sentiment
+        FROM logs JOIN patterns USING (pattern_id)
+        GROUP BY 1, 2 ORDER BY abs(delta_vs_baseline::BIGINT) DESC, 1, 2 LIMIT $most
+    """
+    scale = (last - onset) / (onset - first) if first < onset <= last else 0.0
+    return list(_rows(survey.snapshot, sql, onset=onset, scale=scale, most=_MOST_PATTERNS))
 
 
 def _service_map(survey: Survey) -> Record:
     return {
         "services": [
-            _beside({"name": one.name, "kind": one.kind}, one.attributes) for one in survey.services.values()
+            _beside({"name": one.name} | ({"kind": one.kind} if one.kind else {}), one.attributes)
+            for one in survey.services.values()
         ],
         "edges": [
             _beside({"from": edge.caller, "to": edge.callee, "kind": edge.kind}, edge.attributes)
@@ -147,9 +142,9 @@ def _table(snapshot: Snapshot, table: str, columns: str, reserved: Iterable[str]
     return (_flat(row, reserved) for row in rows)
 
 
-def _rows(snapshot: Snapshot, sql: str) -> Iterator[Record]:
+def _rows(snapshot: Snapshot, sql: str, **parameters: object) -> Iterator[Record]:
     with snapshot.connection.cursor() as cursor:
-        columns = [column[0] for column in cursor.execute(sql).description]
+        columns = [column[0] for column in cursor.execute(sql, parameters).description]
         while batch := cursor.fetchmany(_BATCH_ROWS):
             yield from (dict(zip(columns, row, strict=True)) for row in batch)
 

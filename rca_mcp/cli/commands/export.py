@@ -8,6 +8,7 @@ import typer
 
 from rca_mcp.cli.options import JsonOption, SeedsOption, SuiteArgument
 from rca_mcp.cli.output import console, note, print_json, print_table, say
+from rca_mcp.cli.stopping import stopping_cleanly
 
 if TYPE_CHECKING:
     from rca_mcp.exporters import Outcome
@@ -36,7 +37,8 @@ def command(
     chosen = track(
         instances(suite, seeds), "Exporting", console=screen, transient=True, disable=not screen.is_terminal
     )
-    outcomes = export(chosen, format_name, output)
+    with stopping_cleanly():
+        outcomes = export(chosen, format_name, output)
     if as_json:
         print_json({"format": format_name, "output": output, "incidents": [asdict(one) for one in outcomes]})
     else:

@@ -5,6 +5,7 @@ set -e
 tests=$(dirname "$0")
 logs=${RCA_ROOT:-}/logs/verifier
 mkdir -p "$logs"
+rm -f "$logs/reward.json"
 
 grade=$(python3 -I "$tests/rca.py" grade --json)
 printf '%s\n' "$grade" | tee "$logs/grade.json"
