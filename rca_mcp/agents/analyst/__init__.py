@@ -25,7 +25,7 @@ def play(toolbox: Toolbox) -> Findings:
     findings = inquire(desk, Weights())
     if "suppress" in desk.task and findings.noise_alerts and len(findings.origins) < 2:
         toolbox.call("suppress_alert", alert=findings.noise_alerts[0])
+    if desk.may_act:
+        findings = treat(toolbox, findings)
     diagnose(toolbox, findings)
-    if desk.live and "remediate" in desk.task:
-        treat(toolbox, findings)
     return findings

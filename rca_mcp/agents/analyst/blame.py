@@ -6,7 +6,6 @@ arises in it, and passes the rest to the dependencies that are in trouble too.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -15,6 +14,7 @@ import networkx as nx
 
 from rca_mcp.agents.analyst.case import Case
 from rca_mcp.agents.analyst.clues import Clue, Role, combined
+from rca_mcp.agents.analyst.corroboration import weigh_clues
 from rca_mcp.agents.analyst.weights import Weights
 
 _HARM = (Role.SYMPTOM, Role.FAULT)
@@ -66,19 +66,26 @@ class Profile:
 class Blame:
     """Where the blame for a case comes to rest."""
 
-    def __init__(self, case: Case, clues: Iterable[Clue], weights: Weights) -> None:
+    def __init__(self, case: Case, weights: Weights) -> None:
         self._case, self._weights = case, weights
         found: dict[str, list[Clue]] = {name: [] for name in case.services}
-        for clue in clues:
+        for clue in weigh_clues(case, weights):
             found[clue.service].append(clue)
         self.profiles = {name: Profile(tuple(own)) for name, own in found.items()}
         self.graph = self._dependencies()
         self._witnesses = {name: self._count_witnesses(name) for name in self.profiles}
         self.shares = {name: self._shares(name) for name in self.profiles}
         """For each service, the part of its blame that goes to each other one, and to itself."""
-        self.scores = self.settle(self._initial())
+        self.scores = self._settle(self._initial())
 
-    def settle(self, blame: dict[str, float]) -> dict[str, float]:
+    def reassign(self, shows_in: str, made_by: str) -> None:
+        """Moves the blame for a fault from where it shows to the service whose commit made it."""
+        moved = self.scores[shows_in] * (1 - self._weights.unlikely)
+        self.scores[shows_in] -= moved
+        self.scores[made_by] = self.scores.get(made_by, 0.0) + moved
+        self.scores = _ranked(self.scores)
+
+    def _settle(self, blame: dict[str, float]) -> dict[str, float]:
         """Where `blame` comes to rest, the most first."""
         rested: dict[str, float] = defaultdict(float)
         for _ in range(_MOST_HOPS):
@@ -87,7 +94,7 @@ class Blame:
                 for other, share in self.shares[name].items():
                     (rested if other == name else moving)[other] += amount * share
             blame = moving
-        return dict(sorted(((name, part) for name, part in rested.items() if part), key=lambda one: -one[1]))
+        return _ranked(rested)
 
     def kind(self, service: str) -> str | None:
         """What sort of part `service` is, where the data says."""
@@ -103,14 +110,17 @@ class Blame:
         graph: nx.DiGraph[str] = nx.DiGraph()
         graph.add_nodes_from(self.profiles)
         graph.add_edges_from(
-            (edge.caller, edge.callee)
+            (edge.caller, edge.callee, {"shared": edge.kind != "calls"})
             for edge in self._case.edges
             if edge.caller != edge.callee and {edge.caller, edge.callee} <= self.profiles.keys()
         )
-        for name, profile in self.profiles.items():
-            for other in sorted({other for clue in profile.clues for other in clue.names}):
-                if not nx.has_path(graph, other, name):
-                    graph.add_edge(name, other, named=True)
+        named = {
+            (name, other) for name, one in self.profiles.items() for clue in one.clues for other in clue.names
+        }
+        # A service that names one of its callers is not saying that it depends on it.
+        graph.add_edges_from(
+            [pair for pair in sorted(named) if not nx.has_path(graph, *pair[::-1])], named=True
+        )
         return graph
 
     def _initial(self) -> dict[str, float]:
@@ -145,23 +155,26 @@ class Blame:
 
     def _pull(self, caller: str, callee: str) -> float:
         """How well trouble in `callee` would explain that of `caller`."""
-        mine, theirs = self.profiles[caller], self.profiles[callee]
-        pull = theirs.trouble
-        if self.graph.edges[caller, callee].get("named"):
-            silent = self._case.services[callee].status == "unknown"
-            named = combined(clue.weight for clue in mine.clues if callee in clue.names)
-            pull = combined((pull, named * (1 if silent else pull)))
-        elif not theirs.clues and self._case.services[callee].status == "unknown":
-            pull = self._weights.doubt
-        # Services that fail side by side, with no calls between them, are each a witness against what they share.
-        pull = 1 - math.pow(1 - pull, max(1.0, self._witnesses[callee]))
+        mine, theirs, edge = self.profiles[caller], self.profiles[callee], self.graph.edges[caller, callee]
+        # Infrastructure has no requests of its own to fail, so strain is all that it can show.
+        pull = max(theirs.trouble, theirs.weight(Role.STRAIN)) if edge.get("shared") else theirs.trouble
+        if self._case.services[callee].status == "unknown":
+            named = (clue.weight for clue in mine.clues if callee in clue.names)
+            pull = combined((pull, self._weights.doubt, *named))
+        # Each service that fails beside the caller is a further witness, and so is an error that names it.
+        pull = 1 - math.pow(1 - pull, max(1.0, self._witnesses[callee]) + edge.get("named", 0))
         start, their_start = mine.onset(), theirs.onset(*Role)
-        if (start and their_start and their_start > start + _SAME_TIME) or self.overloads(caller, callee):
-            pull *= self._weights.unlikely
-        return pull
+        too_late = start and their_start and their_start > start + _SAME_TIME
+        return pull * self._weights.unlikely if too_late or self.overloads(caller, callee) else pull
 
     def overloads(self, caller: str, callee: str) -> bool:
-        """Whether `caller` began to ask for more, before `callee` was harmed and not in answer to it."""
+        """Whether `caller` brought on the trouble of `callee`: by asking more of it, or by not draining it."""
         mine, theirs = self.profiles[caller], self.profiles[callee]
         began, harmed = mine.onset(Role.AMPLIFIER), theirs.onset()
+        if self.kind(callee) == "queue" and harmed and (failed := mine.onset()) and failed < harmed:
+            return mine.harm >= theirs.harm / 2
         return bool(began and theirs.weight(Role.LOAD) and (not harmed or began <= harmed))
+
+
+def _ranked(scores: dict[str, float]) -> dict[str, float]:
+    return {name: scores[name] for name in sorted(scores, key=lambda name: -scores[name]) if scores[name]}

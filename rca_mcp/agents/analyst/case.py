@@ -1,8 +1,9 @@
 """Gathering: a first look at the whole system through each tool, within the steps that there are."""
 
 import math
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -13,9 +14,10 @@ from rca_mcp.errors import RcaError
 
 R = TypeVar("R", bound=Reading)
 
-_STEPS_TO_RESPOND = 4
-"""Kept back from the investigation: a diagnosis and three more moves."""
+_STEPS_TO_DIAGNOSE = 2
+_STEPS_TO_ACT = 2
 _MOST_PAGES = 4
+_METRIC_PAGES = 2
 _RESOURCES = ("cpu", "mem")
 
 
@@ -30,7 +32,9 @@ class Desk:
         status = self.briefing[0]
         self.live: bool = status["live"]
         self.task: str = status["task"]
-        self._spare = (status["max_steps"] or math.inf) - status["step"] - _STEPS_TO_RESPOND
+        self.may_act = self.live and "remediate" in self.task
+        reserve = _STEPS_TO_DIAGNOSE + _STEPS_TO_ACT * self.may_act
+        self._spare = (status["max_steps"] or math.inf) - status["step"] - reserve
 
     def pages(self, tool: str, most: int = 1, **arguments: Any) -> Iterator[dict[str, Any]]:
         """Up to `most` pages of a listing. A page costs its step only once it is asked for."""
@@ -65,13 +69,13 @@ def open_case(desk: Desk) -> Case:
     """Takes the first look. On a live system, where each step prolongs the harm, it reads less."""
     status, depth = desk.briefing[0], 1 if desk.live else _MOST_PAGES
     edges = desk.read(readings.Edge, "edges", "check_dependencies", _MOST_PAGES)
-    metrics = list(desk.pages("check_metrics"))
-    patterns = desk.read(readings.Pattern, "patterns", "check_logs", depth, level="warn")
+    metrics = list(_changed_metrics(desk))
+    patterns = _rows(readings.Pattern, "patterns", list(_changed_patterns(desk)))
     operations = desk.read(readings.Operation, "operations", "check_traces")
     changes = desk.read(readings.Change, "changes", "check_changes", depth)
     breaks = [] if desk.live else desk.read(readings.Break, "breaks", "check_logs", view="breaks")
-    if metrics and metrics[0]["changed"] > len(metrics[0]["series"]):
-        # Errors and latency crowd the first page of a wide failure, and push what ran out off it.
+    if metrics and metrics[0]["changed"] > sum(len(page["series"]) for page in metrics):
+        # Errors and latency crowd the first pages of a wide failure, and push what ran out off them.
         metrics += [page for name in _RESOURCES for page in desk.pages("check_metrics", metric=name)]
     return Case(
         summary=status["summary"],
@@ -80,7 +84,7 @@ def open_case(desk: Desk) -> Case:
         alerts=_rows(readings.Alert, "alerts", desk.briefing),
         services={one.name: one for one in _rows(readings.Service, "services", desk.briefing)},
         edges=edges,
-        series=changed(_rows(readings.Series, "series", metrics)),
+        series=_changed(_rows(readings.Series, "series", metrics)),
         patterns=patterns,
         operations=operations,
         changes=changes,
@@ -88,12 +92,38 @@ def open_case(desk: Desk) -> Case:
     )
 
 
-def changed(series: list[readings.Series]) -> list[readings.Series]:
-    """The series that changed, with the first reading of each service's metric."""
+def look_closer(desk: Desk, case: Case, services: list[str]) -> Case:
+    """The case with every changed series of `services`."""
+    own = [
+        one
+        for name in services
+        for one in desk.read(readings.Series, "series", "check_metrics", service=name)
+    ]
+    return replace(case, series=_changed([*case.series, *own]))
+
+
+def _changed_metrics(desk: Desk) -> Iterator[dict[str, Any]]:
+    seen = 0
+    for page in desk.pages("check_metrics", _METRIC_PAGES):
+        yield page
+        seen += len(page["series"])
+        if seen >= page["changed"]:
+            return
+
+
+def _changed_patterns(desk: Desk) -> Iterator[dict[str, Any]]:
+    for page in desk.pages("check_logs", _MOST_PAGES, level="warn"):
+        yield page
+        if any(pattern["change"] == "steady" for pattern in page["patterns"]):
+            return
+
+
+def _changed(series: list[readings.Series]) -> list[readings.Series]:
+    """The series that changed, with the first reading of each metric. Its percentiles count as one."""
     first: dict[tuple[str | None, str], readings.Series] = {}
     for one in series:
         if one.changed_at:
-            first.setdefault((one.service, one.metric), one)
+            first.setdefault((one.service, re.sub(r"\d", "", one.metric)), one)
     return list(first.values())
 
 

@@ -1,7 +1,6 @@
 """Naming the cause: the signature that best fits the clues in and around a service."""
 
-import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from rca_mcp.agents.analyst.blame import Blame, Profile
 from rca_mcp.agents.analyst.case import Case
@@ -60,10 +59,13 @@ def likeliest_cause(case: Case, blame: Blame, service: str) -> Signature | None:
     return best if fits[best] >= _LEAST_FIT else None
 
 
+def first_sign(blame: Blame, service: str, signature: Signature | None) -> datetime:
+    """When the cause first showed in a metric, which may be long before it did harm."""
+    clues = [clue for clue in blame.profiles[service].clues if clue.signal == "metrics"]
+    times = [clue.ts for clue in clues if clue.ts and signature and signature.shows_in(clue.text)]
+    return min([*times, blame.harmed_at(service)])
+
+
 def _fit(signature: Signature, clues: list[tuple[Clue, float]]) -> float:
-    matches = [
-        clue.weighing(closeness)
-        for clue, closeness in clues
-        if re.search(signature.signs, clue.text, re.IGNORECASE)
-    ]
+    matches = [clue.weighing(closeness) for clue, closeness in clues if signature.shows_in(clue.text)]
     return signature.telling * Profile(tuple(sorted(matches, key=lambda clue: -clue.weight))).weight(*Role)

@@ -21,18 +21,12 @@ _LATENCY = re.compile(r"latency|duration|response_?time|wait|p9\d")
 _RESOURCE = re.compile(r"cpu|mem|heap|rss|disk|volume")
 _SHARE = re.compile(r"pct|percent|%|ratio|util")
 _EXHAUSTION = re.compile(r"restart|oom|throttl|pressure|evict|gc_|connections")
-_AMPLIFIED = re.compile(r"retr(y|ies)|attempts|per_(request|call)|outbound_req|miss")
+_AMPLIFIED = re.compile(r"retr(y|ies)|attempts|per_(request|call|query)|outbound_req|miss")
 _LOAD = re.compile(r"(requests|queries)_per_s|[qr]ps")
 _RELAYED = re.compile(
     r"upstream|downstream|deadline|timed? ?out|unavailable|refused|\b5\d\d\b|5xx|will be tried", re.IGNORECASE
 )
-_HALF_ERROR_PERCENT = 3.0
-_HALF_LINES = 3.0
-_HALF_NATS = 4.0
-_HALF_SLOWDOWN_MS = 200.0
-_HALF_TRACES = 2.0
-_HALF_SIGMA_SCORE = 1.5
-"""At each of these, a clue has half the most that its sort can weigh."""
+_STOPPED = re.compile(r"OOM|Evicted|CrashLoop|BackOff|NotReady|(Memory|Disk|PID)Pressure")
 _SATURATED = 0.85
 _QUOTE_CHARS = 240
 
@@ -69,22 +63,27 @@ class Clue:
     quote: str = ""
     """The part of `text` that the system itself wrote."""
 
+    @property
+    def is_latency(self) -> bool:
+        """Whether it is about a metric of latency."""
+        return self.signal == "metrics" and bool(_LATENCY.search(self.quote.lower()))
+
     def weighing(self, share: float) -> "Clue":
         """The clue with that share of its weight."""
         return replace(self, weight=self.weight * share)
 
 
 def find_clues(case: Case, weights: Weights) -> list[Clue]:
-    """Every clue of a case, the heaviest first."""
+    """Every clue of a case."""
     names = Names(case.services)
     clues = [
-        *filter(None, (metric_clue(series, weights) for series in case.series)),
+        *filter(None, (_metric_clue(series, weights) for series in case.series)),
         *_log_clues(case, names, weights),
         *_break_clues(case, weights),
         *(clue for operation in case.operations for clue in _trace_clues(operation, weights)),
         *_notice_clues(case, names, weights),
     ]
-    return sorted((clue for clue in clues if clue.service in case.services), key=lambda clue: -clue.weight)
+    return [clue for clue in clues if clue.service in case.services]
 
 
 def combined(weights: Iterable[float]) -> float:
@@ -92,7 +91,7 @@ def combined(weights: Iterable[float]) -> float:
     return 1 - math.prod(1 - weight for weight in weights)
 
 
-def metric_clue(series: Series, weights: Weights) -> Clue | None:
+def _metric_clue(series: Series, weights: Weights) -> Clue | None:
     """None for a series that only repeats a monitor's view."""
     if not series.service or _ECHO.search(series.metric.lower()):
         return None
@@ -101,7 +100,7 @@ def metric_clue(series: Series, weights: Weights) -> Clue | None:
         f"{one_line(series.metric, 100)} {'rose' if series.peak > series.baseline else 'fell'} from "
         f"{number(series.baseline)} to {number(series.peak)} ({series.shape})"
     )
-    weight *= _saturating(series.score, _HALF_SIGMA_SCORE) ** 0.5
+    weight *= _saturating(series.score, weights.half_change_score) ** 0.5
     return Clue(series.service, "metrics", role, weight, text, series.changed_at, quote=series.metric)
 
 
@@ -110,7 +109,7 @@ def _judge(series: Series, weights: Weights) -> tuple[Role, float]:
     scale = 100 if max(series.peak, series.baseline) <= 1 and not re.search("pct|percent|%", name) else 1
     if (_ERRORS if rose else _SUCCESS).search(name) and not _RESOURCE.search(name):
         percent = abs(series.peak - series.baseline) * scale
-        return Role.SYMPTOM, weights.errors * _saturating(percent, _HALF_ERROR_PERCENT)
+        return Role.SYMPTOM, weights.errors * _saturating(percent, weights.half_error_percent)
     if not rose:
         return (Role.AMPLIFIER, weights.saturation) if "hit" in name else (Role.STRAIN, weights.oddity / 2)
     if _AMPLIFIED.search(name):
@@ -132,8 +131,9 @@ def _log_clues(case: Case, names: Names, weights: Weights) -> Iterator[Clue]:
             continue
         named = names.within(pattern.example) - {pattern.service}
         severe = pattern.level != "warn"
-        role = Role.SYMPTOM if named or _RELAYED.search(pattern.example) else Role.FAULT
-        weight = weights.log * _saturating(added, _HALF_LINES) * (1 if severe else 0.5)
+        relayed = named or _RELAYED.search(pattern.example)
+        role = Role.SYMPTOM if relayed else Role.FAULT
+        weight = weights.log * _saturating(added, weights.half_lines) * (1 if severe else 0.5)
         trend = {"new": ", new", "up": f", {number(pattern.expected_count)} expected"}.get(pattern.change, "")
         text = f"{count(pattern.incident_count, f'{pattern.level} line')}{trend}: "
         text += one_line(pattern.example, _QUOTE_CHARS)
@@ -150,7 +150,7 @@ def _break_clues(case: Case, weights: Weights) -> Iterator[Clue]:
                 f"{found.stopped} of {found.traces} requests stop short (was {found.baseline_stopped} of "
                 f"{found.baseline_traces}) after: {one_line(found.template, _QUOTE_CHARS)}"
             )
-            weight = weights.trace * _saturating(found.surprise, _HALF_NATS)
+            weight = weights.trace * _saturating(found.surprise, weights.half_nats)
             yield Clue(found.service, "traces", Role.FAULT, weight, text, quote=found.template)
 
 
@@ -160,12 +160,16 @@ def _trace_clues(operation: Operation, weights: Weights) -> Iterator[Clue]:
         return
     if operation.added_errors > 0:
         share = operation.added_errors / now.spans
-        weight = weights.trace * _saturating(operation.added_errors, _HALF_TRACES) * _saturating(share, 0.05)
+        weight = (
+            weights.trace
+            * _saturating(operation.added_errors, weights.half_traces)
+            * _saturating(100 * share, weights.half_error_percent)
+        )
         text = f"{now.own_errors} of {count(now.spans, 'span')} of {name} fail with no failed child"
         yield Clue(operation.service, "traces", Role.FAULT, weight, text, now.first_own_error, quote=name)
     if operation.slowed and operation.slow_side and operation.typical_added_ms > 0:
-        weight = weights.trace * _saturating(operation.typical_added_ms, _HALF_SLOWDOWN_MS)
-        weight *= _saturating(now.traces, _HALF_TRACES) * (1 if before else 0.5)
+        weight = weights.trace * _saturating(operation.typical_added_ms, weights.half_slowdown_ms)
+        weight *= _saturating(now.traces, weights.half_traces) * (1 if before else 0.5)
         text = f"{name} takes {number(now.typical_self_ms)} ms of its own"
         text += f" (was {number(before.typical_self_ms)})" if before else ""
         text += (
@@ -185,10 +189,12 @@ def _notice_clues(case: Case, names: Names, weights: Weights) -> Iterator[Clue]:
             text = f"alert: {one_line(alert.message, _QUOTE_CHARS)}"
             yield Clue(alert.service, "alerts", Role.ALARM, weights.event, text, alert.since)
     for change in case.changes:
-        if change.kind == "event" and change.level in ("warn", "error", "fatal"):
-            for service in [change.service] if change.service else sorted(names.within(change.summary)):
-                text = one_line(change.summary, _QUOTE_CHARS)
-                yield Clue(service, "changes", Role.STRAIN, weights.event, text, change.ts)
+        text = one_line(change.summary, _QUOTE_CHARS)
+        # Not every source gives its events a level.
+        role = Role.SYMPTOM if _STOPPED.search(text) else Role.STRAIN
+        if change.kind == "event" and (change.level in ("warn", "error", "fatal") or role is Role.SYMPTOM):
+            for service in [change.service] if change.service else sorted(names.within(text)):
+                yield Clue(service, "changes", role, weights.event, text, change.ts)
 
 
 def _saturating(amount: float, half: float) -> float:

@@ -17,18 +17,27 @@ _INERT_PATH = re.compile(
     r"|Test\.\w+$|\.(md|rst|css|scss|svg|png)$"
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]+")
+_EVERYWHERE = re.compile(
+    "call|client|code|error|exception|failed|from|http|java|line|message|request|response|server|service|status"
+    "|that|this|with"
+)
+"""Words that code and errors share by chance."""
+_DIFF_PAGES = 3
 _MOST_DIFFS = 16
 _LEAST_WORD_CHARS = 4
 
 # The odds that a commit is the culprit are multiplied by these.
 _NEIGHBOUR_ODDS = 0.3
 _UNRECORDED_ODDS = 0.3
+_LATE_ODDS = 0.1
 _INERT_ODDS = 0.05
 _SIGNATURE_ODDS = 8.0
 _RARE_WORD_ODDS = 2.5
 _MOST_WORD_ODDS = 40.0
 _NO_COMMIT_ODDS = 0.3
 _OUTSIDE_CAUSE_ODDS = 1_000.0
+_ROLLOUT = timedelta(minutes=2)
+"""A deploy can show in metrics this long before it is recorded as done."""
 _HALF_AGE = timedelta(minutes=30)
 
 
@@ -68,7 +77,7 @@ def line_up(desk: Desk, history: Sequence[Commit], scene: Scene) -> Lineup:
     if commits and not outside:
         likeliest = sorted(odds, key=lambda sha: -_product(odds[sha]))[:_MOST_DIFFS]
         diffs: dict[str, str] = {}
-        for part in desk.read(Commit, "commits", "query_commits", 2, sha=likeliest):
+        for part in desk.read(Commit, "commits", "query_commits", _DIFF_PAGES, sha=likeliest):
             diffs[part.sha] = f"{diffs.get(part.sha, '')}{part.diff or ''}\n"
         odds = _odds([one.model_copy(update={"diff": diffs.get(one.sha)}) for one in commits], reached, scene)
     innocence = _OUTSIDE_CAUSE_ODDS if outside else _NO_COMMIT_ODDS
@@ -104,9 +113,8 @@ def _owner(commit: Commit, scene: Scene) -> str | None:
 def _odds(commits: Sequence[Commit], reached: dict[str, Rollout], scene: Scene) -> dict[str, list[Evidence]]:
     """Each commit's factors, as evidence whose weight is the factor's logarithm."""
     texts = {one.sha: _changed_text(one) for one in commits}
-    words = {
-        sha: _words(text) & _words(scene.symptoms) - _words(scene.service) for sha, text in texts.items()
-    }
+    telling = _words(scene.symptoms) - _words(" ".join((scene.service, *scene.neighbours)))
+    words = {sha: _words(text) & telling for sha, text in texts.items()}
     users = Counter(word for shared in words.values() for word in shared)
     return {
         one.sha: [
@@ -119,7 +127,7 @@ def _odds(commits: Sequence[Commit], reached: dict[str, Rollout], scene: Scene) 
 
 def _circumstances(commit: Commit, rollout: Rollout, scene: Scene) -> Iterator[Evidence]:
     assert rollout.ts
-    age = (scene.first_sign if rollout.ts <= scene.first_sign else scene.harmed_at) - rollout.ts
+    age = abs(scene.first_sign - rollout.ts)
     odds = (1 if rollout.service == scene.service else _NEIGHBOUR_ODDS) / (1 + age / _HALF_AGE)
     before = (
         f"{(scene.harmed_at - rollout.ts).total_seconds() / 60:.0f} min before {scene.service} was harmed"
@@ -128,12 +136,14 @@ def _circumstances(commit: Commit, rollout: Rollout, scene: Scene) -> Iterator[E
         yield _factor(odds, f"went live in {rollout.service} {before}", rollout.ts)
     else:
         yield _factor(odds * _UNRECORDED_ODDS, f"was made {before}; no deploy of it is recorded", rollout.ts)
+    if rollout.ts > scene.first_sign + _ROLLOUT:
+        yield _factor(_LATE_ODDS, "came after the first sign of the fault")
     if commit.files and all(_INERT_PATH.search(file) for file in commit.files):
         yield _factor(_INERT_ODDS, "touches only files that production doesn't run")
 
 
 def _content(text: str, rarity: dict[str, float], scene: Scene) -> Iterator[Evidence]:
-    if scene.signature and scene.signature.change and re.search(scene.signature.change, text, re.IGNORECASE):
+    if scene.signature and scene.signature.follows_from(text):
         yield _factor(_SIGNATURE_ODDS, f"is the sort of change that brings about {scene.signature.cause}")
     if rarity:
         rarest = sorted(rarity, key=lambda word: -rarity[word])[:5]
@@ -148,7 +158,13 @@ def _changed_text(commit: Commit) -> str:
 
 
 def _words(text: str) -> set[str]:
-    return {word.lower().removesuffix("s") for word in _WORD.findall(text) if len(word) >= _LEAST_WORD_CHARS}
+    """Plain words, and whole identifiers such as `locale_code` with their parts, in any spelling."""
+    words = set()
+    for name in re.findall(r"\w+", text):
+        parts = [part.lower() for part in _WORD.findall(name)]
+        words |= {*parts, "_".join(parts)}
+    stems = (re.sub(r"(?<![su])s$", "", word) for word in words if len(word) >= _LEAST_WORD_CHARS)
+    return {stem for stem in stems if not _EVERYWHERE.fullmatch(stem)}
 
 
 def _factor(odds: float, text: str, ts: datetime | None = None) -> Evidence:

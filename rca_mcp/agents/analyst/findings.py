@@ -28,7 +28,7 @@ class ServiceSuspect(Document):
     """Its share of all suspicion, from 0 to 1. It orders suspects, and is no probability."""
     onset: datetime | None = None
     cause: str | None = None
-    """The entry of the public vocabulary that its symptoms fit best."""
+    """For an origin, the entry of the public vocabulary that its symptoms fit best."""
     evidence: tuple[Evidence, ...] = ()
 
 

@@ -28,6 +28,7 @@ class Service(Reading):
     name: str
     kind: str | None
     status: str
+    error_rate: float | None
 
 
 class Edge(Reading):

@@ -1,11 +1,15 @@
 """Acting on the findings: what the briefing asks for, and no more."""
 
-from typing import Any
+import math
 
 from rca_mcp.agents.analyst.findings import Findings, Origin
+from rca_mcp.agents.analyst.readings import Service
 from rca_mcp.agents.toolbox import Toolbox
 from rca_mcp.moves import NONE
 
+_UNDOING = ("rollback", "config_revert")
+_MOST_ROLLBACKS = 2
+_FAILING_PERCENT = 10.0
 _FILLS_A_DISK = ("debug_logging", "disk_full")
 
 
@@ -27,20 +31,45 @@ def diagnose(toolbox: Toolbox, findings: Findings) -> None:
     )
 
 
-def treat(toolbox: Toolbox, findings: Findings) -> None:
-    """Carries out each origin's remedy."""
-    for origin in findings.origins:
-        for arguments in _actions(findings, origin):
-            toolbox.call("remediate", **arguments)
+def treat(toolbox: Toolbox, findings: Findings) -> Findings:
+    """Carries out the remedies and watches the result. Returns the findings as that result corrects them."""
+    origins = tuple(_cure(toolbox, findings, origin) for origin in findings.origins)
+    failing = _failing(toolbox)
+    if not failing & {origin.service for origin in origins}:
+        # A victim that stays down once all that it depends on is well is stuck, as in a crash or retry loop.
+        explained = {link.target for link in findings.propagation_path if link.source in failing}
+        for service in sorted(failing.intersection(findings.blast_radius) - explained):
+            _act(toolbox, "restart", service)
+    return findings.model_copy(update={"origins": origins})
 
 
-def _actions(findings: Findings, origin: Origin) -> list[dict[str, Any]]:
+def _cure(toolbox: Toolbox, findings: Findings, origin: Origin) -> Origin:
+    """Where undoing the likeliest commit doesn't help, the next is tried, and is the culprit if that does."""
     if not origin.remedy:
-        return []
-    service = origin.service
-    if origin.remedy in ("rollback", "config_revert"):
-        service = next(one.service for one in findings.commits if one.sha == origin.commit) or service
-    actions = [{"action": origin.remedy, "service": service, "target": origin.commit or origin.flag}]
+        return origin
+    suspects = sorted(findings.commits, key=lambda one: one.sha != origin.commit)
+    if origin.remedy not in _UNDOING:
+        _act(toolbox, origin.remedy, origin.service, origin.commit or origin.flag)
+    else:
+        for commit in suspects[: _MOST_ROLLBACKS if len(findings.origins) == 1 else 1]:
+            _act(toolbox, origin.remedy, commit.service, commit.sha)
+            if origin.cause in _FILLS_A_DISK or origin.service not in _failing(toolbox):
+                origin = origin.model_copy(update={"commit": commit.sha})
+                break
     if origin.cause in _FILLS_A_DISK:
-        actions.append({"action": "clear_old_logs", "service": origin.service})
-    return actions
+        _act(toolbox, "clear_old_logs", origin.service)
+    return origin
+
+
+def _act(toolbox: Toolbox, action: str, service: str | None, target: str | None = None) -> None:
+    """Acts, unless that would take the step that the diagnosis needs."""
+    status = toolbox.call("get_status").data
+    if status and status["step"] + 1 < (status["max_steps"] or math.inf):
+        toolbox.call("remediate", action=action, service=service, target=target)
+
+
+def _failing(toolbox: Toolbox) -> set[str]:
+    services = (
+        Service.model_validate(row) for page in toolbox.pages("get_status") for row in page["services"]
+    )
+    return {one.name for one in services if (one.error_rate or 0) >= _FAILING_PERCENT}

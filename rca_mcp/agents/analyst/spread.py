@@ -24,7 +24,7 @@ def find_origins(case: Case, blame: Blame) -> list[str]:
         alerting = any(
             blame.profiles[one].weight(Role.ALARM) for one in (name, *nx.ancestors(blame.graph, name))
         )
-        if alerting and min(profile.harm, profile.own, blame.shares[name][name]) >= _SURELY:
+        if alerting and profile.own >= 2 * _HARMED and min(profile.harm, blame.shares[name][name]) >= _SURELY:
             origins.append(name)
     return origins[:MAX_ORIGINS]
 
@@ -42,9 +42,17 @@ def trace_spread(blame: Blame, origins: list[str]) -> list[Link]:
     return links
 
 
+def find_victims(blame: Blame, origins: list[str], path: list[Link]) -> list[str]:
+    """Those on the path, and those that are harmed but missing from the map, so that no path can reach them."""
+    unmapped = [name for name in nx.isolates(blame.graph) if blame.profiles[name].harm >= _HARMED]
+    names = [*(link.target for link in path), *(unmapped if origins else ())]
+    return [name for name in dict.fromkeys(names) if name not in origins]
+
+
 def noise_alerts(case: Case, blame: Blame, involved: set[str]) -> list[str]:
-    """The firing alerts of services that show no harm."""
-    harmless = {name for name, profile in blame.profiles.items() if profile.harm < _HARMED} - involved
+    """The firing alerts of services that show no harm. One whose errors aren't measured can't be cleared."""
+    measured = {name for name, service in case.services.items() if service.error_rate is not None} - involved
+    harmless = {name for name in measured if blame.profiles[name].harm < _HARMED}
     return [alert.id for alert in case.alerts if alert.state == "firing" and alert.service in harmless]
 
 

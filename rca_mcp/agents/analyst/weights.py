@@ -1,11 +1,11 @@
-"""Every number that the ranking of services depends on. `benchmarks/accuracy.py` shakes them."""
+"""The numbers that the ranking of services depends on. `benchmarks/accuracy.py` shakes them."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Weights:
-    """Each is between 0 and 1. The first group is the most that one clue of its sort can weigh."""
+    """The first group is the most that one clue of its sort can weigh, between 0 and 1."""
 
     errors: float = 0.8
     """A rise in a service's error rate."""
@@ -22,7 +22,15 @@ class Weights:
     event: float = 0.5
     """An alert, or a warning from the infrastructure."""
 
+    # At each of these, a clue has half of that weight.
+    half_change_score: float = 1.5
+    half_error_percent: float = 3.0
+    half_lines: float = 3.0
+    half_nats: float = 4.0
+    half_slowdown_ms: float = 200.0
+    half_traces: float = 2.0
+
     doubt: float = 0.1
     """The claim that a service has on blame with no evidence of its own."""
     unlikely: float = 0.3
-    """What is left of a link that the order of onset, the direction of load or the page speaks against."""
+    """What is left of a clue or a link that other evidence speaks against."""
