@@ -4,7 +4,7 @@ version: 1
 
 causes:
   memory_leak:
-    about: objects are never freed, so memory climbs until a kill
+    about: memory is never freed, and climbs until a kill
     aliases: [memory_leak_webhook_handler, leak, leaks memory, leaking memory, heap leak, unbounded cache]
   n_plus_one_queries:
     about: one query per item instead of one per request
@@ -26,26 +26,26 @@ causes:
     about: code uses a column that the database lacks
     aliases: [missing column, missing table, unapplied migration, migration not run, schema drift]
   incompatible_schema:
-    about: a producer changed its messages; the consumer can't read them
+    about: a producer's new messages break their consumer
     aliases: [incompatible message schema, message schema, schema mismatch, schema change, breaking schema change]
   bad_dependency:
     about: a library bump crashes the process at start
     aliases: [dependency bump, dependency upgrade, library upgrade, incompatible dependency, version conflict]
   removed_initialisation:
-    about: start-up no longer registers something that requests need
+    about: start-up skips a step that requests need
     aliases: [removed initialization, missing initialisation, missing initialization, missing registration,
       removed init, uninitialized, uninitialised]
   broken_token_validation:
     about: valid tokens are rejected
     aliases: [token validation, jwt validation, auth regression, broken auth, broken authentication]
   search_mapping_change:
-    about: a search index's mapping no longer suits its queries
+    about: an index's new mapping breaks its searches
     aliases: [search mapping, mapping change, index mapping, mapping conflict, elasticsearch mapping]
   removed_batching:
     about: single writes exceed a store's write quota
     aliases: [write quota, write quota exceeded, quota exceeded, unbatched writes, write throttling]
   pool_too_small:
-    about: a connection pool was made smaller than its load needs
+    about: a connection pool was cut below its need
     aliases: [connection pool too small, pool exhaustion, connection pool exhaustion, pool exhausted,
       connection pool exhausted, pool size, small pool]
   deadline_too_tight:
@@ -76,7 +76,7 @@ causes:
     about: the resolver is slow or failing
     aliases: [dns, dns failure, dns outage, dns resolver degradation, resolver degradation]
   traffic_surge:
-    about: more requests from outside than a service can take
+    about: more outside traffic than a service can take
     aliases: [traffic spike, load spike, surge, flash crowd, organic traffic, ddos]
   noisy_neighbour:
     about: another workload starves a shared node
@@ -89,7 +89,7 @@ causes:
     about: one bad message blocks a consumer; no commit made it
     aliases: [poison message, poison pill, bad data, bad record, malformed record, corrupt record]
   disk_full:
-    about: logs are never rotated and filled a disk; no commit did it
+    about: unrotated logs filled a disk; no commit did it
     aliases: [disk_full_var_log, disk is full, full disk, no space left, missing log rotation, no log rotation,
       out of disk space, disk exhaustion]
   instance_failure:

@@ -1,6 +1,6 @@
 """The simulator: a YAML file and a seed give an incident whose answer is proven.
 
-A script (`spec`) is drafted (`plot`, `storm`), proven on the causal model (`physics`, `proof`), and then runs
+A script (`spec`) is drawn into a draft (`drafting`), proven on the causal `model` (`proof`), and then runs
 on under the agent's moves (`live`), while `telemetry` renders what monitoring would have seen.
 """
 

@@ -1,28 +1,30 @@
 """Writes the answer key from a draft and its proof."""
 
 import re
+from collections.abc import Iterator
 
 import networkx as nx
 
 from rca_mcp.grading.key import AnswerKey, Evidence, Origin
-from rca_mcp.moves import NONE, Action, Escalation, Link
-from rca_mcp.sim.draft import Draft
-from rca_mcp.sim.formula import fill
+from rca_mcp.moves import NONE, Action, Link
+from rca_mcp.sim.drafting.draft import Draft
+from rca_mcp.sim.drafting.risks import Risk
+from rca_mcp.sim.library import procedures
+from rca_mcp.sim.model.formula import fill
+from rca_mcp.sim.model.topology import Part
 from rca_mcp.sim.proof import Proof
-from rca_mcp.sim.risks import Risk
-from rca_mcp.sim.topology import Part
 from rca_mcp.vocabulary import vocabulary
 
 MAX_SHOWN_CHARS = 40
 _VARIABLE = re.compile(r"\{\{\w+\}\}|\S*\d\S*|[\"'\\\n]")
 
 
-def fixes_of(draft: Draft, wedged: list[Part]) -> tuple[Action | Escalation, ...]:
+def fixes_of(draft: Draft, wedged: list[Part]) -> tuple[Action, ...]:
     """Moves that should together bring lasting recovery. The caller has them rehearsed."""
     spec = draft.script.spec
-    fixes = [_move(action, risk) for risk in draft.guilty for action in spec.fixes or risk.fault.fixes]
-    if spec.suite == "triage":
-        fixes = [Action(action=action, service=draft.guilty[0].origin.name) for action in spec.fixes] or fixes
+    fixes = [
+        _fix(action, risk, spec.suite) for risk in draft.guilty for action in spec.fixes or risk.fault.fixes
+    ]
     return (*fixes, *(Action(action="restart", service=part.name) for part in wedged))
 
 
@@ -34,7 +36,6 @@ def answer_key(draft: Draft, proof: Proof, wedged: list[Part], noise_alerts: tup
     links = [
         link for risk, parts in zip(guilty, proof.harmed, strict=True) for link in _path(risk, parts, draft)
     ]
-    culprits = {risk.sha for risk in guilty}
     return AnswerKey(
         rubric=spec.suite,
         origins=tuple(map(_origin, guilty)),
@@ -42,7 +43,7 @@ def answer_key(draft: Draft, proof: Proof, wedged: list[Part], noise_alerts: tup
         propagation_path=tuple(dict.fromkeys(links)),
         remediation=guilty[0].fault.remediation,
         fixes=fixes_of(draft, wedged),
-        decoys=tuple(sorted({risk.sha for risk in draft.risks if risk.sha and risk.sha not in culprits})),
+        decoys=tuple(_decoys(draft)),
         noise_alerts=noise_alerts,
         evidence=spec.evidence or _evidence(draft, wedged),
         optimal_steps=draft.script.tier.optimal_steps,
@@ -61,12 +62,12 @@ def _origin(risk: Risk) -> Origin:
     )
 
 
-def _move(action: str, risk: Risk) -> Action | Escalation:
-    if action == "escalate":
-        return Escalation(team=str(risk.fault.team), reason=f"{risk.origin.name} is failing")
+def _fix(action: str, risk: Risk, suite: str) -> Action:
     entry = vocabulary().actions[action]
-    suited = [part for part in (risk.site.service, risk.origin) if part.kind in entry.applies_to]
-    target = {"commit": risk.sha, "flag": risk.flag, None: None}[entry.target]
+    suited = [part for part in (risk.origin, risk.site.service) if part.kind in entry.applies_to]
+    # Triage doesn't ask for the commit, so its patches go without one.
+    sha = None if suite == "triage" and not procedures()[action].reverts else risk.sha
+    target = {"commit": sha, "flag": risk.flag, None: None}[entry.target]
     return Action(action=action, service=(suited or [risk.site.service])[0].name, target=target)
 
 
@@ -108,30 +109,33 @@ def _evidence(draft: Draft, wedged: list[Part]) -> tuple[Evidence, ...]:
 
 
 def _debrief(draft: Draft, wedged: list[Part]) -> str:
-    story = []
-    for risk in draft.guilty:
-        words = risk.words | {"sha": (risk.sha or "")[:7]}
-        story.append(" ".join(fill(risk.fault.debrief, words).split()))
-        if risk.sha:
-            story.append(f"Commit {words['sha']} went live at {draft.time_of(risk.start):%H:%M}.")
-        if risk.sha and risk.rise > 0:
-            story.append(
-                f"It lay quiet until {draft.time_of(risk.rise):%H:%M}, when the traffic that it can't "
-                "handle came back; before the deploy, the same traffic did no harm."
-            )
+    story = [sentence for risk in draft.guilty for sentence in _story_of(risk, draft)]
     story += [f"{part.name}'s circuit breaker stuck open, so it also needed a restart." for part in wedged]
-    if draft.dark:
-        story.append(f"{draft.dark.name} sends no telemetry.")
+    story += [f"{part.name} sends no telemetry." for part in filter(None, [draft.dark])]
     story += [f"{part.name}'s clock is {-minutes:.0f} minutes slow." for part, minutes in draft.skew.items()]
-    if decoys := [risk for risk in draft.risks if risk.sha and risk.sha not in {g.sha for g in draft.guilty}]:
-        excuses = {str(risk.sha)[:7]: _excuse(risk, draft) for risk in reversed(decoys)}
-        by_excuse = {
-            why: [sha for sha in excuses if excuses[sha] == why] for why in sorted(set(excuses.values()))
-        }
-        story.append(
-            "Decoys: " + "; ".join(f"{', '.join(of)} ({why})" for why, of in by_excuse.items()) + "."
-        )
+    by_excuse: dict[str, list[str]] = {}
+    for sha, risk in _decoys(draft).items():
+        by_excuse.setdefault(_excuse(risk, draft), []).append(sha[:7])
+    if by_excuse:
+        groups = [f"{', '.join(shas)} ({why})" for why, shas in by_excuse.items()]
+        story.append(f"Decoys: {'; '.join(groups)}.")
     return " ".join(story)
+
+
+def _story_of(risk: Risk, draft: Draft) -> Iterator[str]:
+    words = risk.words | {"sha": (risk.sha or "")[:7]}
+    yield " ".join(fill(risk.fault.debrief, words).split())
+    if risk.sha:
+        yield f"It went live at {draft.time_of(risk.start):%H:%M}."
+    if risk.sha and risk.rise > 0:
+        yield f"It lay quiet until {draft.time_of(risk.rise):%H:%M}, when it first met what it can't handle."
+
+
+def _decoys(draft: Draft) -> dict[str, Risk]:
+    """By sha. A shared library's commit goes by the first of its users."""
+    culprits = {risk.sha for risk in draft.guilty}
+    innocent = {risk.sha: risk for risk in reversed(draft.risks) if risk.sha and risk.sha not in culprits}
+    return dict(sorted(innocent.items()))
 
 
 def _excuse(risk: Risk, draft: Draft) -> str:

@@ -10,14 +10,14 @@ from rca_mcp.errors import InputError, ToolError
 from rca_mcp.grading.key import AnswerKey
 from rca_mcp.incident import Incident
 from rca_mcp.sim.answer import answer_key, fixes_of
-from rca_mcp.sim.chance import Chance
-from rca_mcp.sim.draft import Draft, UnprovenError
+from rca_mcp.sim.drafting.draft import Draft, UnprovenError
+from rca_mcp.sim.drafting.plot import draft_incident
+from rca_mcp.sim.drafting.storm import draft_storm
 from rca_mcp.sim.library import faults, names
 from rca_mcp.sim.live import Live
-from rca_mcp.sim.plot import draft_incident
+from rca_mcp.sim.model.chance import Chance
 from rca_mcp.sim.proof import Proof, prove
 from rca_mcp.sim.spec import FaultSpec, Script, read_script, unknown
-from rca_mcp.sim.storm import draft_storm
 from rca_mcp.sim.telemetry import Telemetry
 from rca_mcp.snapshot import Snapshot
 

@@ -10,9 +10,9 @@ from pydantic import Field, model_validator
 from rca_mcp.documents import Document, load_yaml
 from rca_mcp.errors import nearest
 from rca_mcp.packaged import INCIDENTS
-from rca_mcp.sim.formula import Formula, FormulaText
-from rca_mcp.sim.knobs import AssignmentText
-from rca_mcp.sim.physics import CallSignals, PartSignals
+from rca_mcp.sim.model.formula import Formula, FormulaText
+from rca_mcp.sim.model.knobs import AssignmentText
+from rca_mcp.sim.model.physics import CallSignals, PartSignals
 
 Place = Literal["service", "peer", "consumer"]
 Level = Literal["debug", "info", "warn", "error", "fatal"]

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rca_mcp.moves import Action, Effect, Escalation
-from rca_mcp.sim.chance import Floats
-from rca_mcp.sim.draft import Draft
-from rca_mcp.sim.knobs import NEVER, Change, History
+from rca_mcp.sim.drafting.draft import Draft
+from rca_mcp.sim.model.chance import Floats
+from rca_mcp.sim.model.knobs import NEVER, Change, History
+from rca_mcp.sim.model.physics import HARM, WEDGED_AFTER_MINUTES, Tick
+from rca_mcp.sim.model.recording import Recording
+from rca_mcp.sim.model.topology import INFRASTRUCTURE, Part
 from rca_mcp.sim.operations import Operations, Plan
-from rca_mcp.sim.physics import HARM, WEDGED_AFTER_MINUTES, Tick
 from rca_mcp.sim.proof import Proof, alone
-from rca_mcp.sim.recording import Recording
-from rca_mcp.sim.topology import INFRASTRUCTURE, Part
 
 # Ticks lengthen, so that twelve hours cost as much as twelve minutes.
 OUTLOOK_MINUTES = np.array([0, 1, 2, 3, 4, 6, 10, 16, 26, 45, 120, 360, 720], dtype=float)

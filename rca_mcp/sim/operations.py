@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from rca_mcp.errors import ToolError
 from rca_mcp.moves import Action, Escalation
-from rca_mcp.sim.draft import Draft
-from rca_mcp.sim.formula import Assignment, fill
-from rca_mcp.sim.history import Commit, Deploy, Flip
-from rca_mcp.sim.knobs import Change, Setting, restart_of
+from rca_mcp.sim.drafting.draft import Draft
+from rca_mcp.sim.drafting.history import Commit, Deploy, Flip
+from rca_mcp.sim.drafting.risks import Risk
 from rca_mcp.sim.library import Procedure, procedures
-from rca_mcp.sim.risks import Risk
-from rca_mcp.sim.topology import APPLICATIONS, Part
+from rca_mcp.sim.model.formula import Assignment, fill
+from rca_mcp.sim.model.knobs import Change, Setting, restart_of
+from rca_mcp.sim.model.topology import APPLICATIONS, Part
 from rca_mcp.vocabulary import vocabulary
 
 FAILING_WITHOUT_NEEDED_COMMIT = 0.2
@@ -113,27 +113,21 @@ class Operations:
     def _revert(self, move: Action, procedure: Procedure, service: Part, minute: int) -> Plan:
         if move.target:
             service = self._runner_of(move.target, service)
-        live = [
-            commits
-            for deploy in self._deploys
-            if deploy.service is service
-            and (commits := [c for c in deploy.commits if (service, c.sha) not in self._reverted])
-        ]
-        commits = (
-            [c for of in live for c in of if c.sha == move.target] if move.target else (live or [[]])[-1]
-        )
-        if not commits:
-            what = (
-                f"Commit {move.target[:7]} is already reverted on"
-                if move.target
-                else "No deploy is left to undo on"
-            )
-            raise ToolError(f"{what} {service.name}. check_changes lists the deploys.")
+        commits = self._to_revert(move.target, service)
         shas = tuple(commit.sha for commit in commits)
         plan = self._redeploy(procedure, service, minute, shas)
         plan.begins += [self._do_without(commit, service, minute) for commit in commits]
         plan.ends = [r.change for r in self._draft.risks if r.sha in shas and r.site.service is service]
         return plan
+
+    def _to_revert(self, sha: str | None, service: Part) -> list[Commit]:
+        """One commit, or with no `sha` all that is left of the latest deploy."""
+        for deploy in reversed([deploy for deploy in self._deploys if deploy.service is service]):
+            left = [commit for commit in deploy.commits if (service, commit.sha) not in self._reverted]
+            if commits := [commit for commit in left if sha in (None, commit.sha)]:
+                return commits
+        problem = f"Commit {sha[:7]} is already reverted on" if sha else "No deploy is left to undo on"
+        raise ToolError(f"{problem} {service.name}. check_changes lists the deploys.")
 
     def _do_without(self, commit: Commit, service: Part, minute: int) -> Change:
         harm = Setting("throw", service.at, "+=", FAILING_WITHOUT_NEEDED_COMMIT)

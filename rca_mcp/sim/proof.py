@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rca_mcp.sim.draft import Draft, UnprovenError
-from rca_mcp.sim.knobs import NEVER, History
-from rca_mcp.sim.physics import HARM, Model, State, Tick
-from rca_mcp.sim.recording import Recording
-from rca_mcp.sim.risks import Risk
+from rca_mcp.sim.drafting.draft import Draft, UnprovenError
+from rca_mcp.sim.drafting.risks import Risk
+from rca_mcp.sim.model.knobs import NEVER, History
+from rca_mcp.sim.model.physics import HARM, Model, State, Tick
+from rca_mcp.sim.model.recording import Recording
+from rca_mcp.sim.model.topology import Part
 from rca_mcp.sim.tiers import BASELINE_MINUTES
-from rca_mcp.sim.topology import Part
 
 PAGE_AFTER_MINUTES = 3
 """The episode starts once the paging service has been over its threshold for this long."""

@@ -15,8 +15,8 @@ from rca_mcp.files import read_text
 from rca_mcp.grading.key import Evidence
 from rca_mcp.packaged import INCIDENTS
 from rca_mcp.sim.library import Fault, faults, noises, procedures
+from rca_mcp.sim.model.topology import MAX_PARTS, Name, Topology
 from rca_mcp.sim.tiers import TIERS, Tier
-from rca_mcp.sim.topology import MAX_PARTS, Name, Topology
 
 MAX_DIFF_BYTES = 100_000
 MAX_FAULTS = 3

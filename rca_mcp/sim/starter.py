@@ -8,9 +8,9 @@ from pathlib import Path
 
 from rca_mcp.errors import InputError
 from rca_mcp.files import replacing
-from rca_mcp.sim.formula import fill
 from rca_mcp.sim.generator import draw_until_proven
 from rca_mcp.sim.library import faults
+from rca_mcp.sim.model.formula import fill
 from rca_mcp.sim.spec import read_script, unknown
 from rca_mcp.sim.tiers import TIERS
 

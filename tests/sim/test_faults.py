@@ -8,7 +8,7 @@ import pytest
 from rca_mcp.moves import Action, Escalation
 from rca_mcp.sim import fault_names
 from rca_mcp.sim.library import Fault, faults, names, ordinary_commits, procedures
-from rca_mcp.sim.physics import PAGING_BURN_RATE
+from rca_mcp.sim.model.physics import PAGING_BURN_RATE
 from rca_mcp.vocabulary import squash, vocabulary
 from tests.sim.drawing import drawn, worst_burn
 

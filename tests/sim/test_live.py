@@ -5,7 +5,7 @@ import pytest
 from rca_mcp import open_episode
 from rca_mcp.errors import ToolError
 from rca_mcp.moves import Action
-from rca_mcp.sim.physics import PAGING_BURN_RATE
+from rca_mcp.sim.model.physics import PAGING_BURN_RATE
 from tests.sim.drawing import drawn, firing, proven, worst_burn
 
 LISTED = {

@@ -6,10 +6,10 @@ from statistics import mean
 import pytest
 
 from rca_mcp import open_episode
-from rca_mcp.sim.chance import Chance
-from rca_mcp.sim.plot import draft_incident
+from rca_mcp.sim.drafting.plot import draft_incident
+from rca_mcp.sim.drafting.storm import draft_storm
+from rca_mcp.sim.model.chance import Chance
 from rca_mcp.sim.spec import read_script
-from rca_mcp.sim.storm import draft_storm
 from tests.sim.drawing import STORMS, drawn, path_of, proven
 
 

@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from rca_mcp.sim.chance import Chance
-from rca_mcp.sim.draft import UnprovenError
-from rca_mcp.sim.plot import draft_incident
+from rca_mcp.sim.drafting.draft import UnprovenError
+from rca_mcp.sim.drafting.plot import draft_incident
+from rca_mcp.sim.model.chance import Chance
 from rca_mcp.sim.proof import prove
 from rca_mcp.sim.spec import read_script
 from tests.sim.drawing import path_of, proven

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rca_mcp.sim.chance import Integers, bits, spread, uniform
-from rca_mcp.sim.draft import Draft
-from rca_mcp.sim.formula import fill, split_slots
+from rca_mcp.sim.drafting.draft import Draft
+from rca_mcp.sim.drafting.risks import Risk, Site
+from rca_mcp.sim.drafting.wording import words_for
 from rca_mcp.sim.library import Line, software
-from rca_mcp.sim.risks import Risk, Site
+from rca_mcp.sim.model.chance import Integers, bits, spread, uniform
+from rca_mcp.sim.model.formula import fill, split_slots
+from rca_mcp.sim.model.topology import APPLICATIONS, Part
 from rca_mcp.sim.telemetry.signals import Positions, Signals, positions_of
 from rca_mcp.sim.telemetry.traces import MS_PER_MINUTE, Span
-from rca_mcp.sim.topology import APPLICATIONS, Part
-from rca_mcp.sim.wording import words_for
 
 MAX_LINES_PER_MINUTE = 15
 """Of one template at one site, as a log pipeline's rate limit would have it."""

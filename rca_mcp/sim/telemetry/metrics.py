@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rca_mcp.sim.chance import Bits, Floats, spread, uniform
-from rca_mcp.sim.draft import Draft
-from rca_mcp.sim.formula import Formula, fill
+from rca_mcp.sim.drafting.draft import Draft
+from rca_mcp.sim.drafting.risks import Risk, Site
 from rca_mcp.sim.library import Gauge
-from rca_mcp.sim.physics import ERROR_BUDGET, P99_OVER_MEDIAN
-from rca_mcp.sim.risks import Risk, Site
+from rca_mcp.sim.model.chance import Bits, Floats, spread, uniform
+from rca_mcp.sim.model.formula import Formula, fill
+from rca_mcp.sim.model.physics import ERROR_BUDGET, P99_OVER_MEDIAN
+from rca_mcp.sim.model.topology import APPLICATIONS
 from rca_mcp.sim.telemetry.signals import Positions, Signals, positions_of, timestamps
-from rca_mcp.sim.topology import APPLICATIONS
 from rca_mcp.snapshot import Columns
 
 _RUN_BY_US = (*APPLICATIONS, "database", "cache", "queue", "node", "dns")

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rca_mcp.sim.draft import Draft, UnprovenError
-from rca_mcp.sim.physics import PAGING_BURN_RATE, Model
+from rca_mcp.sim.drafting.draft import Draft, UnprovenError
+from rca_mcp.sim.model.physics import PAGING_BURN_RATE, Model
+from rca_mcp.sim.model.topology import Part
 from rca_mcp.sim.proof import PAGE_AFTER_MINUTES, Proof
 from rca_mcp.sim.telemetry.metrics import Metrics
 from rca_mcp.sim.telemetry.records import Row
 from rca_mcp.sim.telemetry.signals import Signals
-from rca_mcp.sim.topology import Part
 
 P99_OVER_OBJECTIVE = 1.35
 """The p99 latency at which a part's slow requests alone amount to harm."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rca_mcp.sim.live import Live
-from rca_mcp.sim.topology import APPLICATIONS
+from rca_mcp.sim.model.topology import APPLICATIONS
 
 Row = dict[str, Any]
 """Its `ts` is in minutes."""

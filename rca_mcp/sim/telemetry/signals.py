@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rca_mcp.sim.chance import Floats
+from rca_mcp.sim.drafting.risks import Risk, Site
 from rca_mcp.sim.live import Live
-from rca_mcp.sim.recording import Recording
-from rca_mcp.sim.risks import Risk, Site
+from rca_mcp.sim.model.chance import Floats
+from rca_mcp.sim.model.recording import Recording
 
 MICROSECONDS_PER_MINUTE = 60_000_000
 

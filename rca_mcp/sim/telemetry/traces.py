@@ -9,14 +9,14 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from rca_mcp.sim.draft import Draft
-from rca_mcp.sim.formula import fill
+from rca_mcp.sim.drafting.draft import Draft
+from rca_mcp.sim.drafting.risks import Risk
+from rca_mcp.sim.drafting.wording import words_for
 from rca_mcp.sim.library import software
-from rca_mcp.sim.physics import HARM, POOL_WAIT_MS
-from rca_mcp.sim.risks import Risk
+from rca_mcp.sim.model.formula import fill
+from rca_mcp.sim.model.physics import HARM, POOL_WAIT_MS
+from rca_mcp.sim.model.topology import APPLICATIONS, Call, Part
 from rca_mcp.sim.telemetry.signals import Signals, timestamps
-from rca_mcp.sim.topology import APPLICATIONS, Call, Part
-from rca_mcp.sim.wording import words_for
 from rca_mcp.snapshot import Columns
 
 TRACES_PER_MINUTE, TRACES_PER_BAD_MINUTE = 2, 5

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rca_mcp.sim.chance import Floats
-from rca_mcp.sim.physics import CallSignals, PartSignals, Tick
+from rca_mcp.sim.model.chance import Floats
+from rca_mcp.sim.model.physics import CallSignals, PartSignals, Tick
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import PlainValidator
 
-from rca_mcp.sim.chance import Floats
-from rca_mcp.sim.formula import Assignment
+from rca_mcp.sim.model.chance import Floats
+from rca_mcp.sim.model.formula import Assignment
 
 UNLIMITED = 1e9
 NEVER = -math.inf

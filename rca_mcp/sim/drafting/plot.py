@@ -3,17 +3,17 @@
 import math
 from itertools import cycle
 
-from rca_mcp.sim.chance import Chance
-from rca_mcp.sim.clutter import Clutter
-from rca_mcp.sim.draft import Draft
-from rca_mcp.sim.history import Repository
-from rca_mcp.sim.risks import Risk
+from rca_mcp.sim.drafting.clutter import Clutter
+from rca_mcp.sim.drafting.draft import Draft
+from rca_mcp.sim.drafting.history import Repository
+from rca_mcp.sim.drafting.risks import Risk
+from rca_mcp.sim.drafting.stage import Stage, set_stage
+from rca_mcp.sim.drafting.suspects import Lineup
+from rca_mcp.sim.drafting.wording import flag_name
+from rca_mcp.sim.model.chance import Chance
+from rca_mcp.sim.model.topology import APPLICATIONS, Part
 from rca_mcp.sim.spec import CommitSpec, Script
-from rca_mcp.sim.stage import Stage, set_stage
-from rca_mcp.sim.suspects import Lineup
 from rca_mcp.sim.tiers import BASELINE_MINUTES, LAST_CHANGE_MINUTES, LONGEST_LEAD_MINUTES
-from rca_mcp.sim.topology import APPLICATIONS, Part
-from rca_mcp.sim.wording import flag_name
 
 FLAGGED_SHARE = 0.2
 

@@ -12,12 +12,12 @@ from random import Random
 
 import numpy as np
 
-from rca_mcp.sim.chance import Floats
-from rca_mcp.sim.formula import Assignment, fill, round_up
-from rca_mcp.sim.knobs import Change, Setting
+from rca_mcp.sim.drafting.wording import words_for
 from rca_mcp.sim.library import Diff, Fault
-from rca_mcp.sim.topology import Call, Part, System
-from rca_mcp.sim.wording import words_for
+from rca_mcp.sim.model.chance import Floats
+from rca_mcp.sim.model.formula import Assignment, fill, round_up
+from rca_mcp.sim.model.knobs import Change, Setting
+from rca_mcp.sim.model.topology import Call, Part, System
 
 EARLIER_WAVE = (3, 11)
 """The minutes in which the same pressure came before any deploy, and did no harm."""

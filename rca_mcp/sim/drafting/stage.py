@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from random import Random
 
-from rca_mcp.sim.chance import Chance
-from rca_mcp.sim.landscape import generate_topology
+from rca_mcp.sim.drafting.landscape import generate_topology
+from rca_mcp.sim.drafting.risks import Risk, Site, place, sites_of
 from rca_mcp.sim.library import Fault, faults
-from rca_mcp.sim.risks import Risk, Site, place, sites_of
+from rca_mcp.sim.model.chance import Chance
+from rca_mcp.sim.model.topology import APPLICATIONS, LANGUAGES, Part, PartSpec, System, Topology
 from rca_mcp.sim.spec import FaultSpec, Script
-from rca_mcp.sim.topology import APPLICATIONS, LANGUAGES, Part, PartSpec, System, Topology
 
 LEAST_RELIANCE = 0.3
 """A fault sits where at least this share of the paging service's requests would feel it."""
@@ -127,16 +127,21 @@ def _renamed(
     return topology.model_copy(update={"services": services})
 
 
+def _needs(fault: Fault) -> str:
+    languages = sorted({diff.language or "" for diff in fault.diffs})
+    needs = f"a {' or '.join(fault.service)}"
+    needs += f" in {' or '.join(languages)} (or your own diff)" if languages and languages[0] else ""
+    needs += f" that calls a {' or '.join(fault.peer)}" if fault.peer else ""
+    needs += ", with a worker that consumes the queue" if fault.consumed else ""
+    needs += ", as its main caller" if fault.main_caller else ""
+    return f"{needs}, on which {LEAST_RELIANCE:.0%} of the paging service's requests rely"
+
+
 def _no_site(script: Script, system: System) -> Exception:
     for n, pin in enumerate(script.spec.faults):
         fault = faults()[pin.fault]
         if not any(stage.sites(pin.fault, fault, pin) for stage in _stages(script, system, Random(0))):
-            needs = f"a {' or '.join(fault.service)}"
-            languages = sorted({diff.language or "" for diff in fault.diffs})
-            needs += f" in {' or '.join(languages)} (or your own diff)" if languages and languages[0] else ""
-            needs += f" that calls a {' or '.join(fault.peer)}" if fault.peer else ""
-            needs += ", with a worker that consumes the queue" if fault.consumed else ""
-            needs += ", as its main caller" if fault.main_caller else ""
-            cause = f"{pin.fault} needs {needs}, on which {LEAST_RELIANCE:.0%} of the paging service's requests rely"
-            return script.file.mistake(("faults", n), cause + "; change the service or the topology")
+            return script.file.mistake(
+                ("faults", n), f"{pin.fault} needs {_needs(fault)}; change the service or the topology"
+            )
     return script.file.mistake(("topology",), "needs a gateway, service or worker that relies on every fault")

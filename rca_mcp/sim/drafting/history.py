@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
 
-from rca_mcp.sim.formula import fill
+from rca_mcp.sim.drafting.risks import Risk
+from rca_mcp.sim.drafting.wording import words_for
 from rca_mcp.sim.library import Diff, names, ordinary_commits
-from rca_mcp.sim.risks import Risk
+from rca_mcp.sim.model.formula import fill
+from rca_mcp.sim.model.topology import Part
 from rca_mcp.sim.spec import CommitSpec
-from rca_mcp.sim.topology import Part
-from rca_mcp.sim.wording import words_for
 
 OLDEST_COMMIT_MINUTE = -240
 MINUTES_BETWEEN_DEPLOYS, BUILD_MINUTES = 9, 4

@@ -6,7 +6,7 @@ from itertools import count
 from random import Random
 
 from rca_mcp.sim.library import names
-from rca_mcp.sim.topology import LANGUAGES, PartSpec, Topology
+from rca_mcp.sim.model.topology import LANGUAGES, PartSpec, Topology
 
 MAX_TIER = 3
 APPLICATION_SHARE = 0.42

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from rca_mcp.sim.chance import Chance
-from rca_mcp.sim.history import Flip, Repository
-from rca_mcp.sim.knobs import Change, restart_of
-from rca_mcp.sim.risks import Risk
+from rca_mcp.sim.drafting.history import Flip, Repository
+from rca_mcp.sim.drafting.risks import Risk
+from rca_mcp.sim.model.chance import Chance
+from rca_mcp.sim.model.knobs import Change, restart_of
+from rca_mcp.sim.model.topology import Part, System
 from rca_mcp.sim.spec import Script
-from rca_mcp.sim.topology import Part, System
 
 _FIRST_MONDAY = datetime(2026, 1, 5)
 

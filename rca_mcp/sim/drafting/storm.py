@@ -10,14 +10,14 @@ from random import Random
 
 import networkx as nx
 
-from rca_mcp.sim.chance import Chance
-from rca_mcp.sim.draft import Draft, UnprovenError
+from rca_mcp.sim.drafting.draft import Draft, UnprovenError
+from rca_mcp.sim.drafting.plot import add_ordinary_history, open_draft
+from rca_mcp.sim.drafting.risks import Site
+from rca_mcp.sim.drafting.stage import set_stage
 from rca_mcp.sim.library import faults
-from rca_mcp.sim.plot import add_ordinary_history, open_draft
-from rca_mcp.sim.risks import Site
+from rca_mcp.sim.model.chance import Chance
+from rca_mcp.sim.model.topology import Part, System
 from rca_mcp.sim.spec import Script
-from rca_mcp.sim.stage import set_stage
-from rca_mcp.sim.topology import Part, System
 
 FEWEST_EXPLANATIONS = 3
 MAX_ALERT_SETS = 200

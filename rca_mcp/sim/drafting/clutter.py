@@ -1,15 +1,15 @@
 """All that muddies an incident without being to blame: flag flips, noise alerts, stray errors, bad clocks."""
 
-from rca_mcp.sim.draft import Draft
-from rca_mcp.sim.history import Flip
-from rca_mcp.sim.knobs import Change, Setting
+from rca_mcp.sim.drafting.draft import Draft
+from rca_mcp.sim.drafting.history import Flip
+from rca_mcp.sim.drafting.risks import Risk, Site
+from rca_mcp.sim.drafting.stage import Stage
+from rca_mcp.sim.drafting.suspects import Lineup
+from rca_mcp.sim.drafting.wording import flag_name, words_for
 from rca_mcp.sim.library import noises
-from rca_mcp.sim.risks import Risk, Site
-from rca_mcp.sim.stage import Stage
-from rca_mcp.sim.suspects import Lineup
+from rca_mcp.sim.model.knobs import Change, Setting
+from rca_mcp.sim.model.topology import APPLICATIONS, Part
 from rca_mcp.sim.tiers import BASELINE_MINUTES, LAST_CHANGE_MINUTES
-from rca_mcp.sim.topology import APPLICATIONS, Part
-from rca_mcp.sim.wording import flag_name, words_for
 
 PLAIN_FLIPS = 2
 NEAR_WEIGHT = 4

@@ -3,11 +3,11 @@
 from itertools import cycle
 from random import Random
 
-from rca_mcp.sim.draft import UnprovenError
+from rca_mcp.sim.drafting.draft import UnprovenError
+from rca_mcp.sim.drafting.risks import Risk, Site, measures_of
+from rca_mcp.sim.drafting.stage import Stage
 from rca_mcp.sim.library import Line, faults
-from rca_mcp.sim.risks import Risk, Site, measures_of
 from rca_mcp.sim.spec import FaultSpec
-from rca_mcp.sim.stage import Stage
 from rca_mcp.sim.tiers import NO_COMMIT_SHARE, Tier
 
 LIBRARY_SHARE = 0.6

@@ -8,24 +8,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rca_mcp.sim.chance import Chance, Floats, spread, uniform
-from rca_mcp.sim.formula import round_up
-from rca_mcp.sim.knobs import Change, History, turn
-from rca_mcp.sim.topology import System
+from rca_mcp.sim.model.chance import Chance, Floats, spread, uniform
+from rca_mcp.sim.model.formula import round_up
+from rca_mcp.sim.model.knobs import Change, History, turn
+from rca_mcp.sim.model.topology import System
 
 ERROR_BUDGET = 0.002
 PAGING_BURN_RATE = 14.4
 HARM = ERROR_BUDGET * PAGING_BURN_RATE
 """A part suffers when more than this share of its requests fail or are slow."""
 P99_OVER_MEDIAN = 99**0.25
-GC_FROM_PCT, GC_PAUSE_MS = 72, 3500
+GC_FROM_PCT, GC_PAUSE_MS, GC_CPU = 72, 3500, 0.3
+MOST_QUEUEING_AT, MOST_FAILING = 0.9, 0.97
 OVERLOAD_WAIT_MS, POOL_WAIT_MS = 1500, 1000
 SLOWEST_MEDIAN_MS = 9500
 """Servers cut requests off at 30 s, which is the p99 of this median."""
 DOWN_AFTER_KILL, BACK_UP_PER_MINUTE = 0.7, 0.3
 FAILING_WHEN_FULL, FAILING_WHEN_WEDGED = 0.6, 0.4
 STRAIN_FROM, WEDGED_AFTER_MINUTES = 0.04, 6
-DRAINED_PER_MINUTE = 2
+STALLED_FROM, DRAINED_PER_MINUTE = 0.1, 2
 MINUTES_PER_DAY = 1440
 
 Knobs = Mapping[str, Floats]
@@ -170,6 +171,7 @@ class Model:
         self.objective_ms = np.array([round_up(5 * ms + 60) for ms in tick.parts.latency_ms[:, 0]], float)
 
     def _tick(self, was: State, knobs: Knobs, minutes: float) -> Tick:
+        """Load, then what it fills, then each part's own time and errors, then what its callers see."""
         running = 1 - knobs["restart"]
         miss = knobs["reuse_s"] / (knobs["reuse_s"] + knobs["ttl_s"])
         calls = knobs["calls"] + knobs["lookups"] * miss
@@ -187,14 +189,14 @@ class Model:
         strain = (was.strain + knobs["brittle"] * minutes * (was.upstream > STRAIN_FROM)) * running
         wedged = 1.0 * (strain >= WEDGED_AFTER_MINUTES)
 
-        own_ms = knobs["work_ms"] / (1 - np.minimum(utilisation, 0.9))
-        own_ms += shed * OVERLOAD_WAIT_MS + gc * gc * GC_PAUSE_MS
+        queueing = 1 / (1 - np.minimum(utilisation, MOST_QUEUEING_AT))
+        own_ms = knobs["work_ms"] * queueing + shed * OVERLOAD_WAIT_MS + gc * gc * GC_PAUSE_MS
         own_error = knobs["throw"] + knobs["crash"] + shed + down + blocked
-        own_error = np.minimum(own_error + full * FAILING_WHEN_FULL + wedged * FAILING_WHEN_WEDGED, 0.97)
+        own_error = np.minimum(
+            own_error + full * FAILING_WHEN_FULL + wedged * FAILING_WHEN_WEDGED, MOST_FAILING
+        )
 
-        pool = knobs["pool"] * knobs["replicas"].take(self._caller, 0)
-        wanted = flow * was.spent_ms / 1000 + knobs["held"]
-        starved = 1 - pool / np.maximum(wanted, pool)
+        pool, in_use, starved = self._fill_pools(was, knobs, flow)
         throttled = 1 - knobs["quota"] / np.maximum(flow, knobs["quota"])
         refused = knobs["reject"] + throttled + knobs["flake"] ** (knobs["retries"] + 1)
         waiting_ms = own_ms + self._out_of @ (starved * POOL_WAIT_MS)
@@ -203,7 +205,7 @@ class Model:
         retryable = np.minimum(knobs["flake"] + shed.take(self._callee, 0), 1)
         attempts = 1 + knobs["retries"] * knobs["eagerness"] * retryable
 
-        cpu = utilisation + knobs["burn"] + 0.3 * gc
+        cpu = utilisation + knobs["burn"] + GC_CPU * gc
         slow = beyond(latency_ms, self.objective_ms[:, None])
         # fmt: off
         return Tick(
@@ -213,13 +215,14 @@ class Model:
             ),
             CallSignals(
                 flow, calls, attempts, seen_ms, knobs["timeout_ms"], late, refused, fail, starved, throttled,
-                np.minimum(wanted, pool), pool, miss,
+                in_use, pool, miss,
             ),
             State(kept, hoarded, written, backlog, strain, down, shed, error, upstream, attempts, spent_ms),
         )
         # fmt: on
 
     def _flow_down(self, demand: Floats, per_request: Floats) -> tuple[Floats, Floats]:
+        """Each pass settles one more level of the graph, as in `_flow_back`."""
         load = demand
         for _ in range(self.system.depth):
             flow = load.take(self._caller, 0) * per_request
@@ -239,13 +242,19 @@ class Model:
         carried, survives = (1 - late) * np.maximum(1 - lost, 0), 1 - own_error
         for _ in range(self.system.depth):
             fail = 1 - carried * (1 - error.take(self._callee, 0))
-            upstream = np.minimum(self._out_of.dot(fail * knobs["share"]), 0.97)
+            upstream = np.minimum(self._out_of.dot(fail * knobs["share"]), MOST_FAILING)
             error = own_error + survives * upstream
         return latency_ms, error, upstream, seen_ms, spent_ms, late, fail
 
+    def _fill_pools(self, was: State, knobs: Knobs, flow: Floats) -> tuple[Floats, Floats, Floats]:
+        """By Little's law, calls in progress are their rate times their duration."""
+        pool = knobs["pool"] * knobs["replicas"].take(self._caller, 0)
+        wanted = flow * was.spent_ms / 1000 + knobs["held"]
+        return pool, np.minimum(wanted, pool), 1 - pool / np.maximum(wanted, pool)
+
     def _fill_queues(self, was: State, knobs: Knobs, minutes: float) -> tuple[Floats, Floats]:
         stalled = was.error.take(self._consumer, 0) * self._is_consumed
-        growth = np.where(stalled > 0.1, stalled, -DRAINED_PER_MINUTE)
+        growth = np.where(stalled > STALLED_FROM, stalled, -DRAINED_PER_MINUTE)
         backlog = np.minimum(np.maximum(was.backlog + growth * minutes, 0), knobs["buffer"])
         return backlog, stalled * (backlog >= knobs["buffer"])
 

@@ -4,7 +4,7 @@ import re
 from random import Random
 
 from rca_mcp.sim.library import names
-from rca_mcp.sim.topology import Part
+from rca_mcp.sim.model.topology import Part
 
 _PLAIN_NOUNS = ("record", "account", "document", "request")
 

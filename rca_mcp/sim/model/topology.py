@@ -12,8 +12,8 @@ from pydantic import AfterValidator, Field, field_validator
 
 from rca_mcp.documents import Document, Location
 from rca_mcp.errors import nearest
-from rca_mcp.sim.chance import Chance, Floats
-from rca_mcp.sim.knobs import CALL_KNOBS, PART_KNOBS
+from rca_mcp.sim.model.chance import Chance, Floats
+from rca_mcp.sim.model.knobs import CALL_KNOBS, PART_KNOBS
 
 MAX_PARTS, MAX_CALLS, MAX_DEPTH = 1000, 4000, 16
 TUNABLE = ("work_ms", "busy", "throw", "resident", "stored", "buffer", "hoard")
