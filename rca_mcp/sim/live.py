@@ -135,8 +135,8 @@ class Live:
         ticks = list(self.model.run(state, [*self._given, *self._made, *begins], histories, edges))
         burden = np.array([self._burden(tick) for tick in ticks])
         so_far = (burden * np.diff(edges)[:, None]).cumsum(0) / OUTLOOK_MINUTES[1:, None]
-        suffers = (np.array([tick.parts.bad for tick in ticks])[:, self._users] > HARM).any(1)
-        return _Outlook(so_far[:NEAR_TICKS], suffers[0], ~suffers[SETTLED_TICKS:].any(0))
+        worst = np.array([tick.parts.bad[self._users].max(0) for tick in ticks])
+        return _Outlook(so_far[:NEAR_TICKS], worst[0] > HARM, worst[SETTLED_TICKS:].max(0) <= HARM)
 
     def _burden(self, tick: Tick) -> Floats:
         """By history. Shares of requests level off near 1, so it also counts what eases before they do."""

@@ -141,7 +141,6 @@ def _no_site(script: Script, system: System) -> Exception:
     for n, pin in enumerate(script.spec.faults):
         fault = faults()[pin.fault]
         if not any(stage.sites(pin.fault, fault, pin) for stage in _stages(script, system, Random(0))):
-            return script.file.mistake(
-                ("faults", n), f"{pin.fault} needs {_needs(fault)}; change the service or the topology"
-            )
+            cause = f"{pin.fault} needs {_needs(fault)}; change the service or the topology"
+            return script.file.mistake(("faults", n), cause)
     return script.file.mistake(("topology",), "needs a gateway, service or worker that relies on every fault")
