@@ -42,11 +42,16 @@ class Break:
         return apart - _likelihood(self.stopped + self.baseline_stopped, self.traces + self.baseline_traces)
 
 
+def sampling(survey: Survey) -> int:
+    """Breaks are counted in one of this many traces."""
+    sql = f"SELECT 1 + count(trace_id) // {_MOST_LINES} FROM logs"
+    return survey.remember("trace sampling", ("logs",), lambda: int(survey.snapshot.rows(sql)[0][0]))
+
+
 def find_breaks(
     survey: Survey, condition: Condition, window: Window, baseline_until: datetime
 ) -> list[Break]:
     """The breaks after lines that meet `condition`, the surest first."""
-    ((lines,),) = survey.snapshot.rows("SELECT count(trace_id) FROM logs")
     rows = survey.snapshot.rows(
         f"""
         WITH steps AS (
@@ -56,7 +61,7 @@ def find_breaks(
                    -- Two statements in a row may share a template, as the start and the end of a timer do.
                    coalesce(lag(pattern_id) OVER run = pattern_id, false) AS repeats
             FROM logs
-            WHERE trace_id IS NOT NULL AND ts IS NOT NULL AND hash(trace_id) % {1 + lines // _MOST_LINES} = 0
+            WHERE trace_id IS NOT NULL AND ts IS NOT NULL AND hash(trace_id) % {sampling(survey)} = 0
             WINDOW run AS (PARTITION BY trace_id, service ORDER BY ts, rowid)
         ), visits AS (
             -- A trace counts once, since the turns of a loop are not independent evidence.

@@ -4,11 +4,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rca_mcp.analysis.survey import Survey, attributes_of
-from rca_mcp.analysis.window import Window
+from rca_mcp.analysis.window import Window, from_micros
 
 Trend = Literal["new", "up", "down", "vanished", "steady", "no baseline"]
 
+_NO_TIME = 2**62
+_ERROR = 2
+_SEVERITY_WEIGHTS = np.array([1, 2.2, 3, 4])
+"""By severity: below a warning, warning, error and fatal."""
 _CROWDING = 0.2
 """How much each further pattern of one service and level is marked down, so that none fills the page."""
 
@@ -53,81 +60,116 @@ class Ranking:
     error_count: int
 
 
+@dataclass(frozen=True, eq=False)
+class _Counts:
+    """One entry per pattern. Only numbers cross into NumPy; names are fetched for one page."""
+
+    source: NDArray[np.uint64]
+    """The same for all patterns of one service and level."""
+    severity: NDArray[np.int32]
+    total: NDArray[np.int64]
+    usual: NDArray[np.int64]
+    late: NDArray[np.int64]
+    first: NDArray[np.int64]
+    last: NDArray[np.int64]
+    example: NDArray[np.int64]
+
+
 def rank_patterns(
     survey: Survey, condition: Condition, window: Window, baseline_until: datetime, page: range
 ) -> Ranking:
     """The patterns of the lines that meet `condition`, from rank `page.start` to `page.stop`."""
-    before = after = 0.0
-    if coverage := survey.coverage("logs"):
-        before = coverage.between(None, baseline_until)
-        after = coverage.between(max(baseline_until, window.since or baseline_until), window.until)
+    counts = _count(survey, condition, window, baseline_until)
+    scale = _scale(survey, window, baseline_until)
+    trends = _trends(counts, scale)
+    order = _order(counts, trends, scale)
+    chosen = order[page.start : page.stop].tolist()
+    if not chosen:
+        return Ranking([], 0, 0, 0)
+    examples = _examples(survey, counts.example[chosen].tolist())
+    patterns = []
+    for index in chosen:
+        service, level, pattern_id, template, message, attributes = examples[int(counts.example[index])]
+        total, usual, late = (int(column[index]) for column in (counts.total, counts.usual, counts.late))
+        times = (counts.first[index], counts.last[index])
+        first, last = (None if time == _NO_TIME else from_micros(time) for time in times)
+        figures = (total, usual, late, usual * scale, trends[index].item(), first, last)
+        patterns.append(
+            Pattern(service, level, pattern_id, *figures, template, message, attributes_of(attributes))
+        )
+    errors = counts.total[counts.severity >= _ERROR].sum()
+    return Ranking(patterns, len(order), int(counts.total.sum()), int(errors))
+
+
+def _count(survey: Survey, condition: Condition, window: Window, baseline_until: datetime) -> _Counts:
     # Lines are grouped by their side of the baseline and of the window first: that is the only pass
     # over all of them, and plain aggregates are much quicker there than filtered ones.
-    rows = survey.snapshot.rows(
+    columns = survey.snapshot.arrays(
         f"""
-        WITH parts AS (
-            SELECT service, level, pattern_id, coalesce(ts < $baseline_until, false) AS early,
-                   coalesce({window.sql}, false) AS inside,
+        SELECT hash(service, level) AS source,
+               CASE level WHEN 'fatal' THEN 3 WHEN 'error' THEN 2 WHEN 'warn' THEN 1 ELSE 0 END AS severity,
+               sum(lines * inside)::BIGINT AS total, sum(lines * early)::BIGINT AS usual,
+               sum(lines * inside * (1 - early))::BIGINT AS late,
+               coalesce(epoch_us(min(first)), {_NO_TIME}) AS first,
+               coalesce(epoch_us(max(last)), {_NO_TIME}) AS last,
+               arg_max(example, inside * 2 - early) AS example
+        FROM (
+            SELECT service, level, pattern_id, coalesce(ts < $baseline_until, false)::INT AS early,
+                   coalesce({window.sql}, false)::INT AS inside,
                    count(*) AS lines, min(ts) AS first, max(ts) AS last, max(rowid) AS example
             FROM logs WHERE ({condition.sql}) AND ({window.sql} OR ts < $baseline_until) GROUP BY ALL
-        ), counted AS (
-            SELECT service, level, pattern_id,
-                   sum(lines * inside::INT)::BIGINT AS total,
-                   sum(lines * early::INT)::BIGINT AS usual,
-                   sum(lines * (inside AND NOT early)::INT)::BIGINT AS late,
-                   usual * $scale::DOUBLE AS expected,
-                   CASE WHEN NOT $compare OR max(last) IS NULL THEN 'no baseline'
-                        WHEN usual = 0 THEN 'new'
-                        WHEN late = 0 AND expected >= 4 THEN 'vanished'
-                        WHEN late > 2 * expected AND late - expected > 3 * sqrt(expected + $scale + 1) THEN 'up'
-                        WHEN late < expected / 2 AND expected - late > 3 * sqrt(expected + expected * $scale)
-                            THEN 'down'
-                        ELSE 'steady' END AS trend,
-                   min(first) AS first_seen, max(last) AS last_seen,
-                   arg_max(example, inside::INT * 2 - early::INT) AS example_row
-            FROM parts GROUP BY service, level, pattern_id
-        ), weighed AS (
-            -- An error that has become rare is no more alarming than any other line that has.
-            SELECT *, CASE WHEN trend IN ('vanished', 'down') THEN 1 WHEN level = 'fatal' THEN 4
-                           WHEN level = 'error' THEN 3 WHEN level = 'warn' THEN 2.2 ELSE 1 END
-                    * CASE trend WHEN 'steady' THEN 0.2 + ln(1 + total) / 50
-                                 WHEN 'no baseline' THEN 1 + ln(1 + total) / 4
-                                 ELSE 1 + abs(ln((late + 0.5) / (expected + 0.5))) / 2 END AS weight
-            FROM counted WHERE total > 0 OR trend = 'vanished'
-        )
-        SELECT service, level, pattern_id, total, usual, late, expected, trend, first_seen, last_seen,
-               example_row, count(*) OVER (), sum(total) OVER (),
-               sum(CASE WHEN level IN ('error', 'fatal') THEN total ELSE 0 END) OVER ()
-        FROM weighed
-        ORDER BY
-            weight / (1 + {_CROWDING} * (
-                row_number() OVER (PARTITION BY service, level ORDER BY weight DESC, first_seen, pattern_id) - 1
-            )) DESC,
-            first_seen, service, level, pattern_id
-        LIMIT {len(page)} OFFSET {page.start}
+        ) GROUP BY service, level, pattern_id
         """,
         baseline_until=baseline_until,
-        compare=before > 0 and after > 0,
-        scale=after / before if before else 0.0,
         **window.parameters,
         **condition.parameters,
     )
-    if not rows:
-        return Ranking([], 0, 0, 0)
-    examples = _examples(survey, [row[10] for row in rows])
-    patterns = [Pattern(*(row[:10] + examples[row[10]])) for row in rows]
-    return Ranking(patterns, *rows[0][11:])
+    return _Counts(**columns)
 
 
-def _examples(survey: Survey, row_ids: list[int]) -> dict[int, tuple[str, str, dict[str, Any]]]:
+def _scale(survey: Survey, window: Window, baseline_until: datetime) -> float:
+    """The time after the baseline, in baselines; 0 when either is missing, so that nothing can be compared."""
+    coverage = survey.coverage("logs")
+    if not coverage or not (before := coverage.between(None, baseline_until)):
+        return 0.0
+    return coverage.between(max(baseline_until, window.since or baseline_until), window.until) / before
+
+
+def _trends(counts: _Counts, scale: float) -> NDArray[np.str_]:
+    """Up and down take a factor of two, and three standard deviations of a Poisson count."""
+    late, expected = counts.late, counts.usual * scale
+    tests: dict[Trend, NDArray[np.bool_]] = {
+        "no baseline": (counts.last == _NO_TIME) | (not scale),
+        "new": counts.usual == 0,
+        "vanished": (late == 0) & (expected >= 4),
+        "up": (late > 2 * expected) & (late - expected > 3 * np.sqrt(expected + scale + 1)),
+        "down": (late < expected / 2) & (expected - late > 3 * np.sqrt(expected + expected * scale)),
+    }
+    return np.select(list(tests.values()), list(tests), "steady")
+
+
+def _order(counts: _Counts, trends: NDArray[np.str_], scale: float) -> NDArray[np.intp]:
+    """The indices of the patterns to list, the most striking first."""
+    size = np.log1p(counts.total)
+    change = 1 + np.abs(np.log((counts.late + 0.5) / (counts.usual * scale + 0.5))) / 2
+    weight = np.select([trends == "steady", trends == "no baseline"], [0.2 + size / 50, 1 + size / 4], change)
+    # An error that has become rare is no more alarming than any other line that has.
+    weight *= np.where(np.isin(trends, ("vanished", "down")), 1, _SEVERITY_WEIGHTS[counts.severity])
+    order = np.lexsort((counts.example, counts.first, -weight, counts.source))
+    order = order[(counts.total[order] > 0) | (trends[order] == "vanished")]
+    sources = counts.source[order]
+    place = np.arange(len(order)) - sources.searchsorted(sources)
+    marked_down = weight[order] / (1 + _CROWDING * place)
+    return np.take(order, np.lexsort((counts.example[order], counts.first[order], -marked_down)))
+
+
+def _examples(survey: Survey, row_ids: list[int]) -> dict[int, list[Any]]:
     rows = survey.snapshot.rows(
         f"""
-        SELECT line.id, template, message, line.attributes
+        SELECT line.id, line.service, level, pattern_id, coalesce(template, ''), coalesce(message, ''),
+               line.attributes
         FROM (SELECT rowid AS id, * FROM logs WHERE rowid IN ({", ".join(map(str, row_ids))})) AS line
         LEFT JOIN patterns USING (pattern_id)
         """
     )
-    return {
-        row_id: (template or "", message or "", attributes_of(attributes))
-        for row_id, template, message, attributes in rows
-    }
+    return {row_id: fields for row_id, *fields in rows}

@@ -128,11 +128,11 @@ def summarise_spans(
             FROM spans WHERE {chosen}
         ), {_OWN_PARTS}, peers AS (
             -- A call that got no answer has no child, and stays with the others if its name has one peer.
-            SELECT service, name, CASE WHEN min(peer) = max(peer) THEN min(peer) END AS only_peer
-            FROM own GROUP BY ALL
+            SELECT *, CASE WHEN min(peer) OVER alike = max(peer) OVER alike THEN min(peer) OVER alike
+                           ELSE peer END AS called
+            FROM own WINDOW alike AS (PARTITION BY service, name)
         ), periods AS (
-            SELECT service, name, coalesce(only_peer, peer) AS called,
-                   coalesce(ts < $baseline_until, false) AS early,
+            SELECT service, name, called, coalesce(ts < $baseline_until, false) AS early,
                    CASE WHEN min(child_service) = max(child_service) AND min(child_service) <> service
                         THEN min(child_service) END AS callee,
                    count(*) AS spans, count(DISTINCT trace_id) AS traces, avg(duration_ms) AS mean_ms,
@@ -140,8 +140,7 @@ def summarise_spans(
                    count(*) FILTER (error) AS errors, count(*) FILTER (own_error) AS own_errors,
                    min(ts) FILTER (own_error) AS first_own_error,
                    arg_max(id, (own_error, self_ms, id)) AS example
-            FROM own JOIN (SELECT service AS owner, name, only_peer FROM peers) AS named USING (name)
-            WHERE owner IS NOT DISTINCT FROM service AND ({window.sql} OR ts < $baseline_until)
+            FROM peers WHERE {window.sql} OR ts < $baseline_until
             GROUP BY service, name, called, early
         )
         SELECT periods.* EXCLUDE (example), line.trace_id, line.attributes

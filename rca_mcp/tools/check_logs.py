@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from rca_mcp.analysis.breaks import Break, find_breaks
+from rca_mcp.analysis.breaks import Break, find_breaks, sampling
 from rca_mcp.analysis.log_patterns import Condition, Pattern, rank_patterns
 from rca_mcp.analysis.survey import attributes_of
 from rca_mcp.analysis.window import Window
@@ -245,6 +245,7 @@ def _breaks(search: _Search) -> Result:
     head = [
         f"{count(len(found), 'statement')} after which a service now more often falls silent, or logs a problem, "
         f"within one trace; the surest first. {view.baseline(onset)}",
+        f"Counts are of one trace in {one_in}." if (one_in := sampling(view.survey)) > 1 else "",
         "" if found else "This view needs lines with a trace_id on both sides of the onset.",
     ]
     data: dict[str, Any] = {"total": len(found), "baseline_until": iso(onset.time), "breaks": []}
