@@ -1,5 +1,6 @@
 """Robust change detection: whether, when and how each series left its baseline."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ _LONE_SAMPLE_FACTOR = 2.0
 """A single sample must go this much further than a lasting shift."""
 _MOST_SIGMAS = 1_000.0
 _SIGMAS_PER_QUIET_SAMPLE = 4
+_SATURATED, _SATURATED_SIGMAS = 0.9, 100.0
+_PERCENT = re.compile("pct|percent|%", re.IGNORECASE)
 _PARTS = 5
 _LEAST_BASELINE_SAMPLES = 4
 _SUDDEN = 0.45
@@ -145,8 +148,18 @@ def _compare(series: Sequence[Series], values: Values, before: int) -> list[Chan
     # A series that was always zero has no noise to go by: the longer it was, the more its moving means.
     sigmas = np.fmin(np.where(noise > 0, level / noise, _SIGMAS_PER_QUIET_SAMPLE * before), _MOST_SIGMAS)
     share = level / (level + np.abs(baseline))
+    # A percentage can't grow tenfold. What it has used up of its headroom is the fair measure.
+    peak = values[rows, peak_index]
+    is_percent = (
+        np.array([bool(_PERCENT.search(one.metric)) for one in series]) & (baseline < peak) & (peak <= 100)
+    )
+    used = np.where(is_percent, (peak - baseline) / (100 - baseline), 0)
+    sigmas, share = (
+        np.where(used > _SATURATED, np.maximum(sigmas, _SATURATED_SIGMAS), sigmas),
+        np.maximum(share, used),
+    )
     score = np.log1p(sigmas) * np.sqrt(share) * np.where(ongoing, 1.0, np.where(lasting, 0.7, 0.4))
-    columns = (baseline, noise, values[rows, peak_index], changed, start, ongoing, np.nan_to_num(score))
+    columns = (baseline, noise, peak, changed, start, ongoing, np.nan_to_num(score))
     return [
         Change(one, base, spread, peak, index if moved else None, still, weight if moved else 0.0)
         for one, base, spread, peak, moved, index, still, weight in zip(

@@ -23,6 +23,9 @@ _BAD_WHEN_HIGH = re.compile(
     r"|cpu|mem(?!.*(avail|free|limit))|heap|disk(?!.*(avail|free))",
     re.IGNORECASE,
 )
+_HARMLESS_PCT = {"cpu": 70, "memory": 60, "disk": 80, "error_rate": 1}
+"""Below these a gauge is no symptom, however much it has risen."""
+_CRITICAL_ERROR_PCT = 20
 _LEAST_SYMPTOM_SCORE = 1.0
 _LEAST_ERROR_LINES = 3
 
@@ -57,16 +60,27 @@ def _assess(survey: Survey) -> dict[str, Health]:
         alerts = tuple(alert for alert in firing if alert.service == name)
         own = changes.get(name, [])
         symptoms = tuple(sorted(filter(_is_symptom, own), key=lambda change: -change.score))
+        gauges = _gauges(own)
         status: Status = "healthy" if own or name in errors_rose else "unknown"
         if alerts or symptoms or errors_rose.get(name):
-            status = "critical" if any(alert.pages for alert in alerts) else "degraded"
-        health[name] = Health(name, status, _gauges(own), alerts, symptoms)
+            is_failing = (gauges["error_rate"] or 0) >= _CRITICAL_ERROR_PCT
+            status = "critical" if is_failing or any(alert.pages for alert in alerts) else "degraded"
+        health[name] = Health(name, status, gauges, alerts, symptoms)
     return health
 
 
 def _is_symptom(change: Change) -> bool:
     worse = change.ongoing and change.rose and change.score >= _LEAST_SYMPTOM_SCORE
-    return worse and bool(_BAD_WHEN_HIGH.search(change.series.metric))
+    if not worse or not _BAD_WHEN_HIGH.search(change.series.metric):
+        return False
+    gauge = _gauge_of(change.series.metric)
+    return gauge is None or _percent(change) >= _HARMLESS_PCT[gauge]
+
+
+def _percent(change: Change) -> float:
+    metric = change.series.metric
+    is_share = _RATIO.search(metric) or (not _PERCENT.search(metric) and change.peak <= 1)
+    return round(change.now * (100 if is_share else 1), 2)
 
 
 @lru_cache(maxsize=4096)
@@ -82,10 +96,8 @@ def _gauges(changes: Sequence[Change]) -> dict[str, float | None]:
     """Per gauge, the service's own series over those split by labels, and the worst among equals."""
     found: dict[str, tuple[bool, float]] = {}
     for change in changes:
-        metric = change.series.metric
-        if gauge := _gauge_of(metric):
-            is_share = _RATIO.search(metric) or (not _PERCENT.search(metric) and change.peak <= 1)
-            reading = (not change.series.labels, round(change.now * (100 if is_share else 1), 2))
+        if gauge := _gauge_of(change.series.metric):
+            reading = (not change.series.labels, _percent(change))
             found[gauge] = max(reading, found.get(gauge, reading))
     return {gauge: found[gauge][1] if gauge in found else None for gauge in _GAUGES}
 

@@ -178,11 +178,13 @@ def _run(view: View, arguments: _Arguments) -> Result:
     offset = Cursor.parse(arguments.cursor).offset
     limit = _MOST_ROWS if service or arguments.metric else _SYSTEM_ROWS
     detailed = len(changes) <= _FEW_SERIES
-    rows = (_row(view, change, window, detailed) for change in changes[offset : offset + limit])
+    # Across a whole system, series that didn't change are padding; `service` and `metric` reach them.
+    listed = changes if service or arguments.metric or not changed else changes[:changed]
+    rows = (_row(view, change, window, detailed) for change in listed[offset : offset + limit])
     page = Page(
         view, _NAME, arguments.cursor, head if changes else [_nothing_found(view, service)], data, service
     )
-    return page.of(rows, len(changes), "series")
+    return page.of(rows, len(listed), "series")
 
 
 TOOL = Tool(

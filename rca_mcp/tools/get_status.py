@@ -39,6 +39,7 @@ def _service_row(view: View, health: Health) -> Row:
     kind = view.survey.services[health.service].kind
     readings = "/".join(number(value and round(value, 1)) for value in health.gauges.values())
     text = f"  {one_line(health.service, 100)}{f' ({one_line(kind, 30)})' if kind else ''} {health.status}"
+    text += ", alerting" if health.alerts else " (no telemetry)" if health.status == "unknown" else ""
     has_readings = any(value is not None for value in health.gauges.values())
     item = {"name": health.service, "kind": kind, "status": health.status, **health.gauges}
     heading = "Services (status, then cpu/memory/disk/errors in %):"

@@ -15,6 +15,8 @@ from rca_mcp.tools.view import View
 from rca_mcp.vocabulary import Entry, squash, vocabulary
 
 _MOST_LISTED = 8
+_MOVED = 0.1
+"""A series within this share of its change from the baseline, before and after, has nothing to tell."""
 
 
 class _Arguments(Arguments):
@@ -92,10 +94,12 @@ def report(before: View, view: View, move: Move, effect: Effect) -> Result:
         (one for one in health.values() if one.status in ("critical", "degraded")),
         key=lambda one: STATUS_ORDER.index(one.status),
     )
-    lines = [one_line(effect.report, 600), f"Monitors at {view.time(view.clock)}:"]
-    if isinstance(move, Action):
-        lines += _readings(before, view, move.service)
-    lines.append(f"{count(len(firing), 'alert')} firing, {len(cleared)} resolved since the action.")
+    lines = [one_line(effect.report, 600)]
+    if isinstance(move, Action) and (readings := _readings(before, view, move.service)):
+        lines += ["Before and after:", *readings]
+    lines.append(
+        f"At {view.time(view.clock)}: {count(len(firing), 'alert')} firing, {len(cleared)} resolved meanwhile."
+    )
     rows = [alert_row(view, alert) for alert in (*firing[:_MOST_LISTED], *cleared[:_MOST_LISTED])]
     lines += [one_line(row.text, 200) for row in rows]
     lines.append(f"{count(len(unwell), 'service')} not healthy{':' if unwell else '.'}")
@@ -116,7 +120,13 @@ def report(before: View, view: View, move: Move, effect: Effect) -> Result:
 
 def _readings(before: View, view: View, service: str | None) -> list[str]:
     """How the service's changed series have moved since the action."""
-    own = [one for one in view.survey.changes() if one.series.service == service and one.start is not None]
+    own = [
+        one
+        for one in view.survey.changes()
+        if one.series.service == service and one.start is not None
+        if one.ongoing
+        or abs(one.series.at(before.clock) - one.baseline) > _MOVED * abs(one.peak - one.baseline)
+    ]
     lines = []
     for change in sorted(own, key=lambda one: -one.score)[:_MOST_LISTED]:
         lines.append(

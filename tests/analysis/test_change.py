@@ -104,3 +104,9 @@ def test_a_handful_of_samples_is_enough_even_if_the_change_began_in_the_baseline
     values, baseline_minutes, start
 ):
     assert change_in(values, baseline_minutes).start == start
+
+
+def test_a_percentage_that_fills_up_outranks_a_harmless_tripling():
+    disk, jobs = series("a", "disk_pct", 49 + 51 * T / 119), series("b", "jobs", SHAPES["step"])
+    scores = {one.series.metric: one.score for one in Survey(snapshot_of(metrics=disk + jobs)).changes()}
+    assert scores["disk_pct"] > scores["jobs"] > 0

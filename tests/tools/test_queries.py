@@ -236,3 +236,17 @@ def test_points_are_spread_over_the_whole_change(length):
     shown = [value for _, value in ramp["points"] if value >= 100]
     assert len(ramp["points"]) <= 40
     assert max(b - a for a, b in zip([100, *shown], shown, strict=False)) <= 2 + length / 18
+
+
+def test_health_follows_how_bad_the_errors_are_not_how_much_they_grew():
+    metrics = [
+        row
+        for name, now in (("a", 0.3), ("b", 5), ("c", 70))
+        for row in series(name, "error_rate_pct", [0.1] * 20 + [now] * 5)
+    ]
+    services = episode_of(metrics=metrics).call("get_status").data["services"]
+    assert {one["name"]: one["status"] for one in services} == {
+        "a": "healthy",
+        "b": "degraded",
+        "c": "critical",
+    }
