@@ -29,11 +29,13 @@ from mcp import Client
 from mcp.client.sse import sse_client
 from websockets.asyncio.client import connect
 
+from rca_mcp.cli.output import note
 from rca_mcp.client.launch import server_command
 from rca_mcp.client.replay import network_server
 
 EPISODES_PER_CONNECTION = 5
 UNFINISHED_EVERY = 10
+PROGRESS_EVERY = 500
 IDLE_SECONDS = 60
 EPISODE_LIMIT_SECONDS = 300
 MOST_GROWTH = 1.15
@@ -158,6 +160,8 @@ async def run_client(
                         await play(player, incident, number, tally)
                     tally.episodes[way] += 1
                     tally.samples.append((server.memory_info().rss, server.num_threads()))
+                    if len(tally.samples) % PROGRESS_EVERY == 0:
+                        note(f"{len(tally.samples):,} episodes, {tally.samples[-1][0] / MEGABYTE:,.0f} MB")
         except Exception as error:
             tally.errors[f"{way}: {error!r}"[:400]] += 1
 

@@ -1,5 +1,6 @@
 """MCP over the network: Streamable HTTP at /mcp, and the older SSE transport at /sse."""
 
+import logging
 from contextlib import AbstractAsyncContextManager
 
 from mcp import types
@@ -7,6 +8,7 @@ from mcp.server.sse import SseServerTransport
 from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from pydantic import ValidationError
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import BaseRoute, Mount, Route
@@ -20,6 +22,13 @@ _EMPTY_REQUEST_ANSWER = {
     "id": None,
     "error": {"code": types.INVALID_REQUEST, "message": "The request is empty. Send an MCP request."},
 }
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """The SDK logs a client's malformed message with a traceback, as if the fault were the server's."""
+    if record.exc_info and isinstance(record.exc_info[1], ValidationError):
+        record.exc_info = None
+    return True
 
 
 class StreamableHttp:
@@ -70,6 +79,7 @@ class Sse:
     """The /sse endpoint. Each stream is one connection, on every protocol."""
 
     def __init__(self, registry: Registry) -> None:
+        logging.getLogger(SseServerTransport.__module__).addFilter(_without_traceback)
         self._server = mcp_server(registry)
         self._transport = SseServerTransport("/messages/")
 
