@@ -14,14 +14,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from figures import Figure, show
 from log_data import RARE_PHRASE, write_logs
 
 import rca_mcp
-from rca_mcp.cli.output import print_table
 
 LINES = 10_000_000
 MOST_IMPORT_RATIO = 4.0
@@ -55,20 +54,6 @@ import sys, duckdb
 with duckdb.connect(sys.argv[2]) as connection:
     connection.execute("CREATE TABLE logs AS FROM read_json(?)", [sys.argv[1]])
 """
-
-
-@dataclass(frozen=True)
-class Figure:
-    """A measurement, and the most that it may be."""
-
-    name: str
-    value: float
-    most: float
-    detail: str
-
-    @property
-    def met(self) -> bool:
-        return self.value <= self.most
 
 
 def measure(lines: int = LINES, nested: bool = False) -> list[Figure]:
@@ -138,18 +123,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--lines", type=int, default=LINES)
     parser.add_argument("--nested", action="store_true", help="give each line a nested object")
-    parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
-    figures = measure(options.lines, options.nested)
-    if options.json:
-        print(json.dumps([asdict(figure) | {"met": figure.met} for figure in figures], indent=2))
-    else:
-        rows = [
-            (one.name, one.value, float(one.most), "met" if one.met else "MISSED", one.detail)
-            for one in figures
-        ]
-        print_table(("", "measured", "at most", "", ""), rows, f"{options.lines:,} lines")
-    return 0 if all(figure.met for figure in figures) else 1
+    return show(measure(options.lines, options.nested), f"{options.lines:,} lines")
 
 
 if __name__ == "__main__":

@@ -5,40 +5,73 @@ No rule can tell such a word from one line, so this runs once, when all the line
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import takewhile
 
-import numpy as np
 from duckdb import DuckDBPyConnection
 
-from rca_mcp.snapshot.patterns import PATTERN_ID, WILDCARD
+from rca_mcp.snapshot.patterns import PATTERN_ID, WILDCARD, sql_literal
 
 MIN_VALUES = 20
 """Fewer values than this are likelier a list of outcomes or routes, each worth its own pattern."""
 MIN_CONSTANT_SHARE = 0.4
+SAMPLE_TEMPLATES = 10_000
+FAMILIES_PER_ROUND = 100
+MAX_ROUNDS = 5
 
 _Words = tuple[str, ...]
 _OPENERS = "=:/([\"'"
 _CLOSERS = ",;:.)]\"'"
 
 
+@dataclass(frozen=True)
+class Family:
+    """Templates that are one statement."""
+
+    template: str
+    regex: str
+    """Matches the members, also those that the sample lacked."""
+
+
 def fold_patterns(connection: DuckDBPyConnection) -> None:
-    """Rewrites `patterns` and `logs.pattern_id`. Templates that differ in a service's name stay apart."""
-    templates = connection.execute("SELECT template FROM patterns WHERE reported_count IS NULL").fetchall()
-    services = connection.execute("SELECT name FROM services").fetchall()
-    folded = fold_templates((template for (template,) in templates), {name for (name,) in services})
-    if not folded:
-        return
-    columns = {
-        "old": np.array(list(folded), dtype=object),
-        "new": np.array(list(folded.values()), dtype=object),
-    }
-    connection.register("folded", columns)
+    """Rewrites `patterns` and `logs.pattern_id`. Templates that differ in a service's name stay apart.
+
+    There may be millions of templates, so families are found in a sample and applied in SQL. Once the largest
+    are folded, the next round's sample shows the smaller ones.
+    """
+    services = {name for (name,) in connection.execute("SELECT name FROM services").fetchall()}
+    for _ in range(MAX_ROUNDS):
+        sample = connection.execute(
+            "SELECT template FROM patterns WHERE reported_count IS NULL ORDER BY pattern_id LIMIT ?",
+            [SAMPLE_TEMPLATES],
+        ).fetchall()
+        families = find_families((template for (template,) in sample), services)
+        if not families:
+            return
+        _apply(families[:FAMILIES_PER_ROUND], connection)
+
+
+def find_families(templates: Iterable[str], services: Collection[str]) -> list[Family]:
+    """The families among `templates`, largest first."""
+    by_length: dict[int, list[_Words]] = defaultdict(list)
+    for template in templates:
+        words = tuple(template.split(" "))
+        by_length[len(words)].append(words)
+    groups = (members for group in by_length.values() for members in _families(group, services))
+    return [_family(members) for members in sorted(groups, key=len, reverse=True)]
+
+
+def _apply(families: list[Family], connection: DuckDBPyConnection) -> None:
+    choices = " ".join(
+        f"WHEN regexp_full_match(template, {sql_literal(family.regex)}) THEN {sql_literal(family.template)}"
+        for family in families
+    )
     connection.execute(
         f"""
         CREATE TEMP TABLE moves AS
         SELECT old_id, template, {PATTERN_ID} AS pattern_id
-        FROM (SELECT pattern_id AS old_id, new AS template FROM folded JOIN patterns ON old = template
-              WHERE reported_count IS NULL);
+        FROM (SELECT pattern_id AS old_id, CASE {choices} END AS template FROM patterns WHERE reported_count IS NULL)
+        WHERE template IS NOT NULL;
 
         UPDATE logs SET pattern_id = moves.pattern_id FROM moves WHERE logs.pattern_id = old_id;
         DELETE FROM patterns WHERE pattern_id IN (SELECT old_id FROM moves);
@@ -47,21 +80,18 @@ def fold_patterns(connection: DuckDBPyConnection) -> None:
         DROP TABLE moves;
         """
     )
-    connection.unregister("folded")
 
 
-def fold_templates(templates: Iterable[str], services: Collection[str]) -> dict[str, str]:
-    """The merged template of each one that has a family."""
-    by_length: dict[int, list[_Words]] = defaultdict(list)
-    for template in templates:
-        words = tuple(template.split(" "))
-        by_length[len(words)].append(words)
-    folded = {}
-    for group in by_length.values():
-        for family in _families(group, services):
-            merged = " ".join(_merge(set(values)) for values in zip(*family, strict=True))
-            folded.update({" ".join(words): merged for words in family})
-    return folded
+def _family(members: list[_Words]) -> Family:
+    words = [_fixed_parts(set(values)) for values in zip(*members, strict=True)]
+    return Family(
+        template=" ".join(WILDCARD.join(parts) for parts in words),
+        regex=" ".join("[^ ]*".join(map(_escaped, parts)) for parts in words),
+    )
+
+
+def _escaped(text: str) -> str:
+    return "".join(letter if letter.isalnum() else f"\\x{{{ord(letter):x}}}" for letter in text)
 
 
 def _families(group: list[_Words], services: Collection[str]) -> Iterator[list[_Words]]:
@@ -94,14 +124,14 @@ def _tells(values: set[str], services: Collection[str]) -> bool:
     ) > len(bare)
 
 
-def _merge(values: set[str]) -> str:
-    """A wildcard, with the key or the brackets that all of `values` have around it."""
+def _fixed_parts(values: set[str]) -> list[str]:
+    """The one value, or else what all have before and after the variable: a key, or brackets."""
     if len(values) == 1:
-        return next(iter(values))
+        return list(values)
     start = _shared_start(values)
     start = start[: max(start.rfind(opener) for opener in _OPENERS) + 1]
     end = _shared_start({value[len(start) :][::-1] for value in values})[::-1]
-    return start + WILDCARD + end[len(end.rstrip(_CLOSERS)) :]
+    return [start, end[len(end.rstrip(_CLOSERS)) :]]
 
 
 def _shared_start(texts: set[str]) -> str:

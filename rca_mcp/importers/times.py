@@ -58,7 +58,7 @@ _SPELLINGS = tuple(
         rf"(?P<sec>\d\d)(?:[.,](?P<fraction>\d{{1,9}}))?{_ZONE})?",
     )
 )
-_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:\d\d)?", re.ASCII)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d(?::?\d\d)?)?", re.ASCII)
 _NUMBER = re.compile(r"\d{1,20}(?:[.,]\d{1,20})?(?:[eE]\+?\d\d?)?", re.ASCII)
 _DATE_IN_TEXT = re.compile(rf"(?<![\d./-]){_NUMERIC_DATE}(?![\d./-])")
 _GO_MONOTONIC = re.compile(r" m=[-+][\d.]+$")

@@ -1,6 +1,6 @@
 from itertools import product
 
-from rca_mcp.importers.folding import fold_templates
+from rca_mcp.importers.folding import SAMPLE_TEMPLATES, find_families
 
 NAMES = ["".join(letters) for letters in product("kmnpr", "aeiou", "sxz")]
 
@@ -27,9 +27,20 @@ def test_words_with_many_values_are_folded_and_outcomes_stay_apart(imported):
 
 
 def test_services_and_exceptions_are_never_folded():
-    assert fold_templates([f"call to {name} failed" for name in NAMES], services=set(NAMES)) == {}
-    assert fold_templates([f"request failed with {name}Error" for name in NAMES], services=()) == {}
+    assert find_families([f"call to {name} failed" for name in NAMES], services=set(NAMES)) == []
+    assert find_families([f"request failed with {name}Error" for name in NAMES], services=()) == []
 
 
 def test_unrelated_lines_of_one_length_are_not_a_family():
-    assert fold_templates([f"the {name} {name[::-1]} {name.upper()}" for name in NAMES], services=()) == {}
+    assert find_families([f"the {name} {name[::-1]} {name.upper()}" for name in NAMES], services=()) == []
+
+
+def test_families_beyond_the_sample_are_folded_too(imported):
+    users = ["".join(names) for names in product(NAMES, NAMES, "kr")]
+    assert len(users) > SAMPLE_TEMPLATES
+    lines = [*(f"{user} (a+b) came in" for user in users), *(f"lost key {name}" for name in NAMES[:21])]
+    snapshot, _ = imported({"a.log": "".join(f"{line}\n" for line in lines)})
+    assert snapshot.rows("SELECT template FROM patterns ORDER BY 1") == [
+        ("<*> (a+b) came in",),
+        ("lost key <*>",),
+    ]

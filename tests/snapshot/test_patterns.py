@@ -11,7 +11,7 @@ TEMPLATES = {
     "upstream returned 502, p99 is 1200 on s3": "upstream returned 502, p99 is <*> on s3",
     "status=5000 drift=-3": "status=<*> drift=<*>",
     "expired on Tue Feb 16 09:21:15": "expired on <*>",
-    "ids [1, 2, 3]   done": "ids [<*>] done",
+    "ids [  1, 2, 3]   done": "ids [<*>] done",
     "saved Route(id=7, stops=[a, b], via=Stop(n=c)) twice": "saved Route(<*>) twice",
     'sent {"to": "kim", "cc": {"a": 1}} again': "sent {<*>} again",
     "\nboom 7\n\tat a.B.c(B.java:1)": "boom <*>",

@@ -40,7 +40,15 @@ def read(path: Path) -> Incident:
     snapshot = Snapshot.in_memory()
     Writer(snapshot.connection).write(rows)
     complete_graph(snapshot.connection)
-    return Incident(path.resolve().name, snapshot, key=key, max_steps=RECORDED_MAX_STEPS)
+    return Incident(path.resolve().name, snapshot, _page(folder / "alert.json"), key, RECORDED_MAX_STEPS)
+
+
+def _page(path: Path) -> str:
+    """Where the file lists several alerts, its top level says which of them paged."""
+    page = read_json(path) if path.exists() else None
+    if isinstance(page, dict) and {"alerts", "service", "summary"} <= page.keys():
+        return f"{page['service']}: {page['summary']}"
+    return ""
 
 
 def _telemetry_folder(path: Path) -> Path | None:

@@ -21,6 +21,7 @@ _KIND_OF_KEY = {
     "network": re.compile(r"(^|_)nat($|_)|gateway|egress|load_?balancer|proxy|mesh"),
 }
 _KINDS = ("service", "worker", "gateway", "external", *_KIND_OF_KEY)
+_NAMING_KEYS = names("name id service")
 _WORKLOADS = ("deploy", "deployment", "statefulset", "daemonset", "cronjob", "hpa", "service", "svc")
 
 
@@ -96,13 +97,21 @@ def _entries(document: Record) -> Iterator[tuple[str, str, Record]]:
         elif isinstance(content, list) and section != "edges":
             for item in content:
                 if isinstance(item, dict) and (name := _name_of(item)):
-                    yield section, name, {key: value for key, value in item.items() if value != name}
+                    yield (
+                        section,
+                        name,
+                        {
+                            key: value
+                            for key, value in item.items()
+                            if value != name or key not in _NAMING_KEYS
+                        },
+                    )
                 elif isinstance(item, str) and (section == "services" or _kind_of(section)):
                     yield section, item, {}
 
 
 def _name_of(item: Any) -> str | None:
-    return Fields(item).text(names("name id service")) if isinstance(item, dict) else str(item)
+    return Fields(item).text(_NAMING_KEYS) if isinstance(item, dict) else str(item)
 
 
 def _references(facts: Record, declared: set[str], known: ServiceNames) -> Iterator[tuple[str, str]]:

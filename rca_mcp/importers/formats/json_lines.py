@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from rca_mcp.importers.formats import json_documents, text_log
 from rca_mcp.importers.formats.json_lines_layout import Layout
 from rca_mcp.importers.formats.json_lines_sql import insert_regular_lines
+from rca_mcp.importers.formats.kinds import kind_of
 from rca_mcp.importers.formats.lines.payload import log_of_object
-from rca_mcp.importers.kinds import kind_of
 from rca_mcp.importers.reading import SAMPLE_RECORDS, Reading
 from rca_mcp.importers.rows import Log
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from rca_mcp.importers.fields import Fields, number_of
-from rca_mcp.importers.kinds import Kind, kind_of, reader_of
+from rca_mcp.importers.formats.kinds import Kind, kind_of, reader_of
 from rca_mcp.importers.reading import MALFORMED, Reading, UnreadableError
 from rca_mcp.importers.rows import Row, Sample
 from rca_mcp.importers.series import is_gap, named_sample

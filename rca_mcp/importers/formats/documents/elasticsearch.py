@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rca_mcp.importers.formats.documents import jaeger
-from rca_mcp.importers.kinds import kind_of, reader_of
+from rca_mcp.importers.formats.kinds import kind_of, reader_of
 from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.rows import Row
 
