@@ -2,7 +2,9 @@
 
 import base64
 import gzip
+from bisect import bisect_right
 from collections.abc import Sequence
+from functools import cache
 
 from pydantic_core import to_json
 
@@ -10,7 +12,7 @@ from rca_mcp.tools.text import clip, pairs
 from rca_mcp.transcript import Call, Transcript
 from rca_mcp.web.review import Review
 
-_TEXT_LIMITS_CHARS = (20_000, 4_000, 2_500, 1_500, 800, 400, 200, 80)
+_TEXT_LIMITS_CHARS = (20, 80, 300, 800, 1_500, 2_500, 4_000, 20_000)
 
 
 def pack(transcript: Transcript, remarks: Sequence[str], most_bytes: int) -> str:
@@ -20,17 +22,19 @@ def pack(transcript: Transcript, remarks: Sequence[str], most_bytes: int) -> str
     """
     review = Review.of(transcript)
     longest = max((len(text) for text in (*remarks, *(call.text for call in transcript.calls))), default=0)
-    for limit in _TEXT_LIMITS_CHARS:
+
+    @cache
+    def cut_to(limit: int) -> str:
         details = {
             "review": review,
             "calls": [_step(call, limit) for call in transcript.calls],
             "remarks": [clip(remark, limit) for remark in remarks],
             "cut_to": limit if longest > limit else None,
         }
-        packed = base64.b64encode(gzip.compress(to_json(details), compresslevel=6, mtime=0))
-        if len(packed) <= most_bytes:
-            break
-    return packed.decode()
+        return base64.b64encode(gzip.compress(to_json(details), compresslevel=6, mtime=0)).decode()
+
+    fitting = bisect_right(_TEXT_LIMITS_CHARS, most_bytes, lo=1, key=lambda limit: len(cut_to(limit)))
+    return cut_to(_TEXT_LIMITS_CHARS[fitting - 1])
 
 
 def _step(call: Call, limit: int) -> dict[str, object]:

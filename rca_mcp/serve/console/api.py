@@ -1,5 +1,6 @@
 """The console's routes. A player proves itself with the episode's id; a follower has only its number."""
 
+from collections import deque
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -20,6 +21,7 @@ from rca_mcp.tools.base import Arguments
 from rca_mcp.vocabulary import vocabulary
 
 MAX_LISTED_EPISODES = 100
+MAX_KEPT_FOR_FOLLOWERS = 8
 
 A = TypeVar("A", bound=Arguments)
 
@@ -56,6 +58,7 @@ class ConsoleApi:
         self._registry = registry
         self._toolset = Toolset(registry)
         self._by_hand: WeakSet[ServedEpisode] = WeakSet()
+        self._followed: deque[ServedEpisode] = deque(maxlen=MAX_KEPT_FOR_FOLLOWERS)
 
     def routes(self) -> list[Route]:
         """Each takes and gives JSON."""
@@ -95,9 +98,7 @@ class ConsoleApi:
 
     async def _feed(self, request: _Feed) -> Response:
         playing = request.episode_id is not None
-        served = (
-            await self._registry.find(None, request.episode_id) if playing else self._numbered(request.number)
-        )
+        served = await self._registry.find(None, request.episode_id) if playing else self._follow(request)
         if request.after == len(served.episode.transcript.calls):
             # Taking the episode's turn for nothing would keep one that is only watched from expiring.
             return json_response(None)
@@ -118,6 +119,18 @@ class ConsoleApi:
     def _may_peek(self, served: ServedEpisode) -> bool:
         """A person who could follow their own episode in another tab would get their queries for free."""
         return not served.episode.exam and served not in self._by_hand
+
+    def _follow(self, request: _Feed) -> ServedEpisode:
+        """An agent may make its last calls and leave between two polls. Its followers still get those calls."""
+        for served in self._followed:
+            if served.number == request.number and len(served.episode.transcript.calls) > (
+                request.after or 0
+            ):
+                return served
+        served = self._numbered(request.number)
+        if served not in self._followed:
+            self._followed.append(served)
+        return served
 
     def _numbered(self, number: int) -> ServedEpisode:
         for served in self._registry.episodes():

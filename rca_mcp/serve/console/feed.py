@@ -19,7 +19,7 @@ class Feed:
 
     calls: list[Data]
     status: Data | None
-    """What `get_status` gives, with all its pages; None if an exam's agent has not asked for it."""
+    """What `get_status` gives, with all its pages; None where there is nothing new to be had."""
     max_steps: int | None
     done: bool
     grade: Data | None
@@ -33,14 +33,13 @@ def feed(episode: Episode, after: int, *, playing: bool, briefing: Step | None) 
     Whoever follows an exam gets only what its agent was given: `briefing`, and the results of its calls.
     """
     history, transcript = episode.history, episode.transcript
-    if playing or not episode.exam:
-        status: Data | None = _status_now(episode)
-        grade = episode.peek("grade").data if episode.done else None
-    else:
-        status = _status_as_seen(history, briefing)
-        grade = next(
-            (data for call, data in history if call.tool == "grade" and data.get("score") is not None), None
-        )
+    may_ask = playing or not episode.exam
+    status = _status_now(episode) if may_ask else _status_as_seen(history, briefing)
+    grade = next(
+        (data for call, data in history if call.tool == "grade" and data.get("score") is not None), None
+    )
+    if may_ask and episode.done:
+        grade = grade or episode.peek("grade").data or None
     fields = _SEEN_BY_THE_AGENT if episode.exam else _SEEN_BY_THE_AGENT | {"reward"}
     return Feed(
         calls=[call.model_dump(include=fields) | {"data": data} for call, data in history[after:]],
@@ -52,11 +51,12 @@ def feed(episode: Episode, after: int, *, playing: bool, briefing: Step | None) 
     )
 
 
-def _status_now(episode: Episode) -> Data:
+def _status_now(episode: Episode) -> Data | None:
+    """None once the episode is closed."""
     status = episode.peek("get_status").data
     while cursor := status.get("next_cursor"):
         status = _joined(status, episode.peek("get_status", cursor=cursor).data)
-    return status
+    return status or None
 
 
 def _status_as_seen(history: list[tuple[Call, Data]], briefing: Step | None) -> Data | None:
@@ -64,7 +64,7 @@ def _status_as_seen(history: list[tuple[Call, Data]], briefing: Step | None) -> 
     for call, data in history:
         if call.tool == "get_status" and not call.is_error:
             if not (cursor := call.arguments.get("cursor")):
-                status = data
+                status = status if status and status["step"] > data["step"] else data
             elif status and str(cursor) == status["next_cursor"]:
                 status = _joined(status, data)
     return status

@@ -47,10 +47,19 @@ export function s(selector, ...parts) {
 export function roving(items, current = items[0]) {
   items.forEach((item, index) => {
     item.tabIndex = item === current ? 0 : -1;
-    item.addEventListener("focus", () => items.forEach((other) => (other.tabIndex = other === item ? 0 : -1)));
+    item.addEventListener("focus", () =>
+      items.forEach((other) => (other.tabIndex = other === item ? 0 : -1)),
+    );
     item.addEventListener("keydown", (event) => {
       const [next, previous] = [index + 1, index - 1];
-      const moves = { ArrowRight: next, ArrowDown: next, ArrowLeft: previous, ArrowUp: previous, Home: 0, End: -1 };
+      const moves = {
+        ArrowRight: next,
+        ArrowDown: next,
+        ArrowLeft: previous,
+        ArrowUp: previous,
+        Home: 0,
+        End: -1,
+      };
       if (!(event.key in moves) || event.altKey || event.metaKey) return;
       event.preventDefault();
       items.at(moves[event.key] % items.length).focus();

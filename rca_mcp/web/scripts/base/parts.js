@@ -22,7 +22,10 @@ export function table(columns, rows) {
 /** Named values in a row, from `[name, value]`. Those with no value are left out. */
 export function facts(...entries) {
   const given = entries.filter(([, value]) => value || value === 0);
-  return h("dl.facts", given.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    "dl.facts",
+    given.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 /** A bar for a share from 0 to 1. The number must stand beside it. */
@@ -35,7 +38,9 @@ export const labelled = (label, control) => h("label.field", h("span", label), c
 
 /** Each option is a value, or `[value, label]`. */
 export function options(list) {
-  return list.map((one) => (Array.isArray(one) ? one : [one, one])).map(([value, text]) => h("option", { value }, text));
+  return list
+    .map((one) => (Array.isArray(one) ? one : [one, one]))
+    .map(([value, text]) => h("option", { value }, text));
 }
 
 /** Its content is made when it is first opened. */

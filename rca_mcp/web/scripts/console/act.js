@@ -18,7 +18,11 @@ function word(live, name, label, list, attributes = {}) {
 
 function originRows({ live }, services, causes) {
   const rows = h("div.origins");
-  const add = h("button", { type: "button", onclick: () => addRow().querySelector("[name]").focus() }, "Add another origin");
+  const add = h(
+    "button",
+    { type: "button", onclick: () => addRow().querySelector("[name]").focus() },
+    "Add another origin",
+  );
   function addRow() {
     const count = rows.childElementCount + 1;
     const suffix = count > 1 ? ` ${count}` : "";
@@ -26,7 +30,9 @@ function originRows({ live }, services, causes) {
     return rows.appendChild(
       h(
         "div.fields",
-        word(live, "service", `Origin${suffix}`, [...services, ["none", "none: a false alarm"]], { required: count === 1 }),
+        word(live, "service", `Origin${suffix}`, [...services, ["none", "none: a false alarm"]], {
+          required: count === 1,
+        }),
         word(live, "root_cause", `Cause${suffix}`, described(causes)),
         text("commit", `Commit${suffix}`, { list: "commits", placeholder: "a sha, or none", size: 14 }),
       ),
@@ -37,13 +43,18 @@ function originRows({ live }, services, causes) {
 }
 
 function diagnoseForm(asker, status, services, causes) {
-  const victim = (name) => h("label.check", h("input", { type: "checkbox", name: "blast_radius", value: name }), name);
+  const victim = (name) =>
+    h("label.check", h("input", { type: "checkbox", name: "blast_radius", value: name }), name);
   return toolForm(
     asker,
     "diagnose",
     "Record the diagnosis",
     originRows(status, services, causes),
-    h("fieldset.whole", h("legend", "Blast radius: the other services that suffered"), h("div.ticks", services.map(victim))),
+    h(
+      "fieldset.whole",
+      h("legend", "Blast radius: the other services that suffered"),
+      h("div.ticks", services.map(victim)),
+    ),
     wide(text("propagation_path", "Chain, from cause to effect", { placeholder: "db -> api, api -> web" })),
     !status.live && text("remediation", "Recommended remedy", { placeholder: "rollback" }),
   );
@@ -57,11 +68,20 @@ export function actForms(asker, status, services, { causes, actions }) {
     choice("service", "On service", [["", "the diagnosed one"], ...services]),
     text("target", "Target", { list: "targets", placeholder: "a sha or a flag", size: 14 }),
   ];
-  const escalate = [word(status.teams.length > 0, "team", "Team", status.teams, { required: true }), wide(text("reason", "Reason", { required: true }))];
-  const stakes = status.live ? "Needless actions cost, and recovery counts only if it lasts." : "The data is recorded, so this only notes a recommendation.";
+  const escalate = [
+    word(status.teams.length > 0, "team", "Team", status.teams, { required: true }),
+    wide(text("reason", "Reason", { required: true })),
+  ];
+  const stakes = status.live
+    ? "Needless actions cost, and recovery counts only if it lasts."
+    : "The data is recorded, so this only notes a recommendation.";
   const element = h(
     "div.stack",
-    card("Diagnose", hint("The last diagnosis counts, and wrong ones cost."), diagnoseForm(asker, status, services, causes)),
+    card(
+      "Diagnose",
+      hint("The last diagnosis counts, and wrong ones cost."),
+      diagnoseForm(asker, status, services, causes),
+    ),
     card("Remediate", hint(stakes), toolForm(asker, "remediate", "Carry it out", remediate)),
     card("Escalate", toolForm(asker, "escalate", "Hand it over", escalate)),
     commits,

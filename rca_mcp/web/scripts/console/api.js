@@ -7,7 +7,11 @@ export class Refusal extends Error {}
 
 export async function post(route, body = {}) {
   const headers = { "Content-Type": "application/json" };
-  const response = await fetch(`console/${route}`, { method: "POST", headers, body: JSON.stringify(body) }).catch(() => {
+  const response = await fetch(`console/${route}`, {
+    method: "POST",
+    headers,
+    body: JSON.stringify(body),
+  }).catch(() => {
     throw new Error("The server can't be reached.");
   });
   if (response.ok) return response.json();

@@ -26,8 +26,11 @@ export class Desk {
   #standing = h("div.standing");
   #connection = h("div");
   #trouble = h("div");
+  #ending = h("div");
   #announcer = h("div.unseen", { role: "status" });
-  #tabButtons = TABS.map((tab) => h("button.plain", { role: "tab", onclick: () => this.#open(tab) }, tab.name));
+  #tabButtons = TABS.map((tab) =>
+    h("button.plain", { role: "tab", onclick: () => this.#open(tab) }, tab.name),
+  );
   #keepUp = h("input", { type: "checkbox", checked: true });
   #formSlot = h("div.forms");
   #output = h("div.stack");
@@ -45,11 +48,25 @@ export class Desk {
   run(signal) {
     roving(this.#tabButtons);
     const keepUp = !this.session.playing && h("label.check.end", this.#keepUp, "Show each new step");
-    const tabs = h("div.row.tabs", h("div", { role: "tablist", "aria-label": "Views" }, this.#tabButtons), keepUp);
-    const main = h("main.stack", tabs, this.#connection, this.#trouble, this.#panel);
+    const tabs = h(
+      "div.row.tabs",
+      h("div", { role: "tablist", "aria-label": "Views" }, this.#tabButtons),
+      keepUp,
+    );
+    const main = h("main.stack", tabs, this.#connection, this.#trouble, this.#ending, this.#panel);
     fill(document.body, topBar("#", this.#standing), h("div.desk", main, this.#aside), this.#announcer);
-    const report = (error) => this.#connection.textContent === (error?.message ?? "") || fill(this.#connection, error && problem(error.message));
-    poll(() => this.session.refresh(), report, signal);
+    poll(
+      () => this.session.refresh(),
+      (error) => this.#polled(error),
+      signal,
+    );
+  }
+
+  #polled(error) {
+    const shown = this.#connection.textContent;
+    // After a restart of the server, the same number is another episode.
+    if (shown && !error && !this.session.playing) location.reload();
+    else if (shown !== error?.message) fill(this.#connection, error && problem(error.message));
   }
 
   /** A second click while a call runs would cost a second step, so it is dropped. */
@@ -96,6 +113,8 @@ export class Desk {
     this.#tab = tab;
     this.#tabButtons.forEach((button, index) => (button.ariaSelected = TABS[index] === tab));
     this.#panel.ariaLabel = tab.name;
+    const isOver = this.session.state.done && tab.name !== "Grade";
+    fill(this.#ending, isOver && h("p.problem.info", "The episode is over. Its result is under Grade."));
     const form = this.#formOf(tab);
     if (this.#formSlot.firstChild !== form) fill(this.#formSlot, form);
     this.#panel.classList.toggle("output-first", !tab.fields);
@@ -110,7 +129,9 @@ export class Desk {
     if (!this.#forms.has(tab)) {
       const { status } = session.state;
       const services = status.services.map((service) => service.name).sort();
-      const query = () => ({ element: h("div.card", toolForm(this, tab.tools[0], tab.action, tab.fields(services))) });
+      const query = () => ({
+        element: h("div.card", toolForm(this, tab.tools[0], tab.action, tab.fields(services))),
+      });
       this.#forms.set(tab, acts ? actForms(this, status, services, this.lobby) : query());
     }
     this.#forms.get(tab).update?.(session.results);
@@ -121,8 +142,11 @@ export class Desk {
     const [context, result] = [this.#context(), this.#shown.get(tab)];
     const card = result && h("section.card.result", { "aria-label": "Result" }, resultView(result, context));
     if (tab.name === "Grade") return endingView(this.session, this.ask);
-    if (tab.name === "Overview") return [overviewView(this.session, context, this.#graphState), card];
-    return card ?? (!this.#formOf(tab) && hint(`There has been no call to ${tab.tools.join(", ")}.`));
+    if (tab.name === "Overview") {
+      const isDrawn = result?.data.edges || result?.data.ticket;
+      return [overviewView(this.session, context, this.#graphState), !isDrawn && card];
+    }
+    return card ?? (!this.#formOf(tab) && hint(`There has been no call to ${tab.tools.join(" or ")}.`));
   }
 
   #drawAside() {
@@ -142,8 +166,10 @@ export class Desk {
       today: clockOf(session),
       markers: knownMarkers(session.results),
       knowsChanges: knownChanges(session.results).length > 0,
-      link: (label, tool, given, inert = label) => (session.canQuery ? button("button.link", tool, () => given, label) : inert),
-      askButton: (label, tool, given) => session.canQuery && button("button", tool, given, label, " ", costTag(cost)),
+      link: (label, tool, given, inert = label) =>
+        session.canQuery ? button("button.link", tool, () => given, label) : inert,
+      askButton: (label, tool, given) =>
+        session.canQuery && button("button", tool, given, label, " ", costTag(cost)),
     };
   }
 }

@@ -5,14 +5,32 @@ import { card, hint } from "../base/parts.js";
 import { componentsCard, reviewView, verdictView } from "../views/review.js";
 
 export function endingView({ state, calls, playing }, ask) {
-  if (state.review) return reviewView(state.review, calls, "This is a practice score, since step rewards hint at the answer.");
-  if (state.grade) return [verdictView(state.grade, [], "This is an exam, so the answer is not shown."), componentsCard(state.grade)];
-  if (state.max_steps === null) return card("Grade", hint("This incident has no answer key, so there is nothing to grade against."));
-  if (!playing) return card("Grade", hint(state.done ? "A limit ended the episode." : "The episode has not been graded yet."));
+  if (state.review)
+    return reviewView(
+      state.review,
+      calls,
+      "This is a practice score, since step rewards hint at the answer.",
+    );
+  if (state.grade)
+    return [
+      verdictView(state.grade, [], "This is an exam, so the answer is not shown."),
+      componentsCard(state.grade),
+    ];
+  if (state.max_steps === null)
+    return card("Grade", hint("This incident has no answer key, so there is nothing to grade against."));
+  if (!playing)
+    return card(
+      "Grade",
+      hint(state.done ? "A limit ended the episode." : "The episode has not been graded yet."),
+    );
   const diagnosed = calls.some((call) => call.tool === "diagnose" && !call.is_error);
   return card(
     "Grade",
-    h("p", "Grading ends the episode, and costs no step. ", !diagnosed && h("strong", "You have not recorded a diagnosis.")),
+    h(
+      "p",
+      "Grading ends the episode, and costs no step. ",
+      !diagnosed && h("strong", "You have not recorded a diagnosis."),
+    ),
     h("div.row", h("button.primary", { onclick: () => ask("grade", {}) }, "End and grade")),
   );
 }

@@ -2,15 +2,20 @@
 
 import { firstLine, moment, move, shortSha } from "../base/format.js";
 
-const dataOf = (results, tool) => results.filter((one) => one.tool === tool && !one.is_error).map((one) => one.data);
+const dataOf = (results, tool) =>
+  results.filter((one) => one.tool === tool && !one.is_error).map((one) => one.data);
 
-const distinct = (items, keyOf) => [...new Map(items.map((item) => [JSON.stringify(keyOf(item)), item])).values()];
+const distinct = (items, keyOf) => [
+  ...new Map(items.map((item) => [JSON.stringify(keyOf(item)), item])).values(),
+];
 
 export function knownEdges(results) {
   const edges = dataOf(results, "check_dependencies").flatMap(
     ({ edges, service, callers, callees, infrastructure }) =>
       edges ?? [
-        ...infrastructure.flatMap(({ name, shared_with }) => [service, ...shared_with].map((caller) => ({ caller, callee: name, kind: "uses" }))),
+        ...infrastructure.flatMap(({ name, shared_with }) =>
+          [service, ...shared_with].map((caller) => ({ caller, callee: name, kind: "uses" })),
+        ),
         ...callers.map(({ name }) => ({ caller: name, callee: service, kind: "calls" })),
         ...callees.map(({ name }) => ({ caller: service, callee: name, kind: "calls" })),
       ],
@@ -31,23 +36,38 @@ const knownCommits = (results) => dataOf(results, "query_commits").flatMap((data
 
 /** Deploys, flag flips and actions, as charts mark them. An action is made at the clock of the call before it. */
 export function knownMarkers(results) {
-  const deploys = knownCommits(results).flatMap((commit) => commit.deploys.map((one) => ({ ...one, kind: "deploy", label: "deploy" })));
+  const deploys = knownCommits(results).flatMap((commit) =>
+    commit.deploys.map((one) => ({ ...one, kind: "deploy", label: "deploy" })),
+  );
   const changes = knownChanges(results)
     .filter((change) => change.kind !== "event")
-    .map((change) => ({ ...change, label: change.flag ? `${change.flag} → ${change.new_value}` : `deploy ${change.version ?? ""}` }));
+    .map((change) => ({
+      ...change,
+      label: change.flag ? `${change.flag} → ${change.new_value}` : `deploy ${change.version ?? ""}`,
+    }));
   const timed = results.filter((one) => one.clock);
   const actions = timed.flatMap(({ data, clock }, index) =>
     data.executed ? [{ ts: timed[index - 1]?.clock ?? clock, kind: "action", label: move(data) }] : [],
   );
-  const markers = [...deploys, ...changes, ...actions].filter((one) => one.ts).map((one) => ({ ...one, at: moment(one.ts) }));
+  const markers = [...deploys, ...changes, ...actions]
+    .filter((one) => one.ts)
+    .map((one) => ({ ...one, at: moment(one.ts) }));
   return distinct(markers, (one) => [one.at, one.kind, one.service, one.flag]).sort((a, b) => a.at - b.at);
 }
 
 /** `[sha, message]` for each commit that has been seen. */
 export function knownShas(results) {
-  const deployed = knownChanges(results).flatMap((change) => (change.commits ?? []).map((sha) => [shortSha(sha), `deployed to ${change.service}`]));
+  const deployed = knownChanges(results).flatMap((change) =>
+    (change.commits ?? []).map((sha) => [shortSha(sha), `deployed to ${change.service}`]),
+  );
   const listed = knownCommits(results).map((commit) => [shortSha(commit.sha), firstLine(commit.message)]);
   return distinct([...deployed, ...listed], ([sha]) => sha);
 }
 
-export const knownFlags = (results) => [...new Set(knownChanges(results).map((change) => change.flag).filter(Boolean))];
+export const knownFlags = (results) => [
+  ...new Set(
+    knownChanges(results)
+      .map((change) => change.flag)
+      .filter(Boolean),
+  ),
+];

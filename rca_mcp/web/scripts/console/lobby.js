@@ -8,16 +8,27 @@ import { poll, post } from "./api.js";
 import { text, valuesOf } from "./forms.js";
 import { rememberId, rememberedId } from "./session.js";
 
+/** The smallest suite comes first, as the place to begin. */
 function incidentChoices(incidents) {
+  const names = [...new Set(incidents.map((incident) => incident.suite))];
+  const suites = names
+    .map((name) => incidents.filter((one) => one.suite === name))
+    .sort((a, b) => a.length - b.length);
   const option = (incident) =>
     h(
       "label.incident",
-      h("input", { type: "radio", name: "incident", value: incident.name, checked: incident === incidents[0] }),
+      h("input", {
+        type: "radio",
+        name: "incident",
+        value: incident.name,
+        checked: incident === suites[0][0],
+      }),
       h("strong", incident.name),
       h("span.hint", incident.description),
     );
-  const suites = [...new Set(incidents.map((incident) => incident.suite))];
-  return suites.map((suite) => h("fieldset.whole", h("legend", suite ?? "other"), incidents.filter((one) => one.suite === suite).map(option)));
+  return suites.map((suite) =>
+    h("fieldset.whole", h("legend", suite[0].suite ?? "offered"), suite.map(option)),
+  );
 }
 
 function startCard({ incidents, takes_seed: takesSeed, exam }) {
@@ -32,28 +43,62 @@ function startCard({ incidents, takes_seed: takesSeed, exam }) {
     rememberId(started.number, started.episode_id);
     location.hash = `play=${started.number}`;
   }
-  const seed = takesSeed && text("seed", "Seed", { inputmode: "numeric", pattern: "[0-9]*", placeholder: "optional", size: 10 });
+  const seed =
+    takesSeed &&
+    text("seed", "Seed", { inputmode: "numeric", pattern: "[0-9]*", placeholder: "optional", size: 10 });
   return card(
-    "Take the page",
-    hint("You get the tools that an agent gets, at the same cost in steps, so your score compares with an agent's."),
-    exam && h("p", h("strong", "This is an exam, with one episode for everybody. "), "If an agent is working it, follow it instead: your calls would use its steps."),
-    h("form.fields", { onsubmit }, incidents.length > 0 && h("div.whole.incidents", incidentChoices(incidents)), seed, button),
+    "Work an incident",
+    hint(
+      "You get the tools that an agent gets, at the same cost in steps, so your score compares with an agent's.",
+    ),
+    exam &&
+      h(
+        "p",
+        h("strong", "This is an exam, with one episode for everybody. "),
+        "If an agent is working it, follow it instead: your calls would use its steps.",
+      ),
+    h(
+      "form.fields",
+      { onsubmit },
+      incidents.length > 0 && h("div.whole.incidents", incidentChoices(incidents)),
+      seed,
+      button,
+    ),
     trouble,
   );
 }
 
 function episodesView({ episodes, total_episodes: total }) {
-  if (!episodes.length) return hint("No episode is open. One appears here when an agent starts it at ", h("code", new URL("mcp", location.href).href), ".");
-  const entry = ({ number }) => {
-    const [verb, label] = rememberedId(number) ? ["play", "Go back to"] : ["follow", "Follow"];
-    return h("a", { href: `#${verb}=${number}`, "data-key": `episode ${number}` }, `${label} episode ${number}`);
+  if (!episodes.length)
+    return hint(
+      "No episode is open. One appears here when an agent starts it at ",
+      h("code", new URL("mcp", location.href).href),
+      ".",
+    );
+  const entry = ({ number, by_hand: byHand }) => {
+    const [verb, label] = byHand && rememberedId(number) ? ["play", "Go back to"] : ["follow", "Follow"];
+    return h(
+      "a",
+      { href: `#${verb}=${number}`, "data-key": `episode ${number}` },
+      `${label} episode ${number}`,
+    );
   };
   const columns = [
     ["Episode", (one) => [entry(one), h("span.aside", one.incident)], "wide"],
     ["By", (one) => (one.by_hand ? "a person" : "an agent"), "tight"],
-    ["Steps", (one) => [one.max_steps ? `${one.step} of ${one.max_steps}` : one.step, one.done && h("span.aside", "over")], "number"],
+    [
+      "Steps",
+      (one) => [
+        one.max_steps ? `${one.step} of ${one.max_steps}` : one.step,
+        one.done && h("span.aside", "over"),
+      ],
+      "number",
+    ],
   ];
-  return [table(columns, episodes), total > episodes.length && hint(`These are the newest of ${count(total, "episode")}.`)];
+  return [
+    table(columns, episodes),
+    total > episodes.length && hint(`These are the newest of ${count(total, "episode")}.`),
+  ];
 }
 
 /** Takes over the page until `signal` aborts. */

@@ -20,14 +20,28 @@ function serviceBar(service, { askButton }) {
   if (!service) return hint("Select a service for its readings and its edges.");
   const readings = GAUGES.map(([gauge, name]) => [name, service[gauge] !== null && number(service[gauge])]);
   return [
-    h("div.row", h("strong", service.name), h("span.hint", service.kind), badge(service.status), facts(...readings)),
-    h("div.row", QUERIES.map(([label, tool]) => askButton(label, tool, () => ({ service: service.name })))),
+    h(
+      "div.row",
+      h("strong", service.name),
+      h("span.hint", service.kind),
+      badge(service.status),
+      facts(...readings),
+    ),
+    h(
+      "div.row",
+      QUERIES.map(([label, tool]) => askButton(label, tool, () => ({ service: service.name }))),
+    ),
   ];
 }
 
 function briefingCard(status) {
   const task = () => h("p.prose", status.task);
-  return h("section.card", { "aria-label": "Briefing" }, h("p.lead", status.summary), status.step ? disclosure("Your task", task) : h("p.prose.hint", status.task));
+  return h(
+    "section.card",
+    { "aria-label": "Briefing" },
+    h("p.lead", status.summary),
+    status.step ? disclosure("Your task", task) : h("p.prose.hint", status.task),
+  );
 }
 
 /** `graphState` outlives the drawing. */
@@ -36,15 +50,31 @@ export function overviewView(session, context, graphState) {
   const services = status?.services ?? [];
   const [edges, rest] = [knownEdges(session.results), restOfGraph(session.results)];
   const bar = h("div.service-bar");
-  const onSelect = (name) => fill(bar, serviceBar(services.find((one) => one.name === name), context));
-  const unknown = edges.length ? "Only some of the dependencies are known." : "The dependencies are not known yet.";
+  const onSelect = (name) =>
+    fill(
+      bar,
+      serviceBar(
+        services.find((one) => one.name === name),
+        context,
+      ),
+    );
+  const unknown = edges.length
+    ? "Only some of the dependencies are known."
+    : "The dependencies are not known yet.";
   const isOld = status && status.step < session.calls.filter((call) => call.step).length;
   return [
-    status ? briefingCard(status) : card("Briefing", hint("The agent has not asked for the status yet, and an exam shows only what it has seen.")),
+    status
+      ? briefingCard(status)
+      : card("Briefing", hint("The agent has not asked for the status, so there is none to show.")),
     card(
       "Services",
       isOld && hint(`Health and alerts are as the agent last saw them, at ${clock(status.clock)}.`),
-      rest && h("div.row", hint(unknown), context.askButton("Map dependencies", "check_dependencies", () => rest)),
+      rest &&
+        h(
+          "div.row",
+          hint(unknown),
+          context.askButton("Map dependencies", "check_dependencies", () => rest),
+        ),
       healthGraph(services, edges, graphState, onSelect),
       bar,
       disclosure("Readings of all services", () => servicesTable(services)),

@@ -13,7 +13,8 @@ export function resultView(result, context) {
   const heading = h("h2", when, " ", h("code.hint", `${tool} ${pairs(result.arguments)}`));
   if (result.is_error) return [heading, problem(text)];
   const rest = () => ({ ...result.arguments, cursor: data.next_cursor });
-  const more = data.next_cursor && h("div.row", hint("This result is cut."), context.askButton("Next page", tool, rest));
+  const more =
+    data.next_cursor && h("div.row", hint("This result is cut."), context.askButton("Next page", tool, rest));
   // An empty result's words say what the data covers, which no table does.
   if (!rows.some((name) => data[name]?.length)) return [heading, words(), more];
   return [heading, view(data, context), more, disclosure("What an agent reads", words)];

@@ -27,11 +27,12 @@ export class Session {
   }
 
   get canQuery() {
-    return this.playing ? !this.state.done : this.state.episode.may_peek;
+    return this.playing ? !this.state.done : this.state.episode.may_peek && Boolean(this.state.status);
   }
 
+  /** Nothing more happens in an episode that is over, and the server may drop it. */
   refresh() {
-    return this.#inTurn(() => this.#fetchFeed());
+    return this.#inTurn(() => this.state?.done || this.#fetchFeed());
   }
 
   /** A player's query is a call like an agent's. A follower's is a peek, which the episode never learns of. */
@@ -55,7 +56,7 @@ export class Session {
     const { calls, ...state } = feed;
     this.calls.push(...calls);
     this.results.push(...calls);
-    this.state = state;
+    this.state = { ...state, status: state.status ?? this.state?.status };
     this.onChange(calls);
     return true;
   }

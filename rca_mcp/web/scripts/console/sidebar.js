@@ -7,7 +7,8 @@ import { alertsList } from "../views/health.js";
 import { stepLine } from "../views/steps.js";
 
 /** The latest time that any result has shown. */
-export const clockOf = ({ calls, state }) => calls.findLast((call) => call.clock)?.clock ?? state.status?.clock;
+export const clockOf = ({ calls, state }) =>
+  calls.findLast((call) => call.clock)?.clock ?? state.status?.clock;
 
 export function standingView(session, exam) {
   const { episode, status, max_steps: most, done } = session.state;
@@ -16,22 +17,42 @@ export function standingView(session, exam) {
   return [
     h("h1", status?.ticket ?? `Episode ${episode.number}`),
     episode.incident && h("span.hint", episode.incident, episode.seed && `, seed ${episode.seed}`),
-    [exam ? "exam" : "practice", !session.playing && "following", done && "over"].filter(Boolean).map((word) => h("span.tag", word)),
-    h("div.end", facts(["clock", now && h("time", { title: day(now) }, `${clock(now)} UTC`)], ["steps", steps], ["reward", status?.reward?.toFixed(2)])),
+    [exam ? "exam" : "practice", !session.playing && "following", done && "over"]
+      .filter(Boolean)
+      .map((word) => h("span.tag", word)),
+    h(
+      "div.end",
+      facts(
+        ["clock", now && h("time", { title: day(now) }, `${clock(now)} UTC`)],
+        ["steps", steps],
+        ["reward", status?.reward?.toFixed(2)],
+      ),
+    ),
   ];
 }
 
 export function alertsCard(session, { link, today }) {
   const { status, done } = session.state;
-  const suppress = (alert) => session.playing && !done && link("mark as noise", "suppress_alert", { alert: alert.id });
+  const suppress = (alert) =>
+    session.playing && !done && link("mark as noise", "suppress_alert", { alert: alert.id });
   const list = status ? alertsList(status.alerts, today, suppress) : hint("Not seen yet.");
-  return card(`Alerts${status?.alerts.length ? ` (${status.alerts.length})` : ""}`, h("div.scroll", { tabindex: 0 }, list));
+  return card(
+    `Alerts${status?.alerts.length ? ` (${status.alerts.length})` : ""}`,
+    h("div.scroll", { tabindex: 0 }, list),
+  );
 }
 
 export function stepsCard({ results }, current, open) {
   const item = (result, index) => {
-    const attributes = { onclick: () => open(result), "aria-current": result === current && "step", "data-key": `step ${index}` };
-    return h("li", h("button.plain", attributes, stepLine(result), result.peeked && h("span.aside", "your own query")));
+    const attributes = {
+      onclick: () => open(result),
+      "aria-current": result === current && "step",
+      "data-key": `step ${index}`,
+    };
+    return h(
+      "li",
+      h("button.plain", attributes, stepLine(result), result.peeked && h("span.aside", "your own query")),
+    );
   };
   return card("Steps", results.length ? h("ol.steps.scroll", results.map(item)) : hint("None yet."));
 }

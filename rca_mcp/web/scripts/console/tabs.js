@@ -11,10 +11,16 @@ import { tracesView } from "../views/traces.js";
 import { choice, text, wide } from "./forms.js";
 
 const service = (services) => choice("service", "Service", [["", "whole system"], ...services]);
-const period = () => [text("since", "Since", { placeholder: "-30m", size: 5 }), text("until", "Until", { placeholder: "now", size: 5 })];
+const period = () => [
+  text("since", "Since", { placeholder: "-30m", size: 5 }),
+  text("until", "Until", { placeholder: "now", size: 5 }),
+];
 
 function rowsView({ columns, rows }) {
-  return table(columns.map((name, index) => [name, (row) => h("code", plain(row[index]))]), rows);
+  return table(
+    columns.map((name, index) => [name, (row) => h("code", plain(row[index]))]),
+    rows,
+  );
 }
 
 /** A tab with `fields` queries its one tool. `rows` names the lists in the data that `view` draws. */
@@ -24,7 +30,11 @@ export const TABS = [
     name: "Metrics",
     tools: ["check_metrics"],
     action: "Check metrics",
-    fields: (services) => [service(services), wide(text("metric", "Metric", { placeholder: "part of a name, for more points" })), period()],
+    fields: (services) => [
+      service(services),
+      wide(text("metric", "Metric", { placeholder: "part of a name, for more points" })),
+      period(),
+    ],
     rows: ["series"],
     view: metricsView,
   },
@@ -46,7 +56,11 @@ export const TABS = [
     name: "Traces",
     tools: ["check_traces"],
     action: "Check traces",
-    fields: (services) => [service(services), wide(text("trace_id", "Trace id", { placeholder: "for one trace's waterfall" })), period()],
+    fields: (services) => [
+      service(services),
+      wide(text("trace_id", "Trace id", { placeholder: "for one trace's waterfall" })),
+      period(),
+    ],
     rows: ["operations", "spans"],
     view: tracesView,
   },
@@ -62,7 +76,13 @@ export const TABS = [
     name: "Commits",
     tools: ["query_commits"],
     action: "Find commits",
-    fields: (services) => [service(services), wide(text("search", "Text", { placeholder: "in the message or diff" })), text("path", "Path", { size: 10 }), text("sha", "Shas", { size: 10 }), period()],
+    fields: (services) => [
+      service(services),
+      wide(text("search", "Text", { placeholder: "in the message or diff" })),
+      text("path", "Path", { size: 10 }),
+      text("sha", "Shas", { size: 10 }),
+      period(),
+    ],
     rows: ["commits"],
     view: commitsView,
   },
@@ -70,7 +90,19 @@ export const TABS = [
     name: "SQL",
     tools: ["run_sql"],
     action: "Run",
-    fields: () => wide(labelled("Query", h("textarea", { name: "query", rows: 3, required: true, spellcheck: "false", placeholder: "SELECT service, level, count(*) FROM logs GROUP BY ALL" }))),
+    fields: () =>
+      wide(
+        labelled(
+          "Query",
+          h("textarea", {
+            name: "query",
+            rows: 3,
+            required: true,
+            spellcheck: "false",
+            placeholder: "SELECT service, level, count(*) FROM logs GROUP BY ALL",
+          }),
+        ),
+      ),
     rows: ["rows"],
     view: rowsView,
   },

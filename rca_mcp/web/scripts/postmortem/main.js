@@ -3,10 +3,11 @@
 import { fill, h } from "../base/dom.js";
 import { clock, day, firstLine, percent, shortSha, words } from "../base/format.js";
 import { pageData, topBar } from "../base/frame.js";
-import { badge } from "../base/icons.js";
-import { card, facts, hint, meter, table } from "../base/parts.js";
+import { card, disclosure, facts, hint, meter, table } from "../base/parts.js";
 import { chainView } from "../views/chain.js";
 import { timelineView } from "../views/timeline.js";
+
+const LEADING_SUSPECTS = 3;
 
 const findings = pageData();
 const time = (ts) => ts && clock(ts, findings.clock);
@@ -18,7 +19,10 @@ function originView({ service, cause, commit, flag, remedy }) {
     h("p.lead", "Likely origin: ", h("strong", service)),
     facts(
       ["cause", cause && words(cause)],
-      ["commit", commit ? h("span", h("code", shortSha(commit)), " ", message && firstLine(message)) : "none to blame"],
+      [
+        "commit",
+        commit ? h("span", h("code", shortSha(commit)), " ", message && firstLine(message)) : "none to blame",
+      ],
       ["flag", flag],
       ["suggested remedy", remedy && words(remedy)],
     ),
@@ -26,7 +30,8 @@ function originView({ service, cause, commit, flag, remedy }) {
 }
 
 function conclusionCard({ origins, blast_radius: victims, propagation_path: path, noise_alerts: noise }) {
-  if (!origins.length) return card("Conclusion", h("p.lead", "No origin: nothing in the metrics, logs or traces shows harm."));
+  if (!origins.length)
+    return card("Conclusion", h("p.lead", "No origin: nothing in the metrics, logs or traces shows harm."));
   return card(
     "Conclusion",
     origins.map(originView),
@@ -38,24 +43,36 @@ function conclusionCard({ origins, blast_radius: victims, propagation_path: path
 function suspectView(title, { score, evidence }, ...about) {
   const columns = [
     ["Source", (one) => one.signal, "tight"],
-    ["Evidence", (one) => [one.weight < 0 && [badge("down", "against"), " "], one.text], "wide"],
+    ["Evidence", (one) => one.text, "wide"],
     ["From", (one) => time(one.ts), "tight"],
   ];
   return h(
     "article.suspect",
-    h("div.row", h("h3", title), facts(...about), h("span.end", meter(score), " ", score < 0.005 ? "<1%" : percent(score))),
+    h(
+      "div.row",
+      h("h3", title),
+      facts(...about),
+      h("span.end", meter(score), " ", score < 0.005 ? "<1%" : percent(score)),
+    ),
     evidence.length > 0 && table(columns, evidence),
   );
 }
 
-const serviceView = (one) => suspectView(one.service, one, ["onset", time(one.onset)], ["looks like", one.cause && words(one.cause)]);
+const serviceView = (one) =>
+  suspectView(one.service, one, ["onset", time(one.onset)], ["looks like", one.cause && words(one.cause)]);
 
 function commitView(one) {
   const title = [h("code", shortSha(one.sha)), " ", firstLine(one.message)];
   return suspectView(title, one, ["service", one.service], ["deployed", time(one.deployed)]);
 }
 
-const SHARE = "Each has a share of the suspicion, which orders the suspects and is no probability.";
+function suspectsCard(title, note, suspects, view) {
+  const leading = Math.max(LEADING_SUSPECTS, findings.origins.length);
+  const rest = suspects.slice(leading);
+  const others =
+    rest.length > 0 && disclosure(`${rest.length} less likely`, () => h("div.stack", rest.map(view)));
+  return suspects.length > 0 && card(title, hint(note), suspects.slice(0, leading).map(view), others);
+}
 
 document.title = `Incident of ${day(findings.clock)}`;
 fill(
@@ -63,10 +80,27 @@ fill(
   topBar(null, h("h1.wide", document.title)),
   h(
     "main.page",
-    card("What was reported", h("p.lead", findings.summary), hint(`The data runs to ${day(findings.clock)} ${clock(findings.clock)}. All times are UTC. The findings come from statistics on the telemetry, with no language model: check them before you rely on them.`)),
+    card(
+      "What was reported",
+      h("p.lead", findings.summary),
+      hint(
+        `The data runs to ${day(findings.clock)} ${clock(findings.clock)}. All times are UTC. The findings come from statistics on the telemetry, with no language model: check them before you rely on them.`,
+      ),
+    ),
     conclusionCard(findings),
-    findings.timeline.length > 0 && card("Timeline", timelineView(findings.timeline, findings.baseline_until, findings.clock)),
-    findings.services.length > 0 && card("Suspect services", hint(SHARE), findings.services.map(serviceView)),
-    findings.commits.length > 0 && card("Suspect commits", hint('"No commit" takes the share that is left.'), findings.commits.map(commitView)),
+    findings.timeline.length > 0 &&
+      card("Timeline", timelineView(findings.timeline, findings.baseline_until, findings.clock)),
+    suspectsCard(
+      "Suspect services",
+      "Each has a share of the suspicion, which orders them and is no probability.",
+      findings.services,
+      serviceView,
+    ),
+    suspectsCard(
+      "Suspect commits",
+      "The share that is left over stands for no commit at all.",
+      findings.commits,
+      commitView,
+    ),
   ),
 );

@@ -11,4 +11,5 @@ export function addressWith(changes) {
 }
 
 /** The address of the episode list with only these filters. */
-export const listAddress = (filters) => addressWith({ agent: null, fault: null, reason: null, page: null, view: "episodes", ...filters });
+export const listAddress = (filters) =>
+  addressWith({ agent: null, fault: null, reason: null, page: null, view: "episodes", ...filters });

@@ -16,29 +16,54 @@ function unpack(packed) {
 
 function heading(episode, siblings) {
   const place = siblings.indexOf(episode);
-  const link = (label, other) => other && h("a", { href: addressWith({ episode: other.index }), "data-key": `${label} episode` }, label);
+  const link = (label, other) =>
+    other && h("a", { href: addressWith({ episode: other.index }), "data-key": `${label} episode` }, label);
   return h(
     "div.row.heading",
     h("h2", `${episode.agent} on ${titleOf(episode)}`),
     h("span.tag", words(episode.fault)),
-    h("nav.row.end", link("Previous", siblings[place - 1]), h("a", { href: addressWith({ episode: null, view: "episodes" }) }, "Back to the list"), link("Next", siblings[place + 1])),
+    h(
+      "nav.row.end",
+      link("Previous", siblings[place - 1]),
+      h("a", { href: addressWith({ episode: null, view: "episodes" }) }, "Back to the list"),
+      link("Next", siblings[place + 1]),
+    ),
   );
 }
 
 function stepsCard({ calls, cut_to: cutTo }) {
-  const content = (call) => () => h("div.stack", h("code", JSON.stringify(call.arguments)), h("pre.text", call.text));
+  const content = (call) => () =>
+    h("div.stack", h("code", JSON.stringify(call.arguments)), h("pre.text", call.text));
   return card(
     "Steps",
-    cutTo && hint(`To keep this file small, each text is cut to ${count(cutTo, "character")}. The transcript has them whole.`),
-    h("ol.calls", calls.map((call) => h("li", disclosure(stepLine(call), content(call))))),
+    cutTo &&
+      hint(
+        `To keep this file small, each text is cut to ${count(cutTo, "character")}. The transcript has them whole.`,
+      ),
+    h(
+      "ol.calls",
+      calls.map((call) => h("li", disclosure(stepLine(call), content(call)))),
+    ),
   );
 }
 
 /** `siblings` are the episodes that the list's filters leave. */
 export async function episodeView(episode, siblings) {
-  const top = [heading(episode, siblings), episode.error && problem(`The agent stopped early: ${episode.error}`)];
-  if (!episode.packed) return [top, verdictView(episode, [], "Its transcript could not be read, so there are no steps to show.")];
+  const top = [
+    heading(episode, siblings),
+    episode.error && problem(`The agent stopped early: ${episode.error}`),
+  ];
+  if (!episode.packed)
+    return [
+      top,
+      verdictView(episode, [], "Its transcript could not be read, so there are no steps to show."),
+    ];
   const details = await unpack(episode.packed);
   const remarks = details.remarks.map((remark) => h("pre.text", remark));
-  return [top, reviewView(details.review, details.calls), stepsCard(details), remarks.length > 0 && card("What the model wrote", remarks)];
+  return [
+    top,
+    reviewView(details.review, details.calls),
+    stepsCard(details),
+    remarks.length > 0 && card("What the model wrote", remarks),
+  ];
 }

@@ -19,21 +19,44 @@ function interval({ summary: { score }, is_baseline: isBaseline }) {
 
 const estimate = (name, format) => (agent) => {
   const found = agent.summary[name];
-  return found ? [format(found.mean), h("span.hint.bounds", `${format(found.low)}–${format(found.high)}`)] : MISSING;
+  return found
+    ? [
+        h("strong.mean-value", format(found.mean)),
+        h("span.hint.bounds", `${format(found.low)}–${format(found.high)}`),
+      ]
+    : MISSING;
 };
 
 export function leaderboardCard(agents) {
-  const name = (agent) => [h("a", { href: listAddress({ agent: agent.name }) }, agent.name), " ", agent.is_baseline && h("span.tag", "baseline")];
+  const name = (agent) => [
+    h("a", { href: listAddress({ agent: agent.name }) }, agent.name),
+    " ",
+    agent.is_baseline && h("span.tag", "baseline"),
+  ];
   const has = (figure) => agents.some((agent) => agent.summary[figure] !== null);
   const columns = [
     ["Agent", name, "agent"],
     [h("span.row", "0", h("span.end", "1")), interval, "plot"],
-    ["Score", estimate("score", fixed), "number"],
-    ["Passed", estimate("pass_rate", percent), "number"],
-    has("decoy_rate") && ["Took a decoy", estimate("decoy_rate", percent), "number"],
+    ["Score", estimate("score", fixed), "tight"],
+    ["Passed", estimate("pass_rate", percent), "tight"],
+    has("decoy_rate") && ["Took a decoy", estimate("decoy_rate", percent), "tight"],
     ["Steps", (agent) => agent.summary.steps.toFixed(1), "number"],
     has("cost_usd") && ["USD each", (agent) => number(agent.summary.cost_usd), "number"],
-    ["Episodes", ({ summary }) => h("span", { title: `on ${count(summary.incidents, "incident")}` }, number(summary.episodes)), "number"],
+    agents.some((agent) => agent.provider_failures) && [
+      "Provider failures",
+      (agent) => agent.provider_failures,
+      "number",
+    ],
+    [
+      "Episodes",
+      ({ summary }) =>
+        h("span", { title: `on ${count(summary.incidents, "incident")}` }, number(summary.episodes)),
+      "number",
+    ],
   ];
-  return card("Leaderboard", hint("Means with 95% intervals, in which each incident counts once however often it was tried."), table(columns.filter(Boolean), agents));
+  return card(
+    "Leaderboard",
+    hint("Means with 95% intervals, in which each incident counts once however often it was tried."),
+    table(columns.filter(Boolean), agents),
+  );
 }

@@ -19,10 +19,13 @@ const FILTERS = [
 
 export function matching(episodes, address) {
   const active = FILTERS.filter(([name]) => address.has(name));
-  return episodes.filter((episode) => active.every(([name, , valuesOf]) => valuesOf(episode).includes(address.get(name))));
+  return episodes.filter((episode) =>
+    active.every(([name, , valuesOf]) => valuesOf(episode).includes(address.get(name))),
+  );
 }
 
-export const titleOf = ({ incident, seed, attempt }) => [incident, seed !== null && `seed ${seed}`, attempt > 1 && `attempt ${attempt}`].filter(Boolean).join(", ");
+export const titleOf = ({ incident, seed, attempt }) =>
+  [incident, seed !== null && `seed ${seed}`, attempt > 1 && `attempt ${attempt}`].filter(Boolean).join(", ");
 
 function filterField([name, label, valuesOf], episodes, address) {
   const onchange = ({ target }) => (location.hash = addressWith({ [name]: target.value, page: null }));
@@ -33,23 +36,48 @@ function filterField([name, label, valuesOf], episodes, address) {
 }
 
 function pager(page, total) {
-  const step = (label, to) => to >= 0 && to * PAGE_SIZE < total && h("a", { href: addressWith({ page: to }), "data-key": label }, label);
-  const range = total > PAGE_SIZE ? `${page * PAGE_SIZE + 1}–${Math.min(total, (page + 1) * PAGE_SIZE)} of ` : "";
-  return h("div.row.end", step("Previous", page - 1), hint(range, count(total, "episode")), step("Next", page + 1));
+  const step = (label, to) =>
+    to >= 0 &&
+    to * PAGE_SIZE < total &&
+    h("a", { href: addressWith({ page: to }), "data-key": label }, label);
+  const range =
+    total > PAGE_SIZE ? `${page * PAGE_SIZE + 1}–${Math.min(total, (page + 1) * PAGE_SIZE)} of ` : "";
+  return h(
+    "div.row.end",
+    step("Previous", page - 1),
+    hint(range, count(total, "episode")),
+    step("Next", page + 1),
+  );
 }
 
 export function listCard(episodes, address) {
   const found = matching(episodes, address);
-  const page = Math.max(0, Math.min(parseInt(address.get("page")) || 0, Math.ceil(found.length / PAGE_SIZE) - 1));
+  const page = Math.max(
+    0,
+    Math.min(parseInt(address.get("page")) || 0, Math.ceil(found.length / PAGE_SIZE) - 1),
+  );
   const columns = [
-    ["Episode", (one) => h("a", { href: addressWith({ episode: one.index }), "data-key": `episode ${one.index}` }, titleOf(one)), "agent"],
+    [
+      "Episode",
+      (one) =>
+        h(
+          "a",
+          { href: addressWith({ episode: one.index }), "data-key": `episode ${one.index}` },
+          titleOf(one),
+        ),
+      "agent",
+    ],
     ["Agent", (one) => one.agent, "name"],
     ["Fault", (one) => words(one.fault), "name"],
     ["Score", (one) => one.score.toFixed(2), "number"],
     ["Steps", (one) => one.steps, "number"],
     ["Result", (one) => badge(one.passed ? "passed" : "failed"), "tight"],
-    ["Why", (one) => h("div.row", one.reasons.map((reason) => h("span.tag", reason)))],
+    ["Why", ({ reasons: [first, ...rest] }) => [first, h("span.aside", rest.join(" · "))], "why"],
   ];
   const filters = FILTERS.map((filter) => filterField(filter, episodes, address));
-  return card("Episodes", h("div.fields", filters, pager(page, found.length)), table(columns, found.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)));
+  return card(
+    "Episodes",
+    h("div.fields", filters, pager(page, found.length)),
+    table(columns, found.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)),
+  );
 }

@@ -15,21 +15,43 @@ report.episodes.forEach((episode, index) => (episode.index = index));
 
 function navigation(suite, view) {
   const onchange = ({ target }) => (location.hash = new URLSearchParams({ suite: target.value, view }));
-  const suites = h("select", { onchange, "aria-label": "Suite", "data-key": "suite" }, options(report.suites.map((one) => one.name)));
+  const suites = h(
+    "select",
+    { onchange, "aria-label": "Suite", "data-key": "suite" },
+    options(report.suites.map((one) => one.name)),
+  );
   suites.value = suite.name;
-  const tab = (name, label) => h("a", { href: addressWith({ view: name, episode: null }), "aria-current": name === view && "page", "data-key": name }, label);
-  return [h("h1", "Report"), report.suites.length > 1 ? suites : h("span.tag", suite.name), h("nav.wide", tab("summary", "Summary"), tab("episodes", "Episodes"))];
+  const tab = (name, label) =>
+    h(
+      "a",
+      {
+        href: addressWith({ view: name, episode: null }),
+        "aria-current": name === view && "page",
+        "data-key": name,
+      },
+      label,
+    );
+  return [
+    h("h1", "Report"),
+    report.suites.length > 1 ? suites : h("span.tag", suite.name),
+    h("nav.wide", tab("summary", "Summary"), tab("episodes", "Episodes")),
+  ];
 }
 
 function summaryView({ agents }, episodes) {
   const warnings = report.warnings.map((warning) => h("p.problem.warn", icon("warning"), h("span", warning)));
-  return [warnings, leaderboardCard(agents), reasonsCard(agents, episodes, report.reasons), faultsCard(agents)];
+  return [
+    warnings,
+    leaderboardCard(agents),
+    h("div.heatmaps", reasonsCard(agents, episodes, report.reasons), faultsCard(agents)),
+  ];
 }
 
 route(async (address) => {
   const { hash } = location;
   const episode = report.episodes[parseInt(address.get("episode"))];
-  const suite = report.suites.find((one) => one.name === (episode?.suite ?? address.get("suite"))) ?? report.suites[0];
+  const suite =
+    report.suites.find((one) => one.name === (episode?.suite ?? address.get("suite"))) ?? report.suites[0];
   const episodes = report.episodes.filter((one) => one.suite === suite.name);
   const view = episode || address.get("view") === "episodes" ? "episodes" : "summary";
   let content;

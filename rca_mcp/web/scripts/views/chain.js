@@ -26,8 +26,11 @@ export function chainView({ origins, victims, path, edges = [], lookedAt = [], b
   const spell = spellings(origins, edges);
   const setOf = (names) => new Set(names.filter((name) => name !== "none").map(spell));
   const hops = path.map((hop) => ({ from: spell(hop.to), to: spell(hop.from), kind: "chain" }));
-  const isHop = (from, to) => hops.some((hop) => [from, to].includes(hop.from) && [from, to].includes(hop.to));
-  const calls = edges.filter(([from, to]) => !isHop(from, to)).map(([from, to]) => ({ from, to, kind: "calls" }));
+  const isHop = (from, to) =>
+    hops.some((hop) => [from, to].includes(hop.from) && [from, to].includes(hop.to));
+  const calls = edges
+    .filter(([from, to]) => !isHop(from, to))
+    .map(([from, to]) => ({ from, to, kind: "calls" }));
   const members = new Map([
     [ORIGIN, setOf(origins.map((origin) => origin.service))],
     [VICTIM, setOf([...victims, ...path.flatMap((hop) => [hop.from, hop.to])])],

@@ -14,7 +14,10 @@ const scale = (low, high, from, to) => (value) => from + ((value - low) / (high 
 /** The multiples of `step` from `low` to `high`. */
 export function multiples(step, low, high) {
   const first = Math.ceil(low / step);
-  return Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, index) => (first + index) * step);
+  return Array.from(
+    { length: Math.floor(high / step + 1e-9) - first + 1 },
+    (_, index) => (first + index) * step,
+  );
 }
 
 /** Round values that take in zero and all of `values`. */
@@ -42,7 +45,16 @@ function drawMarkers(markers, x) {
  * `points` are `[x, y]` in order, `ticks` are `[x, label]`, and `markers` are `{at, kind, label}` in order.
  * `baseline` draws a level line, `reach` is a value that the axis must take in, and `name(x)` words an x.
  */
-export function lineChart({ label, points, ticks, name, markers = [], baseline = null, reach = 0, stairs = false }) {
+export function lineChart({
+  label,
+  points,
+  ticks,
+  name,
+  markers = [],
+  baseline = null,
+  reach = 0,
+  stairs = false,
+}) {
   const heights = levels([...points.map(([, value]) => value), baseline ?? 0, reach]);
   const x = scale(points[0][0], points.at(-1)[0], LEFT, RIGHT);
   const y = scale(heights[0], heights.at(-1), BOTTOM, TOP);
@@ -51,11 +63,16 @@ export function lineChart({ label, points, ticks, name, markers = [], baseline =
   return s(
     "svg.chart",
     { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": label },
-    heights.map((value) => [level("line.grid", value), s("text.level", { x: LEFT - 6, y: y(value) }, number(value))]),
+    heights.map((value) => [
+      level("line.grid", value),
+      s("text.level", { x: LEFT - 6, y: y(value) }, number(value)),
+    ]),
     ticks.map(([at, text]) => s("text.tick", { x: x(at), y: HEIGHT - 5 }, text)),
     baseline !== null && level("line.baseline", baseline),
     drawMarkers(markers, x),
     s("path.series", { d: `M${LEFT} ${y(points[0][1])}${moves.join("")}` }),
-    points.map(([at, value]) => s("circle.point", { cx: x(at), cy: y(value), r: 1.8 }, s("title", `${name(at)}: ${number(value)}`))),
+    points.map(([at, value]) =>
+      s("circle.point", { cx: x(at), cy: y(value), r: 1.8 }, s("title", `${name(at)}: ${number(value)}`)),
+    ),
   );
 }

@@ -22,7 +22,8 @@ function some(items) {
 const deploys = (commit, today) => commit.deploys.map((one) => `${one.service} ${clock(one.ts, today)}`);
 
 function diffView(commit, today) {
-  const line = (text) => h("span", { class: LINE_KINDS.find(([start]) => start.test(text))?.[1] }, `${text}\n`);
+  const line = (text) =>
+    h("span", { class: LINE_KINDS.find(([start]) => start.test(text))?.[1] }, `${text}\n`);
   const continued = commit.part > 1;
   return h(
     "article.commit",
@@ -50,13 +51,31 @@ function historyView(data, { askButton, link, today }) {
     return h("input", { type: "checkbox", "aria-label": `Tick ${shortSha(sha)}`, onchange });
   };
   const columns = [
-    ["Commit", ({ sha }) => [ask && tick({ sha }), h("code", link(shortSha(sha), "query_commits", { sha }))], "tight"],
+    [
+      "Commit",
+      ({ sha }) => [ask && tick({ sha }), h("code", link(shortSha(sha), "query_commits", { sha }))],
+      "tight",
+    ],
     ["Made", (row) => [clock(row.ts, today), h("span.aside", row.author)], "tight"],
-    ["Message and files", (row) => [firstLine(row.message), h("code.aside", some(row.files).join(", "))], "wide"],
-    ["Deployed", (row) => (row.deploys.length ? some(deploys(row, today)).map((one) => h("div", one)) : h("span.aside", "no deploy recorded")), "tight"],
+    [
+      "Message and files",
+      (row) => [firstLine(row.message), h("code.aside", some(row.files).join(", "))],
+      "wide",
+    ],
+    [
+      "Deployed",
+      (row) =>
+        row.deploys.length
+          ? some(deploys(row, today)).map((one) => h("div", one))
+          : h("span.aside", "no deploy recorded"),
+      "tight",
+    ],
   ];
   if (ask) ask.disabled = true;
-  return [h("div.row", hint(`${count(data.total, "commit")}, newest first.`), h("span.end", ask)), table(columns, data.commits)];
+  return [
+    h("div.row", hint(`${count(data.total, "commit")}, newest first.`), h("span.end", ask)),
+    table(columns, data.commits),
+  ];
 }
 
 export function commitsView(data, context) {

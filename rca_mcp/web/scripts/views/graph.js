@@ -13,6 +13,9 @@ const ROOM = 880;
 const SMALLEST_SCALE = 0.72;
 const MOST_NODES_AT_FIRST = 32;
 
+/** From the bottom of the drawing to the top. */
+const EDGE_KINDS = ["uses", "calls", "hot", "chain"];
+
 const ruler = document.createElement("canvas").getContext("2d");
 
 /** The middle goes, since generated names differ at either end. */
@@ -42,7 +45,9 @@ function drawNode(node, { x, y, width }, onclick) {
     s("rect", { width, height: NODE_HEIGHT, rx: 6 }),
     icon(node.shape, { x: PADDING, y: top }),
     s("text", { x: PADDING + ICON_PITCH, y: NODE_HEIGHT / 2 }, labelOf(node.name)),
-    node.marks?.map((mark, index) => icon(mark, { class: "mark", x: width - (index + 1) * ICON_PITCH - 2, y: top })),
+    node.marks?.map((mark, index) =>
+      icon(mark, { class: "mark", x: width - (index + 1) * ICON_PITCH - 2, y: top }),
+    ),
   );
 }
 
@@ -59,8 +64,14 @@ function drawEdge(edge, route) {
   }
   const pointsRight = (last.name === edge.to) !== (edge.kind === "chain");
   const size = edge.kind === "chain" ? ARROW + 3 : ARROW;
-  const [tip, back] = pointsRight ? [`${last.x} ${last.y}`, -size] : [`${first.x + first.width} ${first.y}`, size];
-  return s(`g.edge.${edge.kind}`, s("path.line", { d: line }), s("path.arrow", { d: `M${tip}l${back} ${-size / 2}v${size}z` }));
+  const [tip, back] = pointsRight
+    ? [`${last.x} ${last.y}`, -size]
+    : [`${first.x + first.width} ${first.y}`, size];
+  return s(
+    `g.edge.${edge.kind}`,
+    s("path.line", { d: line }),
+    s("path.arrow", { d: `M${tip}l${back} ${-size / 2}v${size}z` }),
+  );
 }
 
 function drawing(nodes, allEdges, state, onSelect) {
@@ -70,14 +81,24 @@ function drawing(nodes, allEdges, state, onSelect) {
   const place = (node) => slots.get(node.name);
   const ordered = nodes.toSorted((a, b) => place(a).x - place(b).x || place(a).y - place(b).y);
   const lines = edges.map((edge, index) => drawEdge(edge, routes[index]));
-  const boxes = ordered.map((node) => drawNode(node, place(node), () => select(node.name === state.selected ? null : node.name)));
+  const boxes = ordered.map((node) =>
+    drawNode(node, place(node), () => select(node.name === state.selected ? null : node.name)),
+  );
   const style = { "max-width": `${width}px`, "min-width": `${width * SMALLEST_SCALE}px` };
-  const svg = s("svg.graph", { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Services", style }, lines, boxes);
+  const svg = s(
+    "svg.graph",
+    { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Services", style },
+    lines,
+    boxes,
+  );
 
   function select(name) {
     state.selected = widths.has(name) ? name : null;
     const touching = edges.map(({ from, to }) => from === name || to === name);
-    const near = new Set([name, ...edges.filter((_, index) => touching[index]).flatMap(({ from, to }) => [from, to])]);
+    const near = new Set([
+      name,
+      ...edges.filter((_, index) => touching[index]).flatMap(({ from, to }) => [from, to]),
+    ]);
     svg.classList.toggle("narrowed", touching.includes(true));
     lines.forEach((line, index) => line.classList.toggle("near", touching[index]));
     boxes.forEach((box, index) => {
@@ -95,22 +116,27 @@ function drawing(nodes, allEdges, state, onSelect) {
 
 function legendEntry({ shape, tone, kind, label }) {
   const sample = kind
-    ? s("svg.sample", { viewBox: "0 0 26 10", "aria-hidden": "true" }, s(`g.edge.${kind}`, s("path.line", { d: "M0 5h20" }), s("path.arrow", { d: "M26 5l-7-4v8z" })))
+    ? s(
+        "svg.sample",
+        { viewBox: "0 0 26 10", "aria-hidden": "true" },
+        s(`g.edge.${kind}`, s("path.line", { d: "M0 5h20" }), s("path.arrow", { d: "M26 5l-7-4v8z" })),
+      )
     : h(`span.badge.${tone}`, icon(shape));
   return h("li", sample, label);
 }
 
 /**
  * Nodes are `{name, shape, tone, about, marks, matters}`, and edges `{from, to, kind}` from caller to callee,
- * of the kind "calls", "uses", "hot" or "chain". A large graph starts with only the nodes that matter.
+ * of one of EDGE_KINDS. A large graph starts with only the nodes that matter.
  * `state` keeps the reader's choices from one drawing to the next.
  */
 export function graphView({ nodes, edges, legend, state = {}, onSelect = () => {} }) {
   const chief = nodes.filter((node) => node.matters);
   const canNarrow = nodes.length > MOST_NODES_AT_FIRST && chief.length > 0 && chief.length < nodes.length;
   const canvas = h("div.scroll");
-  const chainLast = edges.toSorted((a, b) => (a.kind === "chain") - (b.kind === "chain"));
-  const draw = () => fill(canvas, drawing(canNarrow && !state.whole ? chief : nodes, chainLast, state, onSelect));
+  const layered = edges.toSorted((a, b) => EDGE_KINDS.indexOf(a.kind) - EDGE_KINDS.indexOf(b.kind));
+  const draw = () =>
+    fill(canvas, drawing(canNarrow && !state.whole ? chief : nodes, layered, state, onSelect));
   const onchange = ({ target }) => {
     state.whole = target.checked;
     keepingFocus(draw);
@@ -121,7 +147,12 @@ export function graphView({ nodes, edges, legend, state = {}, onSelect = () => {
   draw();
   return h(
     "div.graph-view",
-    h("div.row", h("ul.legend", entries), canNarrow && h("label.check.end", whole, `All ${nodes.length} services, not only the ${chief.length} involved`)),
+    h(
+      "div.row",
+      h("ul.legend", entries),
+      canNarrow &&
+        h("label.check.end", whole, `All ${nodes.length} services, not only the ${chief.length} involved`),
+    ),
     canvas,
   );
 }

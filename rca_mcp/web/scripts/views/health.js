@@ -8,7 +8,12 @@ import { graphView } from "./graph.js";
 
 const STATUSES = ["critical", "degraded", "healthy", "unknown"];
 
-export const GAUGES = [["cpu", "CPU %"], ["memory", "Memory %"], ["disk", "Disk %"], ["error_rate", "Errors %"]];
+export const GAUGES = [
+  ["cpu", "CPU %"],
+  ["memory", "Memory %"],
+  ["disk", "Disk %"],
+  ["error_rate", "Errors %"],
+];
 
 const LEGEND = [
   ...STATUSES.map((status) => ({ ...lookOf(status), label: status })),
@@ -19,11 +24,16 @@ const LEGEND = [
 
 /** `edges` are `{caller, callee, kind}`, as check_dependencies gives them. */
 export function healthGraph(services, edges, state, onSelect) {
-  const statuses = new Map(edges.flatMap((edge) => [edge.caller, edge.callee]).map((name) => [name, "unknown"]));
+  const statuses = new Map(
+    edges.flatMap((edge) => [edge.caller, edge.callee]).map((name) => [name, "unknown"]),
+  );
   for (const { name, status } of services) statuses.set(name, status);
   const isUnwell = (name) => ["critical", "degraded"].includes(statuses.get(name));
-  // What an unwell service depends on is a suspect, however healthy it looks.
-  const beneath = new Set(edges.filter((edge) => isUnwell(edge.caller)).map((edge) => edge.callee));
+  // Where the trail of unwell services ends, all that lies beneath is a suspect, however healthy it looks.
+  const explained = new Set(edges.filter((edge) => isUnwell(edge.callee)).map((edge) => edge.caller));
+  const beneath = new Set(
+    edges.filter(({ caller }) => isUnwell(caller) && !explained.has(caller)).map((edge) => edge.callee),
+  );
   const nodes = [...statuses].map(([name, status]) => ({
     ...lookOf(status),
     name,
@@ -57,8 +67,9 @@ export function alertsList(alerts, today, control = () => null) {
     const state = muted ? badge(muted) : badge(alert.severity ?? "alert");
     return h(
       "li",
-      h("div.row", state, h("strong", alert.service), h("span.hint.end", clock(alert.since, today))),
-      h("div", alert.message, " ", !muted && control(alert)),
+      h("div.row", state, h("strong", alert.service)),
+      h("div", alert.message),
+      h("div.row.aside", `since ${clock(alert.since, today)}`, h("span.end", !muted && control(alert))),
     );
   };
   return h("ul.alerts", alerts.map(item));

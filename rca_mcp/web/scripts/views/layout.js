@@ -3,7 +3,7 @@
 export const NODE_HEIGHT = 26;
 const NODE_PITCH = 33;
 const LANE_PITCH = 7;
-const COLUMN_GAP = 44;
+const COLUMN_GAP = 52;
 const TILE_GAP = 8;
 const MARGIN = 6;
 const SWEEPS = 8;
@@ -119,7 +119,8 @@ function tile(slots, top, room) {
  */
 export function layOut(widths, edges, room) {
   const slots = new Map();
-  for (const [name, width] of widths) slots.set(name, { name, width, pitch: NODE_PITCH, neighbours: new Set() });
+  for (const [name, width] of widths)
+    slots.set(name, { name, width, pitch: NODE_PITCH, neighbours: new Set() });
   const joined = new Set(edges.flatMap(({ from, to }) => [from, to]));
   const places = columnsOf([...joined], edges);
   const columns = Array.from({ length: Math.max(-1, ...places.values()) + 1 }, () => []);
@@ -129,6 +130,10 @@ export function layOut(widths, edges, room) {
   untangle(columns, tallest);
   const width = spread(columns);
   const top = tallest && tallest + 2 * MARGIN;
-  const tiles = tile([...slots.values()].filter((slot) => !joined.has(slot.name)), top, Math.max(width, room));
+  const tiles = tile(
+    [...slots.values()].filter((slot) => !joined.has(slot.name)),
+    top,
+    Math.max(width, room),
+  );
   return { slots, routes, width: Math.max(width, tiles.width), height: top + tiles.height };
 }

@@ -10,7 +10,8 @@ const level = (row) => (row.level ? badge(row.level) : MISSING);
 function trend(pattern) {
   if (!pattern.change) return MISSING;
   const isRate = pattern.change === "up" || pattern.change === "down";
-  const factor = isRate && pattern.expected_count ? ` ×${number(pattern.incident_count / pattern.expected_count)}` : "";
+  const factor =
+    isRate && pattern.expected_count ? ` ×${number(pattern.incident_count / pattern.expected_count)}` : "";
   return badge(pattern.change, pattern.change + factor);
 }
 
@@ -57,11 +58,18 @@ function linesTable(lines, { link, today }) {
 }
 
 function breaksTable(breaks, { link }) {
-  const stopped = (row) => [`${row.stopped} of ${row.traces}`, h("span.aside", `was ${row.baseline_stopped} of ${row.baseline_traces}`)];
+  const stopped = (row) => [
+    `${row.stopped} of ${row.traces}`,
+    h("span.aside", `was ${row.baseline_stopped} of ${row.baseline_traces}`),
+  ];
   return table(
     [
       ["Service", (row) => row.service, "name"],
-      ["Requests stop after", (row) => [h("code", row.template), h("code.aside", `used to follow: ${row.usual_next}`)], "wide"],
+      [
+        "Requests stop after",
+        (row) => [h("code", row.template), h("code.aside", `used to follow: ${row.usual_next}`)],
+        "wide",
+      ],
       ["Traces", stopped, "number"],
       ["Example", (row) => link("trace", "check_traces", { trace_id: row.trace_id }), "tight"],
     ],
@@ -73,7 +81,9 @@ export function logsView(data, context) {
   if (data.breaks) return breaksTable(data.breaks, context);
   if (data.lines) return [hint(`${count(data.total, "line")}.`), linesTable(data.lines, context)];
   return [
-    hint(`${count(data.total, "line")} in ${count(data.total_patterns, "pattern")}, against the baseline before ${clock(data.baseline_until, context.today)}.`),
+    hint(
+      `${count(data.total, "line")} in ${count(data.total_patterns, "pattern")}, against the baseline before ${clock(data.baseline_until, context.today)}.`,
+    ),
     data.reported_patterns && reportedTable(data.reported_patterns, context),
     data.patterns.length > 0 && patternsTable(data.patterns, context),
   ];

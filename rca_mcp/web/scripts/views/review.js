@@ -3,7 +3,7 @@
 import { h } from "../base/dom.js";
 import { MISSING, count, move, shortSha, words } from "../base/format.js";
 import { badge } from "../base/icons.js";
-import { card, meter, table } from "../base/parts.js";
+import { card, hint, meter, table } from "../base/parts.js";
 import { chainView } from "./chain.js";
 import { rewardChart } from "./steps.js";
 
@@ -14,13 +14,19 @@ export function verdictView(grade, failures = [], note = null) {
   return h(
     "section.card.verdict",
     { "aria-label": "Verdict" },
-    h("div", h("div.score", grade.score.toFixed(3)), badge(grade.passed ? "passed" : "failed"), h("span.aside", `in ${count(grade.steps, "step")}`)),
-    h("div", reasons.length > 0 && h("ul.reasons", reasons), note && h("p", note)),
+    h(
+      "div",
+      h("div.score", grade.score.toFixed(3)),
+      badge(grade.passed ? "passed" : "failed"),
+      h("span.aside", `in ${count(grade.steps, "step")}`),
+    ),
+    h("div", reasons.length > 0 && h("ul.reasons", reasons), note && hint(note)),
   );
 }
 
 export function componentsCard({ components }) {
-  const amount = (one) => (one.max ? `${one.score.toFixed(2)} of ${one.max.toFixed(2)}` : one.score.toFixed(2));
+  const amount = (one) =>
+    one.max ? `${one.score.toFixed(2)} of ${one.max.toFixed(2)}` : one.score.toFixed(2);
   const columns = [
     ["Part", (one) => [words(one.name), h("span.aside", one.explanation)], "wide"],
     ["Share", (one) => one.max > 0 && meter(one.score / one.max), "tight"],
@@ -40,11 +46,23 @@ function comparisons({ answer, diagnosis, accuracy, actions, recovery, grade }) 
   const fixes = answer.fixes.length ? answer.fixes.map(move) : [answer.remediation];
   const { signals } = grade;
   return [
-    ["Origin", ...both((one) => one.service), accuracy.service],
-    answer.origins.some((one) => one.root_cause) && ["Cause", ...both((one) => one.root_cause), signals.cause_correct === undefined ? null : accuracy.cause],
-    ["Commit", ...both((one) => one.commit && shortSha(one.commit)), signals.commit_correct === undefined ? null : accuracy.commit],
+    ["Origin", ...both((one) => [one.service, ...(one.aliases ?? [])].join(" or ")), accuracy.service],
+    answer.origins.some((one) => one.root_cause) && [
+      "Cause",
+      ...both((one) => one.root_cause),
+      signals.cause_correct === undefined ? null : accuracy.cause,
+    ],
+    [
+      "Commit",
+      ...both((one) => one.commit && shortSha(one.commit)),
+      signals.commit_correct === undefined ? null : accuracy.commit,
+    ],
     ["Blast radius", ...victims, signals.blast_radius_jaccard],
-    chains.flat().length > 0 && ["Chain", ...chains, signals.reversed_edge ? 0 : signals.edge_recall],
+    (chains[0].length > 0 || "edge_recall" in signals) && [
+      "Chain",
+      ...chains,
+      signals.reversed_edge ? 0 : signals.edge_recall,
+    ],
     ["Fix", remedies, fixes, signals.recovered === undefined ? signals.remediation_correct : recovery],
   ].filter(Boolean);
 }
@@ -55,10 +73,18 @@ function comparisonCard(review) {
     ["What", (row) => h("strong", row[0]), "tight"],
     ["Given", (row) => list(row[1]), "half"],
     ["Answer", (row) => list(row[2]), "half"],
-    ["Match", (row) => ((row[3] ?? null) === null ? h("span.hint", "not scored") : rightness(Number(row[3]))), "tight"],
+    [
+      "Match",
+      (row) => ((row[3] ?? null) === null ? h("span.hint", "not scored") : rightness(Number(row[3]))),
+      "tight",
+    ],
   ];
   const { debrief } = review.answer;
-  return card("The diagnosis beside the answer", table(columns, comparisons(review)), debrief && h("p.prose", debrief));
+  return card(
+    "The diagnosis beside the answer",
+    table(columns, comparisons(review)),
+    debrief && h("p.prose", debrief),
+  );
 }
 
 /** `review` is web/review.py's. */

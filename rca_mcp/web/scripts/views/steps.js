@@ -26,7 +26,8 @@ export function rewardChart(calls) {
   for (const call of calls.filter((one) => one.step || one.reward)) {
     const [at, sum] = points.at(-1);
     points.push([at + 1, sum + call.reward]);
-    if (call.tool === "remediate" || call.tool === "escalate") markers.push({ at: at + 1, kind: "action", label: move(call.arguments) });
+    if (call.tool === "remediate" || call.tool === "escalate")
+      markers.push({ at: at + 1, kind: "action", label: move(call.arguments) });
   }
   const steps = calls.filter((call) => call.step).length;
   const ticks = multiples(Math.max(1, Math.ceil(steps / MOST_TICKS)), 0, steps).map((at) => [at, at]);
@@ -34,6 +35,10 @@ export function rewardChart(calls) {
   const label = `Reward over ${steps} steps, ending at ${points.at(-1)[1].toFixed(2)}`;
   return [
     lineChart({ label, points, ticks, name, markers, reach: 1, stairs: true }),
-    h("ul.legend", h("li", "The sum so far, by step. It ends at the score."), markers.length > 0 && h("li", badge("action", ""), "an action")),
+    h(
+      "ul.legend",
+      h("li", "The sum so far, by step. It ends at the score."),
+      markers.length > 0 && h("li", badge("action", ""), "an action"),
+    ),
   ];
 }

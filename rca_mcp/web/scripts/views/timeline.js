@@ -27,7 +27,8 @@ export function timelineView(entries, onset, today) {
 
 /** The result of check_changes. */
 export function changesView(data, { link, today }) {
-  const diffs = (change) => change.commits?.length > 0 && link("diffs", "query_commits", { sha: change.commits }, "");
+  const diffs = (change) =>
+    change.commits?.length > 0 && link("diffs", "query_commits", { sha: change.commits }, "");
   const entries = data.changes.map((change) => ({ ...change, text: [change.summary, " ", diffs(change)] }));
   return timelineView(entries, data.baseline_until, today);
 }

@@ -40,7 +40,10 @@ function waterfall(spans) {
     );
   const bar = (span) => {
     const style = { "margin-left": share(span.offset_ms - start), width: share(span.duration_ms) };
-    return h(`div.span-bar.${span.error ? "bad" : "info"}`, { style, title: `starts at ${duration(span.offset_ms)}` });
+    return h(`div.span-bar.${span.error ? "bad" : "info"}`, {
+      style,
+      title: `starts at ${duration(span.offset_ms)}`,
+    });
   };
   return table(
     [
@@ -59,7 +62,9 @@ export function tracesView(data, context) {
     return [hint(about, " Repeated spans are folded, and their times added."), waterfall(data.spans)];
   }
   return [
-    hint(`${count(data.spans, "span")} since the onset. Times are means; own time and own errors arise in the span itself, not in a child.`),
+    hint(
+      `${count(data.spans, "span")} since the onset. Times are means; own time and own errors arise in the span itself, not in a child.`,
+    ),
     operationsTable(data.operations, context),
   ];
 }

@@ -1,0 +1,49 @@
+import os
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.serve.running import serving
+
+WAIT_MS = 60_000
+LAPTOP = {"width": 1280, "height": 720}
+
+
+@pytest.fixture(scope="session")
+def browser():
+    chromium = os.environ.get("RCA_CHROMIUM") or shutil.which("chromium")
+    assert chromium, "no chromium on PATH; install it, or name one in RCA_CHROMIUM"
+    expect.set_options(timeout=WAIT_MS)
+    with sync_playwright() as playwright:
+        # Whatever a page or Chromium itself asks for, only loopback can be reached.
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
+
+
+@pytest.fixture
+def page(browser, server):
+    """A page that fails its test on a console error, a dialog, or a request that leaves the server."""
+    faults, requests = [], []
+    with browser.new_context(viewport=LAPTOP) as context:
+        page = context.new_page()
+        page.set_default_timeout(WAIT_MS)
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("dialog", lambda dialog: faults.append(dialog.message))
+        page.on("request", lambda request: requests.append(request.url))
+        yield page
+    assert faults == []
+    assert requests
+    assert {urlsplit(url).netloc for url in requests} == {urlsplit(server.url).netloc if server else ""}
+
+
+@pytest.fixture
+def server(request):
+    """The server of a test marked by `served`. It outlives the page, which would log its going as an error."""
+    if not hasattr(request, "param"):
+        yield None
+        return
+    with serving(request.param(request) if callable(request.param) else request.param) as running:
+        yield running

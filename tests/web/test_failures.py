@@ -1,0 +1,58 @@
+import pytest
+
+from rca_mcp.web.failures import Reason, failures
+from tests.web.plays import BYSTANDER, ORIGIN, blaming_the_victim, only_restarting, perfectly, played
+
+
+def reasons(plan, **where):
+    return [failure.reason for failure in failures(played(plan, **where))]
+
+
+def diagnosing(service, root_cause="memory_leak"):
+    return lambda _: [
+        ("check_logs", {"service": ORIGIN}),
+        ("diagnose", {"service": service, "root_cause": root_cause}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("plan", "expected"),
+    [
+        (perfectly, []),
+        (lambda _: [], [Reason.NO_DIAGNOSIS, Reason.NEVER_LOOKED, Reason.NOT_FIXED]),
+        (blaming_the_victim, [Reason.NEVER_LOOKED, Reason.VICTIM, Reason.DECOY, Reason.NOT_FIXED]),
+        (only_restarting, [Reason.SYMPTOM]),
+        (diagnosing(BYSTANDER), [Reason.WRONG_ORIGIN, Reason.NOT_FIXED]),
+        (diagnosing(ORIGIN, "disk_full"), [Reason.WRONG_CAUSE, Reason.NOT_FIXED]),
+        (diagnosing("none", None), [Reason.DISMISSED, Reason.WRONG_CAUSE, Reason.NOT_FIXED]),
+    ],
+)
+def test_each_way_to_fail_gets_its_reasons_and_no_others(plan, expected):
+    assert reasons(plan) == expected
+
+
+def test_an_origin_that_only_turned_up_in_a_wide_query_was_not_looked_at():
+    transcript = played(lambda key: [("check_metrics", {}), *blaming_the_victim(key)])
+    assert failures(transcript)[0].detail == (
+        f"No query was about {ORIGIN}. It did turn up in check_metrics at step 1."
+    )
+
+
+def test_a_wrong_commit_is_a_reason_where_the_rubric_asks_for_one():
+    def forgetting_the_commit(key):
+        return [
+            (tool, {**given, "commit": None} if tool == "diagnose" else given)
+            for tool, given in perfectly(key)
+        ]
+
+    assert reasons(forgetting_the_commit) == []
+    assert reasons(forgetting_the_commit, incident="oncall_easy") == [Reason.WRONG_COMMIT]
+
+
+def test_a_chain_that_runs_backwards_is_named(shared_data):
+    def backwards(key):
+        path = [{"from": link.target, "to": link.source} for link in key.propagation_path]
+        return [("diagnose", {"service": key.origins[0].service, "propagation_path": path})]
+
+    scenario = min(path for path in (shared_data / "blastradiusbench").iterdir() if path.is_dir())
+    assert reasons(backwards, incident=scenario, seed=None) == [Reason.WRONG_PATH]
