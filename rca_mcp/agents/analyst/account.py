@@ -1,6 +1,6 @@
 """Writing up: the suspects with their evidence, and the timeline."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rca_mcp.agents.analyst.blame import Blame
 from rca_mcp.agents.analyst.case import Case
@@ -36,14 +36,14 @@ def likeliest_commits(suspects: Iterable[CommitSuspect]) -> tuple[CommitSuspect,
     return tuple(best.values())[:_MOST_SUSPECTS]
 
 
-def timeline(case: Case, blame: Blame, involved: set[str]) -> tuple[Moment, ...]:
+def timeline(case: Case, blame: Blame, involved: Sequence[str]) -> tuple[Moment, ...]:
     """The changes to the services involved, the first symptom of each, and the firing alerts."""
     moments = [
         Moment(ts=change.ts, kind=change.kind, service=change.service, text=change.summary)
         for change in case.changes
         if change.ts and (change.service is None or change.service in involved)
     ]
-    for name in sorted(involved):
+    for name in dict.fromkeys(involved):
         if onset := blame.profiles[name].onset():
             signs = (clue for clue in blame.profiles[name].clues if clue.signal != "alerts")
             first = next(clue for clue in signs if clue.ts == onset)

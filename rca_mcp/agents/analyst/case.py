@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from rca_mcp.agents.analyst import readings
@@ -18,6 +18,8 @@ _STEPS_TO_DIAGNOSE = 2
 _STEPS_TO_ACT = 2
 _MOST_PAGES = 4
 _METRIC_PAGES = 2
+_LOOK_BACK = timedelta(hours=6)
+"""How long before the onset a flag flip or an event can still matter."""
 _RESOURCES = ("cpu", "mem")
 
 
@@ -72,7 +74,9 @@ def open_case(desk: Desk) -> Case:
     metrics = list(_changed_metrics(desk))
     patterns = _rows(readings.Pattern, "patterns", list(_changed_patterns(desk)))
     operations = desk.read(readings.Operation, "operations", "check_traces")
-    changes = desk.read(readings.Change, "changes", "check_changes", depth)
+    onset = datetime.fromisoformat(metrics[0]["baseline_until"]) if metrics else None
+    since = onset and (onset - _LOOK_BACK).isoformat()
+    changes = desk.read(readings.Change, "changes", "check_changes", depth, since=since)
     breaks = [] if desk.live else desk.read(readings.Break, "breaks", "check_logs", view="breaks")
     if metrics and metrics[0]["changed"] > sum(len(page["series"]) for page in metrics):
         # Errors and latency crowd the first pages of a wide failure, and push what ran out off them.
@@ -80,7 +84,7 @@ def open_case(desk: Desk) -> Case:
     return Case(
         summary=status["summary"],
         clock=datetime.fromisoformat(status["clock"]),
-        baseline_until=datetime.fromisoformat(metrics[0]["baseline_until"]) if metrics else None,
+        baseline_until=onset,
         alerts=_rows(readings.Alert, "alerts", desk.briefing),
         services={one.name: one for one in _rows(readings.Service, "services", desk.briefing)},
         edges=edges,

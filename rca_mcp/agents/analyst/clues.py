@@ -186,7 +186,7 @@ def _trace_clues(operation: Operation, weights: Weights) -> Iterator[Clue]:
 def _notice_clues(case: Case, names: Names, weights: Weights) -> Iterator[Clue]:
     for alert in case.alerts:
         if alert.service:
-            text = f"alert: {one_line(alert.message, _QUOTE_CHARS)}"
+            text = one_line(alert.message, _QUOTE_CHARS)
             yield Clue(alert.service, "alerts", Role.ALARM, weights.event, text, alert.since)
     for change in case.changes:
         text = one_line(change.summary, _QUOTE_CHARS)

@@ -38,7 +38,7 @@ def inquire(desk: Desk, weights: Weights) -> Findings:
         propagation_path=tuple(path),
         services=describe_services(blame, details, origins),
         commits=likeliest_commits(suspect for _, lineup in explained for suspect in lineup.suspects),
-        timeline=timeline(case, blame, {*services, *origins, *victims}),
+        timeline=timeline(case, blame, [*origins, *services, *victims]),
         noise_alerts=tuple(noise_alerts(case, blame, {*origins, *victims})),
     )
 
@@ -47,7 +47,10 @@ def _explain(desk: Desk, case: Case, blame: Blame, services: list[str]) -> list[
     signatures = {name: likeliest_cause(case, blame, name) for name in services}
     # On a live system, steps are not spent on the history when no commit can be to blame.
     wanted = any(not desk.live or one is None or one.change for one in signatures.values())
-    history = desk.read(readings.Commit, "commits", "query_commits", _HISTORY_PAGES) if wanted else []
+    until = max(map(blame.harmed_at, services), default=case.clock).isoformat()
+    history = (
+        desk.read(readings.Commit, "commits", "query_commits", _HISTORY_PAGES, until=until) if wanted else []
+    )
     if desk.live:
         history = [commit for commit in history if commit.deploys]
     explained = []
