@@ -18,7 +18,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Itera
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle, islice, takewhile
 from typing import Any
 
 import anyio
@@ -167,7 +167,8 @@ async def run_client(
 
 
 async def run_clients(url: str, server: psutil.Process, options: argparse.Namespace) -> Tally:
-    tally, numbers = Tally(), iter(range(options.episodes))
+    tally, deadline = Tally(), time.monotonic() + options.minutes * 60
+    numbers = takewhile(lambda _: time.monotonic() < deadline, range(options.episodes))
     async with anyio.create_task_group() as group:
         for way in islice(cycle(WAYS), options.clients):
             group.start_soon(run_client, way, url, options.incident, numbers, server, tally)
@@ -190,6 +191,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--clients", type=int, default=64)
     parser.add_argument("--episodes", type=int, default=5000)
+    parser.add_argument("--minutes", type=float, default=60, help="start no more episodes after this long")
     parser.add_argument("--incident", default="easy_disk_full", help="a built-in incident")
     options = parser.parse_args()
     started = time.monotonic()
@@ -201,6 +203,9 @@ def main() -> int:
         print(f"{count:7,}  {what}")
     figures = [
         Figure("errors", tally.errors.total(), 0, f"in {tally.calls:,} calls"),
+        Figure(
+            "episodes not played", options.episodes - tally.episodes.total(), 0, f"of {options.episodes:,}"
+        ),
         Figure("episodes mixed or miscounted", tally.mixed, 0, f"of {tally.episodes.total():,}"),
         Figure("the server's exit status", abs(process.returncode), 0, "after SIGTERM"),
         *(growth(tally.samples) if tally.samples else ()),

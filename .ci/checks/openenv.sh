@@ -5,7 +5,9 @@ export HF_HUB_DISABLE_TELEMETRY=1 GRADIO_ANALYTICS_ENABLED=False
 
 OPENENV=$SCRATCH/openenv/bin
 python -m venv "$SCRATCH/openenv"
-"$OPENENV/pip" install --quiet --disable-pip-version-check --no-compile 'openenv==0.10.*'
+# uv installs its hundred packages in seconds, where pip takes a minute.
+"$OPENENV/pip" install --quiet --disable-pip-version-check uv==0.13.15
+UV_SYSTEM_CERTS=1 "$OPENENV/uv" pip install --quiet --no-cache --python "$OPENENV/python" 'openenv==0.10.*'
 
 start_server
 expect PASS "$OPENENV/openenv" validate --level static --skip-build
