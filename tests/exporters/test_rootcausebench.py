@@ -49,6 +49,7 @@ def test_our_reader_takes_back_every_record_and_the_oracle_scores_one(name, seed
         for tool, arguments in moves(episode.incident.key):
             episode.call(tool, **arguments)
         assert episode.call("grade").data["score"] == 1
+        assert episode.incident.summary and episode.incident.summary in original.incident.summary
         before, after = original.incident.key, episode.incident.key
     assert (after.origins[0].commit, after.origins[0].service) == (
         before.origins[0].commit,
