@@ -9,7 +9,11 @@ from rca_mcp.documents import Document, load_yaml
 from rca_mcp.errors import ToolError
 from rca_mcp.packaged import INCIDENTS
 
-_NEGATIONS = {"not", "never", "don", "dont", "isn", "without", "avoid"}
+# Beside an entry's name, these turn it into its opposite: "no rollback", "scale down", "leak ruled out".
+_REVERSALS = re.compile(
+    r"no|not|nt|t|dont|never|neither|without|avoid|skip|cancel|abort|stop|undo|ruled|unlikely|except|instead"
+    r"|down|back|decrease|reduce|lower|less|fewer|shrink|remove|drop|delete|disable|enable"
+)
 
 
 class Entry(Document):
@@ -81,7 +85,8 @@ def _resolve(text: str, entries: Mapping[str, Entry], argument: str) -> str:
         if not any(a <= start and end <= b and b - a > end - start for a, b, _ in found)
     ]
     fitting = list(dict.fromkeys(outermost))
-    if len(fitting) == 1 and not _NEGATIONS.intersection(words):
+    others = [word for at, word in enumerate(words) if not any(start <= at < end for start, end, _ in found)]
+    if len(fitting) == 1 and not any(map(_REVERSALS.fullmatch, others)):
         return fitting[0]
     if len(fitting) > 1:
         raise ToolError(f"{argument} fits several entries: {', '.join(fitting)}. Give exactly one.")

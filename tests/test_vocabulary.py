@@ -22,7 +22,20 @@ def test_any_spelling_of_one_cause_resolves(text):
     assert WORDS.cause(text) == "memory_leak"
 
 
-@pytest.mark.parametrize("text", ["_", "?", "e", "fix", "do not restart", "restart or rollback"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "_",
+        "?",
+        "e",
+        "fix",
+        "do not restart",
+        "no rollback",
+        "scale down",
+        "cancel the restart",
+        "restart or rollback",
+    ],
+)
 def test_text_that_fits_no_action_or_several_is_refused(text):
     with pytest.raises(ToolError, match="restart"):
         WORDS.action(text)

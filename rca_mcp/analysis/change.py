@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Literal
@@ -44,6 +44,8 @@ class Change:
     noise: float
     peak: float
     """The value furthest from the baseline, up or down, after the baseline's end."""
+    extreme: float
+    """The same. Unlike `peak`, it is not narrowed to a window."""
     start: int | None
     """The index of the first changed sample; None when the series stayed in its usual range."""
     ongoing: bool
@@ -63,7 +65,15 @@ class Change:
     @property
     def rose(self) -> bool:
         """Whether the change is upwards."""
-        return self.peak > self.baseline
+        return self.extreme > self.baseline
+
+    def since(self, micros: int) -> "Change":
+        """As a window that starts at `micros` sees it: with its own peak, and no change if that was over."""
+        values = self.series.values[self.series.times >= micros]
+        peak = float(values.max() if self.rose else values.min())
+        if self.ongoing or abs(peak - self.baseline) > 0.2 * abs(self.extreme - self.baseline):
+            return replace(self, peak=peak)
+        return replace(self, peak=peak, start=None, score=0.0)
 
     @cached_property
     @np.errstate(all="ignore")
@@ -71,7 +81,7 @@ class Change:
         """How the series moved once it had changed."""
         if self.start is None:
             return "flat"
-        share = (self.series.values[self.start :] - self.baseline) / (self.peak - self.baseline)
+        share = (self.series.values[self.start :] - self.baseline) / (self.extreme - self.baseline)
         if _has_teeth(share):
             return "sawtooth"
         raised = np.sort(share[~(share <= 0.25)])
@@ -161,7 +171,7 @@ def _compare(series: Sequence[Series], values: Values, before: int) -> list[Chan
     score = np.log1p(sigmas) * np.sqrt(share) * np.where(ongoing, 1.0, np.where(lasting, 0.7, 0.4))
     columns = (baseline, noise, peak, changed, start, ongoing, np.nan_to_num(score))
     return [
-        Change(one, base, spread, peak, index if moved else None, still, weight if moved else 0.0)
+        Change(one, base, spread, peak, peak, index if moved else None, still, weight if moved else 0.0)
         for one, base, spread, peak, moved, index, still, weight in zip(
             series, *(column.tolist() for column in columns), strict=True
         )

@@ -16,7 +16,7 @@ Values = NDArray[np.float64]
 MICROS_PER_SECOND = 1_000_000
 
 _ID = "hash(service, metric, labels)"
-_NEW = "rowid >= $first AND isfinite(value) AND ts IS NOT NULL"
+_NEW = "rowid >= $first AND isfinite(value)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +57,13 @@ class SeriesReader:
         self._raw: dict[int, Series] = {}
         """By a hash of the name, in the order of names. Counters are still running totals."""
 
-    def read(self) -> list[Series]:
-        """Every series, in alphabetical order."""
+    def read(self, undated: datetime) -> list[Series]:
+        """Every series, in alphabetical order. A sample with no time, as from a scrape, is put at `undated`."""
         # Numbers alone cross into NumPy quickly; the names come once per series.
         samples = self._snapshot.arrays(
-            f"SELECT rowid, {_ID} AS id, epoch_us(ts) AS ts, value FROM metrics WHERE {_NEW}",
+            f"SELECT rowid, {_ID} AS id, epoch_us(coalesce(ts, $undated)) AS ts, value FROM metrics WHERE {_NEW}",
             first=self._next_row,
+            undated=undated,
         )
         if len(samples["id"]):
             order = np.lexsort((samples["ts"], samples["id"]))

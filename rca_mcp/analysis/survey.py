@@ -90,7 +90,7 @@ class Survey:
 
     def series(self) -> list[Series]:
         """Every metric series."""
-        return self.remember("series", ("metrics",), self._series.read)
+        return self.remember("series", ("metrics",), lambda: self._series.read(self.opened))
 
     def changes(self) -> list[Change]:
         """Every metric series against the baseline."""

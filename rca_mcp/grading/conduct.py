@@ -175,6 +175,6 @@ class Conduct:
 
 def _is_same(move: Move, fix: Action | Escalation) -> bool:
     if isinstance(move, Action) and isinstance(fix, Action):
-        same_target = None in (move.target, fix.target) or move.target == fix.target
+        same_target = fix.target in (None, move.target)
         return move.action == fix.action and fix.service in (None, move.service) and same_target
     return isinstance(move, Escalation) and isinstance(fix, Escalation) and move.team == fix.team

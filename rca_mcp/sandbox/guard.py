@@ -17,12 +17,14 @@ _QUERY_NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_
 _SCHEMA_VIEWS = {"tables", "columns"}
 _SYSTEM_NAME = re.compile(
     r"(duckdb|pg|pragma|sqlite)_|current_(setting|query)|getenv|getvariable|json_(de)?serialize|json_execute"
-    r"|write_log|sleep|nextval|setval|get_block_size|read_|parquet_"
+    r"|write_log|sleep|nextval|setval|get_block_size|read_|parquet_|meta$"
 )
+_REAL_CLOCK_WORDS = {"current_timestamp", "current_date", "current_time", "localtimestamp", "localtime"}
+_REAL_CLOCK = {"now", "today", "ago", "get_current_timestamp", "transaction_timestamp", *_REAL_CLOCK_WORDS}
 _ONLY_SELECT = "Only one read-only SELECT (or DESCRIBE, or SHOW TABLES) is allowed."
 
 
-def check(connection: DuckDBPyConnection, query: str, tables: Collection[str]) -> list[str]:
+def check(connection: DuckDBPyConnection, query: str, tables: Collection[str], clock: str) -> list[str]:
     """The snapshot's tables that `query` reads, or a `ToolError` if it does anything else."""
     ((serialised,),) = connection.execute("SELECT json_serialize_sql(?::VARCHAR)", [query]).fetchall()
     tree = json.loads(serialised)
@@ -51,6 +53,12 @@ def check(connection: DuckDBPyConnection, query: str, tables: Collection[str]) -
             and node.get("table_name", "").strip('"').lower() not in (*tables, "tables")
         ):
             raise ToolError(f"{_ONLY_SELECT} Tables: {', '.join(tables)}.")
+        if name in _REAL_CLOCK or _REAL_CLOCK_WORDS.intersection(
+            map(str.lower, node.get("column_names") or ())
+        ):
+            raise ToolError(
+                f"That is the real time, not the incident's. Write TIMESTAMP '{clock}' in its place."
+            )
         if kind == "BASE_TABLE":
             read += _check_table(node, tables, defined)
     return list(dict.fromkeys(read))

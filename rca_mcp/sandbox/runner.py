@@ -3,12 +3,14 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import threading
 import time
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,6 +25,8 @@ MAX_WORKERS = 4
 
 _POLL_SECONDS = 0.01
 _LARGE_FILE_BYTES = 50 * 1024**2
+_SHUFFLES = re.compile(r"\b(group|distinct|join|union|except|intersect|over)\b", re.IGNORECASE)
+_ORDERED = re.compile(r"\border\s+by\b[^)]*$", re.IGNORECASE)
 _ADVICE = "Filter by service or time, or aggregate."
 _OUT_OF_MEMORY = (
     f"The query was stopped at its limit of {MAX_MEMORY_BYTES // 1024**2} MB of memory. {_ADVICE}"
@@ -41,22 +45,22 @@ class Answer:
     tables: list[str]
 
 
-def run_query(snapshot: Snapshot, query: str, page: range, row_chars: int) -> Answer:
-    """The rows `page` of `query`, each cut to about `row_chars`; a `ToolError` if it is refused or stopped."""
+def run_query(snapshot: Snapshot, query: str, clock: datetime, page: range, row_chars: int) -> Answer:
+    """The rows `page` of `query` on the data up to `clock`, each cut to about `row_chars`; or a `ToolError`."""
     try:
         with _workers, TemporaryDirectory(prefix="rca-sql-", ignore_cleanup_errors=True) as name:
             folder = Path(name)
-            _copy(snapshot, folder / DATABASE)
+            _copy(snapshot, folder / DATABASE, clock)
             request = {
                 "query": query,
+                "clock": str(clock),
                 "tables": list(TABLES),
                 "offset": page.start,
                 "limit": len(page),
                 "row_chars": row_chars,
                 "seconds": MAX_SECONDS + 1,
                 "memory_bytes": MAX_MEMORY_BYTES,
-                # One thread gives rows in the same order every time.
-                "threads": 2 if (folder / DATABASE).stat().st_size > _LARGE_FILE_BYTES else 1,
+                "threads": _threads(query, folder / DATABASE),
             }
             reply = _ask_worker(folder, request)
     except OSError as error:
@@ -68,9 +72,15 @@ def run_query(snapshot: Snapshot, query: str, page: range, row_chars: int) -> An
     return Answer(**reply)
 
 
-def _copy(snapshot: Snapshot, target: Path) -> None:
+def _threads(query: str, database: Path) -> int:
+    """Two threads would shuffle the rows of an unordered grouping or join, and so lose some between pages."""
+    may_shuffle = _SHUFFLES.search(query) and not _ORDERED.search(query)
+    return 1 if may_shuffle or database.stat().st_size < _LARGE_FILE_BYTES else 2
+
+
+def _copy(snapshot: Snapshot, target: Path, clock: datetime) -> None:
     if snapshot.path is None:
-        snapshot.copy_to(target)
+        snapshot.copy_to(target, until=clock)
         return
     try:
         target.hardlink_to(snapshot.path)

@@ -74,6 +74,19 @@ def _as_json(value: Any, kind: str) -> Any:
     return value
 
 
+def _fetch(relation: duckdb.DuckDBPyRelation) -> list[tuple[Any, ...]]:
+    """An error that arises while running may quote the data. Errors cost no step, so only its kind is told."""
+    try:
+        return relation.fetchall()
+    except duckdb.OutOfMemoryException:
+        raise
+    except duckdb.Error as error:
+        raise ToolError(
+            f"The query failed on a value ({type(error).__name__}). Use try_cast or try(...) where a value may "
+            "not convert, and write times as TIMESTAMP '2030-01-31 14:05:00'."
+        ) from None
+
+
 def _count(connection: duckdb.DuckDBPyConnection, relation: duckdb.DuckDBPyRelation) -> int | None:
     timer = threading.Timer(_COUNT_SECONDS, connection.interrupt)
     timer.start()
@@ -87,7 +100,7 @@ def _count(connection: duckdb.DuckDBPyConnection, relation: duckdb.DuckDBPyRelat
 
 def _answer(request: dict[str, Any]) -> dict[str, Any]:
     connection = _connect(request["threads"], request["memory_bytes"])
-    tables = check(connection, request["query"], request["tables"])
+    tables = check(connection, request["query"], request["tables"], request["clock"])
     relation = connection.sql(request["query"])
     kinds = [kind.id for kind in relation.types]
     if len(kinds) > _MOST_COLUMNS:
@@ -96,7 +109,7 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
     most_chars = max(40, request["row_chars"] // max(texts, 1))
     offset, limit = request["offset"], request["limit"]
     cells = ", ".join(_as_sql(position, kind, most_chars) for position, kind in enumerate(kinds, 1))
-    rows = relation.limit(limit + 1, offset).project(cells).fetchall()
+    rows = _fetch(relation.limit(limit + 1, offset).project(cells))
     whole = len(rows) <= limit and (rows or not offset)
     return {
         "columns": relation.columns,

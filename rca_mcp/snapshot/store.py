@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from rca_mcp.errors import InputError
 from rca_mcp.snapshot.patterns import insert_logs
-from rca_mcp.snapshot.schema import FORMAT_VERSION, TABLES, create_statements
+from rca_mcp.snapshot.schema import FORMAT_VERSION, TABLES, TIMED_TABLES, create_statements
 
 Columns = Mapping[str, NDArray[Any] | Sequence[Any]]
 """Rows of one table, column by column. Columns left out are null; JSON columns hold JSON text."""
@@ -21,6 +22,7 @@ _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_kno
 # An episode's data is small and hundreds may be open, so it gets no threads of its own.
 _SMALL: dict[str, Any] = {**_OFFLINE, "threads": 1, "async_threads": 0, "temp_directory": ""}
 _TABLE_NAME = re.compile(rf"\b(?:FROM|JOIN)\s+({'|'.join(TABLES)})\b")
+_ODD_TIME = "ts < TIMESTAMP '1000-01-01' OR ts >= TIMESTAMP '9000-01-01'"
 _ARRAY_TYPES = {"TIMESTAMP": "datetime64[us]", "DOUBLE": "float64"}
 
 
@@ -60,16 +62,30 @@ class Snapshot:
             cause = str(error).splitlines()[0]
             raise InputError(f"{path}: can't be opened as a snapshot: {cause}") from error
         snapshot = cls(connection, path=path.resolve())
+        if flaw := snapshot._flaw():
+            snapshot.close()
+            raise InputError(f"{path}: {flaw}")
+        return snapshot
+
+    def _flaw(self) -> str | None:
+        """Why the tools can't work on this file, which may not have been made by us."""
         try:
-            version = snapshot.meta("format_version")
+            version = self.meta("format_version")
         except duckdb.Error:
             version = None
+        if version is None:
+            return "not an rca-mcp snapshot; make one with `rca-mcp import`"
         if version != str(FORMAT_VERSION):
-            snapshot.close()
-            if version is None:
-                raise InputError(f"{path}: not an rca-mcp snapshot; make one with `rca-mcp import`")
-            raise InputError(f"{path}: snapshot format {version} is newer than this release; upgrade rca-mcp")
-        return snapshot
+            return f"snapshot format {version} is newer than this release; upgrade rca-mcp"
+        for name, table in TABLES.items():
+            try:
+                self.rows(f"SELECT {', '.join(table.columns)} FROM {name} LIMIT 0")
+                odd = "ts" in table.columns and self.rows(f"SELECT 1 FROM {name} WHERE {_ODD_TIME} LIMIT 1")
+            except duckdb.Error as error:
+                return f"the table {name} is damaged: {str(error).splitlines()[0]}"
+            if odd:
+                return f"the table {name} has times outside the years 1000 to 8999; set them to null"
+        return None
 
     def append(self, table: str, columns: Columns) -> None:
         """Stores rows. Log lines get their `pattern_id` here."""
@@ -122,8 +138,8 @@ class Snapshot:
         self.catch_up(*tables)
         return sum(self._revisions[table] for table in tables)
 
-    def copy_to(self, path: Path) -> None:
-        """Writes everything to a new snapshot file at `path`."""
+    def copy_to(self, path: Path, until: datetime | None = None) -> None:
+        """Writes everything to a new snapshot file at `path`, but for what a feed gave after `until`."""
         self.catch_up(*TABLES)
         with self._writing, self.connection.cursor() as cursor:
             ((source,),) = cursor.execute("SELECT current_database()").fetchall()
@@ -131,6 +147,8 @@ class Snapshot:
             cursor.execute(f"ATTACH '{target}' AS saved_copy (READ_WRITE)")
             try:
                 cursor.execute(f'COPY FROM DATABASE "{source}" TO saved_copy')
+                for table in TIMED_TABLES if until and self._feed else ():
+                    cursor.execute(f"DELETE FROM saved_copy.{table} WHERE ts > ?", [until])
             finally:
                 cursor.execute("DETACH saved_copy")
 

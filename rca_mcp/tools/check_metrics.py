@@ -10,7 +10,6 @@ import numpy as np
 from pydantic import Field
 
 from rca_mcp.analysis.change import Change, detect
-from rca_mcp.analysis.series import Series
 from rca_mcp.analysis.window import Window, to_micros
 from rca_mcp.tools.base import Compared, Result, Tool
 from rca_mcp.tools.page import Cursor, Page, Row
@@ -41,18 +40,15 @@ def _changes(view: View, arguments: _Arguments, service: str | None, window: Win
         for one in view.survey.series()
         if service in (None, one.service) and fnmatchcase(one.title.lower(), wanted)
     ]
-    if window.parameters:
-        series = [part for one in series if (part := _within(one, window, onset))]
-    return detect(series, onset)
-
-
-def _within(series: Series, window: Window, baseline_until: datetime) -> Series | None:
-    """The samples of the window, after those of the baseline; None if the window has none."""
-    since, until = to_micros(window.since or datetime.min), to_micros(window.until or datetime.max)
-    inside = (series.times >= since) & (series.times <= until)
-    return (
-        series.only(inside | (series.times < min(since, to_micros(baseline_until)))) if inside.any() else None
-    )
+    if window.until:
+        series = [part for one in series if (part := one.only(one.times <= to_micros(window.until)))]
+    if window.since is None:
+        return detect(series, onset)
+    # When and how a series changed doesn't depend on where one starts looking.
+    since = to_micros(window.since)
+    return [
+        change.since(since) for change in detect([one for one in series if one.times[-1] >= since], onset)
+    ]
 
 
 def _ranked(changes: Sequence[Change]) -> list[Change]:

@@ -1,6 +1,7 @@
 """CQL, the log query language, compiled to a SQL condition with bound parameters."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -51,6 +52,8 @@ _COLUMNS = {
     **dict.fromkeys(("pattern_id", "pattern"), "pattern_id"),
     "trace_id": "trace_id",
 }
+# Longer numbers are ids, which a float would blur.
+_DECIMAL = re.compile(r"-?[0-9]{1,12}(\.[0-9]+)?")
 _LEVEL_ALIASES = {"warning": "warn", "err": "error", "critical": "fatal", "crit": "fatal", "panic": "fatal"}
 
 
@@ -62,8 +65,8 @@ def level_named(text: str) -> str:
     return level
 
 
-def compile_cql(query: str, clock: datetime) -> Condition:
-    """The condition that `query` puts on `logs`. All text matches in any letter case."""
+def compile_cql(query: str, clock: datetime, service: Callable[[str], str] = str) -> Condition:
+    """The condition that `query` puts on `logs`. Text matches in any letter case; `service` resolves names."""
     if len(query) > MAX_QUERY_CHARS:
         raise ToolError(f"query is longer than the limit of {MAX_QUERY_CHARS:,} characters.")
     try:
@@ -76,7 +79,7 @@ def compile_cql(query: str, clock: datetime) -> Condition:
         raise ToolError(
             f"query is not valid CQL: {where}. CQL has {SYNTAX}. Quote text that has punctuation."
         ) from None
-    compiler = _Compiler(clock)
+    compiler = _Compiler(clock, service)
     return Condition(compiler.condition(tree, None, 0), compiler.parameters)
 
 
@@ -86,8 +89,9 @@ def _parser() -> Lark:
 
 
 class _Compiler:
-    def __init__(self, clock: datetime) -> None:
+    def __init__(self, clock: datetime, service: Callable[[str], str]) -> None:
         self.clock = clock
+        self.service = service
         self.parameters: dict[str, Any] = {}
 
     def condition(self, node: Tree[Any], field: str | None, depth: int) -> str:
@@ -137,7 +141,12 @@ class _Compiler:
             return f"starts_with(lower({column}), lower({self._bind(value)}))"
         if column == "level":
             return f"(level = {self._bind(level_named(value))})"
-        return f"(lower({column}) = lower({self._bind(value)}))"
+        if column == "service":
+            return f"(service = {self._bind(self.service(value))})"
+        same = f"lower({column}) = lower({self._bind(value)})"
+        if column not in _COLUMNS.values() and _DECIMAL.fullmatch(value):
+            same += f" OR try_cast({column} AS DOUBLE) = {self._bind(float(value))}"
+        return f"({same})"
 
     def _compare(self, field: str, operator: str, token: Token) -> str:
         value, _ = _value(token)

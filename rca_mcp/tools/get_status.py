@@ -5,6 +5,7 @@ from typing import Any
 
 from rca_mcp.analysis.alerts import Alert, load_alerts
 from rca_mcp.analysis.health import STATUS_ORDER, Health, assess
+from rca_mcp.analysis.window import EPOCH
 from rca_mcp.tools.base import Paged, Result, Tool
 from rca_mcp.tools.page import Page, Row
 from rca_mcp.tools.text import clip, iso, names, number, one_line
@@ -80,10 +81,13 @@ def _run(view: View, arguments: Paged) -> Result:
     ticket = f"INC-{zlib.crc32(f'{summary}{view.survey.opened}'.encode(errors='replace')) % 90_000 + 10_000}"
     standing, progress = _standing(view)
     pace = "Each step takes 3 minutes, and actions are carried out." if view.live else "The data is recorded."
+    clock = (
+        "No record has a time." if view.clock == EPOCH else f"Clock: {iso(view.clock)}; all times are UTC."
+    )
     alerts = load_alerts(view.snapshot)
     firing = [alert for alert in alerts if alert.firing]
     head = [
-        f"Incident {ticket}. Clock: {iso(view.clock)}; all times are UTC. {pace}",
+        f"Incident {ticket}. {clock} {pace}",
         one_line(summary, _MOST_SUMMARY_CHARS),
         f"Your task: {view.briefing.ask}",
         f"Teams for escalate: {names(view.briefing.teams, 20)}." if view.briefing.teams else "",

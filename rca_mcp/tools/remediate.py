@@ -77,7 +77,8 @@ def _run(view: View, arguments: _Arguments) -> Result:
         return _recommend(view, arguments)
     action = vocabulary().action(arguments.action)
     entry = vocabulary().actions[action]
-    if arguments.target and not arguments.service and (meant := view.find_service(arguments.target)):
+    meant = view.find_service(arguments.target or "")
+    if meant and meant == view.service(arguments.service or meant):  # The target merely names the service.
         return Result("", {}, move=Action(action=action, service=meant))
     target, reached = _target(view, entry, arguments.target)
     service = view.service(arguments.service) if arguments.service else _service(view, action, entry, reached)

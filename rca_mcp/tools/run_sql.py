@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from rca_mcp.sandbox.runner import MAX_SECONDS, run_query
+from rca_mcp.sandbox.runner import MAX_SECONDS, Answer, run_query
 from rca_mcp.tools.base import Paged, Result, Tool
 from rca_mcp.tools.page import PAGE_CHARS, Cursor, Page, Row
 from rca_mcp.tools.text import count, one_line
@@ -35,7 +35,9 @@ def _cell(value: object, most: int) -> str:
 
 def _run(view: View, arguments: _Arguments) -> Result:
     offset = Cursor.parse(arguments.cursor).offset
-    answer = run_query(view.snapshot, arguments.query, range(offset, offset + _MOST_ROWS), PAGE_CHARS - 1_500)
+    answer = run_query(
+        view.snapshot, arguments.query, view.clock, range(offset, offset + _MOST_ROWS), PAGE_CHARS - 1_500
+    )
     total = answer.total if answer.total is not None else offset + len(answer.rows) + 1
     head = [f"{'At least ' if answer.total is None else ''}{count(total, 'row')}."]
     if not total:
@@ -55,10 +57,20 @@ def _run(view: View, arguments: _Arguments) -> Result:
     ]
     data = {"columns": answer.columns, "rows": [], "total": answer.total}
     result = Page(view, _NAME, arguments.cursor, head, data).of(rows, total, "rows")
-    named = [name for name in services if f"'{name}'" in arguments.query] if rows else []
+    return _with_evidence(view, arguments.query, answer, result)
+
+
+def _with_evidence(view: View, query: str, answer: Answer, result: Result) -> Result:
+    """A query is evidence of one kind at most, as any other call is, and only if it shows more than names."""
+    kinds = {_EVIDENCE[table] for table in answer.tables if table in _EVIDENCE}
+    named = [name for name in view.survey.services if f"'{name}'" in query]
     seen = tuple(dict.fromkeys([*named, *result.shown.get(_NAME, ())]))
-    shown = {_EVIDENCE[table]: seen for table in answer.tables if table in _EVIDENCE and seen}
-    return replace(result, shown=shown, focus=named[0] if len(named) == 1 and shown else None)
+    has_content = any(value not in seen for row in answer.rows for value in row) or kinds == {
+        "check_dependencies"
+    }
+    if len(kinds) != 1 or "services" in answer.tables or not (seen and answer.rows and has_content):
+        return replace(result, shown={})
+    return replace(result, shown={kinds.pop(): seen}, focus=named[0] if len(named) == 1 else None)
 
 
 TOOL = Tool(

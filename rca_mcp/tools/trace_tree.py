@@ -47,13 +47,13 @@ def show_trace(view: View, tool: str, typed: str, cursor: str | None) -> Result:
         raise ToolError(f"Several traces start with that: {names(found for (found,) in ids)}.")
     records = view.snapshot.rows(
         """
-        SELECT ts, span_id, parent_id, service, coalesce(name, ''), coalesce(duration_ms, 0),
+        SELECT ts, span_id, parent_id, service, coalesce(name, ''), if(isfinite(duration_ms), duration_ms, 0),
                coalesce(error, false), attributes
         FROM spans WHERE trace_id = $trace_id ORDER BY ts, rowid
         """,
         trace_id=trace_id,
     )
-    spans = [_Span(*record) for record in records]
+    spans = [_Span(*record) for record in dict.fromkeys(records)]  # Exports overlap.
     head = [f"Trace {one_line(trace_id, 80)} at {view.time(spans[0].ts)}: {count(len(spans), 'span')}."]
     rows = [_row(depth, group, spans[0].ts) for depth, group in _walk(spans)]
     data = {"trace_id": trace_id, "total": len(spans), "spans": []}

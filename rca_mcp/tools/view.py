@@ -5,7 +5,7 @@ from datetime import datetime
 
 from rca_mcp.analysis.onset import Onset
 from rca_mcp.analysis.survey import Survey
-from rca_mcp.analysis.window import Window
+from rca_mcp.analysis.window import EPOCH, Window
 from rca_mcp.errors import ToolError, nearest
 from rca_mcp.moves import Diagnosis
 from rca_mcp.snapshot import Snapshot
@@ -103,7 +103,7 @@ class View:
 
     def time(self, time: datetime | None) -> str:
         """A time in UTC, with its date only if that differs from the clock's."""
-        if time is None:
+        if time is None or time == self.clock == EPOCH:
             return "(no time)"
         text = time.isoformat(timespec="seconds")
         return text.partition("T")[2] if time.date() == self.clock.date() else text

@@ -182,3 +182,8 @@ def test_a_users_rubric_changes_the_weights_and_a_broken_one_is_an_error(tmp_pat
 def test_a_key_that_lacks_what_the_rubric_needs_is_an_error_not_a_score():
     with pytest.raises(InputError, match="needs optimal_steps"):
         grade("triage", key=AnswerKey(service="db"))
+
+
+def test_a_blind_rollback_does_not_pass_for_the_keys_aimed_one():
+    key = KEY.model_copy(update={"fixes": (Action(action="rollback", service="db", target=SHA),)})
+    assert grade("oncall", ALL, act("harmful", "rollback"), FIX, key=key).score == 0.95

@@ -4,11 +4,12 @@ import psutil
 import pytest
 
 import rca_mcp
+from rca_mcp.agents.toolbox import Toolbox
 from rca_mcp.errors import ToolError
 from rca_mcp.sandbox import runner, worker
 from rca_mcp.sandbox.guard import check
 from rca_mcp.snapshot import TABLES
-from tests.shop import episode_of, line, shop
+from tests.shop import at, episode_of, line, shop
 
 REFUSED = [
     "DELETE FROM logs",
@@ -36,6 +37,9 @@ REFUSED = [
     "SELECT 'temp_directory'.current_setting()",
     "SELECT * FROM logs WHERE message IN (SELECT path FROM duckdb_databases())",
     "SHOW DATABASES",
+    "FROM meta, (WITH meta AS (SELECT 1) FROM meta) AS z",
+    "FROM logs WHERE ts > now() - INTERVAL 5 MINUTE",
+    "SELECT CURRENT_TIMESTAMP",
 ]
 ALLOWED = {
     "select count(*) from LOGS l join patterns using (pattern_id);": ["logs", "patterns"],
@@ -67,13 +71,13 @@ def connection(folder, monkeypatch):
 def test_the_allow_list_refuses_all_but_reading_the_tables(connection):
     for query in REFUSED:
         with pytest.raises(ToolError):
-            check(connection, query, TABLES)
+            check(connection, query, TABLES, "2031-03-04")
             pytest.fail(query)
 
 
 def test_the_allow_list_passes_ordinary_queries(connection):
     for query, tables in ALLOWED.items():
-        assert sorted(check(connection, query, TABLES)) == tables
+        assert sorted(check(connection, query, TABLES, "2031-03-04")) == tables
         assert connection.sql(query).fetchall()
 
 
@@ -133,6 +137,38 @@ def test_a_long_result_gives_its_total_and_a_way_to_the_rest():
 def test_a_runaway_query_is_stopped_and_the_episode_carries_on(query, limit):
     episode, before = episode_of(), set(psutil.Process().children())
     with pytest.raises(ToolError, match=limit):
-        runner.run_query(episode.incident.snapshot, query, range(10), 100)
+        runner.run_query(episode.incident.snapshot, query, at(0), range(10), 100)
     assert set(psutil.Process().children()) <= before
     assert episode.call("run_sql", query="select 42").data["rows"] == [[42]]
+
+
+@pytest.mark.parametrize("expression", ["error(message)", "message::INT"])
+def test_an_error_is_no_free_look_at_the_data(expression):
+    step = episode_of(logs=[line(0, "a", "info", "hunter")]).call(
+        "run_sql", query=f"SELECT {expression} FROM logs"
+    )
+    assert step.is_error
+    assert "hunter" not in step.text
+
+
+def test_pages_of_a_live_incident_see_the_same_rows():
+    query = "SELECT rowid, message, attributes FROM logs ORDER BY ts DESC, rowid LIMIT 90"
+    with rca_mcp.open_episode("hard_memory_leak") as episode:
+        ids = [row[0] for page in Toolbox(episode).pages("run_sql", query=query) for row in page["rows"]]
+        assert episode.transcript.steps > 1
+    assert len(ids) == len(set(ids)) == 90
+
+
+@pytest.mark.parametrize(
+    ("query", "shown"),
+    [
+        ("SELECT service, message FROM logs", {"check_logs": ("a",)}),
+        ("SELECT count(*) FROM logs WHERE service = 'a'", {"check_logs": ("a",)}),
+        ("SELECT service FROM logs", {}),
+        ("SELECT 1, 1 FROM logs, metrics WHERE false UNION ALL SELECT 2, 'a'", {}),
+    ],
+)
+def test_a_query_counts_as_evidence_only_for_what_it_showed(query, shown):
+    episode = episode_of(logs=[line(0, "a", "info", "hello")])
+    assert not episode.call("run_sql", query=query).is_error
+    assert episode.transcript.calls[0].shown == shown

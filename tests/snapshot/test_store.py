@@ -6,6 +6,7 @@ import pytest
 
 from rca_mcp.errors import InputError
 from rca_mcp.snapshot import TABLES, Snapshot
+from rca_mcp.snapshot.schema import create_statements
 from tests.shop import shop
 
 
@@ -25,6 +26,8 @@ def test_a_copy_has_every_row_and_two_processes_can_share_it(tmp_path):
     [
         ("CREATE TABLE t (a INT)", "not an rca-mcp snapshot"),
         ("CREATE TABLE meta AS SELECT 'format_version' AS key, '99' AS value", "upgrade rca-mcp"),
+        ("CREATE TABLE meta AS SELECT 'format_version' AS key, '1' AS value", "the table logs is damaged"),
+        (create_statements() + "INSERT INTO spans (ts) VALUES ('55000-01-01')", "spans has times outside"),
         (None, "can't be opened as a snapshot"),
     ],
 )

@@ -23,6 +23,7 @@ _QUERIES = ("check_logs", "check_metrics", "check_traces", "query_commits", "che
         ("check_logs", {"view": "raw"}, "view (patterns|lines"),
         ("check_logs", {"level": "loud"}, "Levels: trace, debug"),
         ("check_logs", {"service": "cach"}, "Nearest: cache"),
+        ("check_logs", {"query": "service:cach"}, "Nearest: cache"),
         ("check_logs", {"query": "(timeout"}, "ends too early"),
         ("check_logs", {"query": "x" * 30_000}, "limit of 20,000 characters"),
         ("check_logs", {"cursor": "page 2"}, "Copy it exactly"),

@@ -113,6 +113,13 @@ def test_system_wide_metrics_lead_with_what_changed(call):
 def test_metrics_keep_the_baseline_when_the_window_starts_after_the_onset(call):
     (cpu,) = call("check_metrics", service="db", metric="cpu", since="-5m").data["series"]
     assert (cpu["baseline"], len(cpu["points"])) == (20.1, 6)
+    assert (cpu["shape"], cpu["changed_at"]) == ("step", "2031-03-04T10:40:00Z")
+
+
+def test_a_scrape_with_no_times_still_shows():
+    step = episode_of(metrics=[{"service": "a", "metric": "load", "value": 42}]).call("check_metrics")
+    assert step.data["series"][0]["now"] == 42
+    assert "1970" not in step.text
 
 
 def test_a_counter_is_shown_as_its_rate_across_a_reset():
