@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from rca_mcp.agents.llm.conversation import Conversation, Usage
 from rca_mcp.cli import main
@@ -101,3 +101,5 @@ def test_in_the_post_mortem(page, incident, tmp_path):
     assert main(["investigate", str(incident), "-o", str(tmp_path / "incident.html")]) == 0
     page.goto((tmp_path / "incident.html").as_uri())
     assert_shown_as_text(page.get_by_role("main"), SERVICE, LOG)
+    with pytest.raises(Error, match="TrustedHTML"):
+        page.evaluate("() => { document.body.innerHTML = '<u>'; }")

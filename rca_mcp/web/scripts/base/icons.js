@@ -29,6 +29,8 @@ const STATES = new Map([
   ["critical", ["critical", "bad"]],
   ["fatal", ["critical", "bad"]],
   ["error", ["critical", "bad"]],
+  ["high", ["critical", "bad"]],
+  ["medium", ["warning", "warn"]],
   ["degraded", ["warning", "warn"]],
   ["warning", ["warning", "warn"]],
   ["warn", ["warning", "warn"]],

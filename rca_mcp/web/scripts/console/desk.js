@@ -111,7 +111,10 @@ export class Desk {
   #open(tab) {
     if (!this.session.state) return;
     this.#tab = tab;
-    this.#tabButtons.forEach((button, index) => (button.ariaSelected = TABS[index] === tab));
+    this.#tabButtons.forEach((button, index) => {
+      button.ariaSelected = TABS[index] === tab;
+      button.tabIndex = TABS[index] === tab ? 0 : -1;
+    });
     this.#panel.ariaLabel = tab.name;
     const isOver = this.session.state.done && tab.name !== "Grade";
     fill(this.#ending, isOver && h("p.problem.info", "The episode is over. Its result is under Grade."));
@@ -143,7 +146,7 @@ export class Desk {
     const card = result && h("section.card.result", { "aria-label": "Result" }, resultView(result, context));
     if (tab.name === "Grade") return endingView(this.session, this.ask);
     if (tab.name === "Overview") {
-      const isDrawn = result?.data.edges || result?.data.ticket;
+      const isDrawn = result?.data.edges?.length || result?.data.ticket;
       return [overviewView(this.session, context, this.#graphState), !isDrawn && card];
     }
     return card ?? (!this.#formOf(tab) && hint(`There has been no call to ${tab.tools.join(" or ")}.`));

@@ -42,11 +42,7 @@ function seriesFigure(series, { markers, link, today }) {
   const closer = link(title, "check_metrics", { service: series.service, metric: series.metric });
   return h(
     "figure.metric",
-    h(
-      "figcaption.row",
-      h("span", h("strong", series.service), " ", closer),
-      h("span.end", course(series, today)),
-    ),
+    h("figcaption", h("div", h("strong", series.service), " ", closer), course(series, today)),
     lineChart({
       label,
       points,

@@ -46,7 +46,11 @@ function comparisons({ answer, diagnosis, accuracy, actions, recovery, grade }) 
   const fixes = answer.fixes.length ? answer.fixes.map(move) : [answer.remediation];
   const { signals } = grade;
   return [
-    ["Origin", ...both((one) => [one.service, ...(one.aliases ?? [])].join(" or ")), accuracy.service],
+    [
+      "Origin",
+      ...both((one) => (one.aliases?.length ? `${one.service} (or ${one.aliases.join(", ")})` : one.service)),
+      accuracy.service,
+    ],
     answer.origins.some((one) => one.root_cause) && [
       "Cause",
       ...both((one) => one.root_cause),
@@ -64,7 +68,7 @@ function comparisons({ answer, diagnosis, accuracy, actions, recovery, grade }) 
       signals.reversed_edge ? 0 : signals.edge_recall,
     ],
     ["Fix", remedies, fixes, signals.recovered === undefined ? signals.remediation_correct : recovery],
-  ].filter(Boolean);
+  ].filter((row) => row && [...row[1], ...row[2]].some(Boolean));
 }
 
 function comparisonCard(review) {
