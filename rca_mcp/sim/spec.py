@@ -15,7 +15,7 @@ from rca_mcp.files import read_text
 from rca_mcp.grading.key import Evidence
 from rca_mcp.packaged import INCIDENTS
 from rca_mcp.sim.library import Fault, faults, noises, procedures
-from rca_mcp.sim.model.topology import MAX_PARTS, Name, Topology
+from rca_mcp.sim.model.topology import MAX_PARTS, Handwritten, Name, Topology
 from rca_mcp.sim.tiers import TIERS, Tier
 
 MAX_DIFF_BYTES = 100_000
@@ -39,10 +39,11 @@ def _range(least: int, most: int) -> AfterValidator:
     return AfterValidator(check)
 
 
+_ANY_CASE = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 Range = Annotated[tuple[int, int], BeforeValidator(_both_ends)]
 
 
-class CommitSpec(Document):
+class CommitSpec(Handwritten):
     """The culprit's commit, as far as the author wants to write it."""
 
     message: str | None = Field(default=None, min_length=1)
@@ -65,28 +66,26 @@ class CommitSpec(Document):
         return known[0] if known else "other" if self.files or self.diff else None
 
 
-class FaultSpec(Document):
+class FaultSpec(Handwritten):
     """A fault that is to happen, or noise that is to show."""
 
-    fault: str
+    fault: Annotated[str, _ANY_CASE]
     service: Name | None = None
     peer: Name | None = None
     values: dict[str, str] = Field(default_factory=dict)
-    commit: Annotated[CommitSpec, BeforeValidator(lambda given: {} if given is None else given)] = (
-        CommitSpec()
-    )
+    commit: CommitSpec = CommitSpec()
     logs: tuple[str, ...] = Field(default=(), max_length=10)
     """Errors to log while it does harm, instead of its own lines."""
 
 
-class IncidentSpec(Document):
+class IncidentSpec(Handwritten):
     """`docs/writing-incidents.md` explains each key."""
 
     version: Literal[1]
-    suite: Literal["triage", "oncall", "alertstorm"] = "oncall"
+    suite: Annotated[Literal["triage", "oncall", "alertstorm"], _ANY_CASE] = "oncall"
     description: str = ""
     seed: int | None = Field(default=None, ge=0)
-    difficulty: Literal["easy", "medium", "hard", "expert"] = "medium"
+    difficulty: Annotated[Literal["easy", "medium", "hard", "expert"], _ANY_CASE] = "medium"
     topology: Any = None
     faults: tuple[FaultSpec, ...] = Field(default=(), max_length=MAX_FAULTS)
     noise: tuple[FaultSpec, ...] = Field(default=(), max_length=20)

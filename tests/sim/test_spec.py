@@ -58,6 +58,15 @@ def test_a_user_brings_a_topology_a_diff_and_log_lines(tmp_path):
     assert oracle_score(tmp_path / "own.yaml", 0) >= 0.95
 
 
+def test_blank_values_capitals_and_either_spelling_of_an_accent_are_read_as_meant(tmp_path):
+    path = tmp_path / "mine.yaml"
+    topology = "topology:\n  services:\n    web: {calls: [cafe\u0301]}\n    caf\u00e9:\n"
+    faults = "faults:\n  - fault: Disk_Full\n    service: cafe\u0301\n    commit:\n"
+    path.write_text(f"version: 1\ndescription:\ndifficulty: Easy\n{topology}{faults}", encoding="utf-8")
+    with drawn(path, 0) as incident:
+        assert (incident.key.origins[0].service, incident.key.difficulty) == ("caf\u00e9", "easy")
+
+
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [

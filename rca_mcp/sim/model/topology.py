@@ -1,6 +1,7 @@
 """A system's parts and the calls between them: as people write it, and as the model computes on it."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 import networkx as nx
 import numpy as np
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from rca_mcp.documents import Document, Location
 from rca_mcp.errors import nearest
@@ -43,7 +44,19 @@ _BUSYNESS = {"external": 0.2, "storage": 0.2, "network": 0}
 _APPLICATION_WORK_MS, _INFRASTRUCTURE_WORK_MS = 12, 0.3
 
 
+class Handwritten(Document):
+    """A mapping in which a key with no value counts as left out, as when its lines are commented out."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return {} if data is None else data
+        return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+
+
 def _checked_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name)
     if not re.fullmatch(r"\w[\w .:-]{0,62}", name) or name.casefold() == "none":
         raise ValueError(
             "a service's name is up to 63 letters, digits, spaces and . : _ -, and is not `none`"
@@ -54,7 +67,7 @@ def _checked_name(name: str) -> str:
 Name = Annotated[str, AfterValidator(_checked_name)]
 
 
-class PartSpec(Document):
+class PartSpec(Handwritten):
     """One entry of a topology's `services`."""
 
     kind: Kind = "service"
@@ -62,10 +75,10 @@ class PartSpec(Document):
     """Its language or software. By default a language is drawn, or it is the first of `SOFTWARE`."""
     rps: float | None = Field(default=None, gt=0, le=100_000)
     """Requests a second from outside. Drawn for a part that nothing calls."""
-    calls: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
+    calls: dict[Name, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
     """Callees, each with the share of requests that need it. A plain list will do."""
-    uses: tuple[str, ...] = ()
-    consumes: str | None = None
+    uses: tuple[Name, ...] = ()
+    consumes: Name | None = None
     knobs: dict[str, Annotated[float, Field(ge=0, le=10_000)]] = Field(default_factory=dict)
 
     @field_validator("calls", mode="before")
