@@ -99,6 +99,20 @@ def test_a_store_that_its_caller_overloads_is_a_victim():
     assert findings.blast_radius == ("db",)
 
 
+@pytest.mark.parametrize(("db_ms", "origin"), [(2_000, "db"), (20, "api")])
+def test_waiting_for_a_connection_points_to_the_store_only_if_that_is_slow(db_ms, origin):
+    span = {"service": "api", "name": "acquire connection db", "duration_ms": 1, "span_id": "s"}
+    findings = findings_of(
+        spans=[span | {"ts": at(i), "trace_id": str(i), "error": i >= ONSET} for i in range(60)],
+        metrics=rising("api")
+        + rising("db", "latency_ms", 20, db_ms)
+        + rising("db", "cpu_pct", 20, min(db_ms, 90)),
+        edges=edges("api db"),
+        alerts=[alert("api")],
+    )
+    assert origins(findings) == [origin]
+
+
 def test_error_messages_stand_in_for_a_missing_map():
     logs = errors("web", "call to stock failed") + errors("stock", "index is corrupt")
     assert origins(findings_of(logs=logs, metrics=rising("web", after=80) + rising("stock"))) == ["stock"]

@@ -80,7 +80,7 @@ def find_clues(case: Case, weights: Weights) -> list[Clue]:
         *filter(None, (_metric_clue(series, weights) for series in case.series)),
         *_log_clues(case, names, weights),
         *_break_clues(case, weights),
-        *(clue for operation in case.operations for clue in _trace_clues(operation, weights)),
+        *(clue for operation in case.operations for clue in _trace_clues(operation, names, weights)),
         *_notice_clues(case, names, weights),
     ]
     return [clue for clue in clues if clue.service in case.services]
@@ -154,10 +154,13 @@ def _break_clues(case: Case, weights: Weights) -> Iterator[Clue]:
             yield Clue(found.service, "traces", Role.FAULT, weight, text, quote=found.template)
 
 
-def _trace_clues(operation: Operation, weights: Weights) -> Iterator[Clue]:
+def _trace_clues(operation: Operation, names: Names, weights: Weights) -> Iterator[Clue]:
     now, before, name = operation.incident, operation.baseline, one_line(operation.name, 100)
     if not now or not operation.service:
         return
+    # A span named after another service waits for it, as when it takes a connection from a pool.
+    named = names.within(operation.name) - {operation.service, operation.slow_side}
+    role = Role.SYMPTOM if named else Role.FAULT
     if operation.added_errors > 0:
         share = operation.added_errors / now.spans
         weight = (
@@ -166,7 +169,7 @@ def _trace_clues(operation: Operation, weights: Weights) -> Iterator[Clue]:
             * _saturating(100 * share, weights.half_error_percent)
         )
         text = f"{now.own_errors} of {count(now.spans, 'span')} of {name} fail with no failed child"
-        yield Clue(operation.service, "traces", Role.FAULT, weight, text, now.first_own_error, quote=name)
+        yield Clue(operation.service, "traces", role, weight, text, now.first_own_error, named, name)
     if operation.slowed and operation.slow_side and operation.typical_added_ms > 0:
         weight = weights.trace * _saturating(operation.typical_added_ms, weights.half_slowdown_ms)
         weight *= _saturating(now.traces, weights.half_traces) * (1 if before else 0.5)
@@ -177,7 +180,7 @@ def _trace_clues(operation: Operation, weights: Weights) -> Iterator[Clue]:
             if operation.slow_side != operation.service
             else ""
         )
-        yield Clue(operation.slow_side, "traces", Role.FAULT, weight, text, quote=name)
+        yield Clue(operation.slow_side, "traces", role, weight, text, None, named, name)
     if before and now.calls_per_trace > 3 * before.calls_per_trace:
         text = f"{name} runs {number(now.calls_per_trace)} times per trace (was {number(before.calls_per_trace)})"
         yield Clue(operation.service, "traces", Role.LOAD, weights.oddity, text, quote=name)
