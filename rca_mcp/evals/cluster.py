@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import site
 import socket
 import tempfile
@@ -16,7 +17,6 @@ from rca_mcp.evals.play import Outcome, Task, play
 
 LOCAL = "local"
 
-_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 _HOME = "USERPROFILE" if os.name == "nt" else "HOME"
 _LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 """Despite its name, this keeps Ray on loopback on every system."""
@@ -63,13 +63,17 @@ def _joined(address: str) -> Iterator[Any]:
     import ray
 
     try:
-        ray.init(address, **_QUIET)
-    except (ConnectionError, RuntimeError, ValueError) as error:
-        raise RcaError(f"can't join the Ray cluster at {address}: {error}") from error
-    try:
+        _start(ray, address)
         yield ray
     finally:
         ray.shutdown()
+
+
+def _start(ray: Any, address: str, **options: Any) -> None:
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+    except Exception as error:  # Ray raises plain exceptions.
+        raise RcaError(f"--ray {address} failed, and the same command tries again: {error}") from error
 
 
 def _check_listening(address: str) -> None:
@@ -86,25 +90,20 @@ def _check_listening(address: str) -> None:
 
 @contextmanager
 def _own_cluster(jobs: int | None) -> Iterator[Any]:
-    """With statistics off, Ray still asks cloud metadata addresses where it runs, unless its home folder
-    holds a cluster configuration. So it starts with a home of its own, and its workers get the real one."""
-    real_home = {_HOME: str(Path.home())}
-    with (
-        tempfile.TemporaryDirectory() as home,
-        _environment(PYTHONUSERBASE=site.getuserbase(), **_LOOPBACK_ONLY),
-    ):
+    """On loopback, with a token for this run alone.
+
+    Even with statistics off, Ray asks cloud metadata addresses where it runs, unless its home folder holds a
+    cluster configuration. So it starts in a home of its own, and its workers get the real one back.
+    """
+    options = {"include_dashboard": False, "runtime_env": {"env_vars": {_HOME: str(Path.home())}}}
+    variables = {"RAY_AUTH_TOKEN": secrets.token_hex(), "PYTHONUSERBASE": site.getuserbase()}
+    with tempfile.TemporaryDirectory() as home, _environment(**variables, **_LOOPBACK_ONLY):
         import ray
 
         Path(home, "ray_bootstrap_config.yaml").write_text("{}\n", encoding="utf-8")
         try:
             with _environment(**{_HOME: home}):
-                ray.init(
-                    LOCAL,
-                    num_cpus=jobs,
-                    include_dashboard=False,
-                    runtime_env={"env_vars": real_home},
-                    **_QUIET,
-                )
+                _start(ray, LOCAL, num_cpus=jobs, **options)
             yield ray
         finally:
             ray.shutdown()

@@ -64,17 +64,16 @@ class RunFolder:
 
     def adopt(self, plan: Plan) -> None:
         """Makes `plan` the folder's, unless that would mix its results with those of another."""
-        earlier, has_results = self.plan(), bool(self.results())
-        if has_results and earlier is None:
+        earlier, scored = self.plan(), [result.id for result in self.results()]
+        if not scored:
+            if earlier and earlier != plan:
+                (self.path / FAILURES).unlink(missing_ok=True)
+        elif earlier is None:
             raise InputError(
                 f"{self.path} has results but no {PLAN} to say how they were made; give another -o"
             )
-        if earlier and (conflict := plan.conflict_with(earlier)):
-            if has_results:
-                raise InputError(
-                    f"{self.path} holds a run of {conflict}; repeat its command, or give another -o"
-                )
-            (self.path / FAILURES).unlink(missing_ok=True)
+        elif conflict := plan.conflict_with(earlier.narrowed_to(scored)):
+            raise InputError(f"{self.path} holds a run of {conflict}; repeat its command, or give another -o")
         for name in (RESULTS, FAILURES):
             journal.mend(self.path / name)
         write_text(self.path / PLAN, plan.model_dump_json(indent=1) + "\n")

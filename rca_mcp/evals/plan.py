@@ -1,6 +1,6 @@
 """What a run is to do. It is kept as `run.json`, so that a resumed run can't turn into a different one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Literal
 
@@ -47,6 +47,16 @@ class Plan(Document):
                 if incident.seeded or index == 0:
                     yield EpisodeId(agent, name, seed if incident.seeded else None, attempt)
 
+    def narrowed_to(self, scored: Sequence[EpisodeId]) -> "Plan":
+        """Without the agents, seeds and attempts that have no score, and so can still be changed."""
+        agents, seeds = {one.agent for one in scored}, {one.seed for one in scored}
+        used = {
+            "agents": {name: settings for name, settings in self.agents.items() if name in agents},
+            "seeds": tuple(seed for seed in self.seeds if seed in seeds),
+            "attempts": max(one.attempt for one in scored),
+        }
+        return self.model_copy(update=used)
+
     def conflict_with(self, earlier: "Plan") -> str | None:
         """What keeps `earlier`'s results from being a part of this run. More of the same is no conflict."""
         for agent, settings in earlier.agents.items():
@@ -55,12 +65,11 @@ class Plan(Document):
             now = self.agents[agent]
             if changed := sorted(name for name in {*settings, *now} if settings.get(name) != now.get(name)):
                 return f"{agent} with different {' and '.join(changed)}"
-        seeded = any(incident.seeded for incident in earlier.incidents.values())
         conflicts = {
             f"the suite {earlier.suite}": earlier.suite != self.suite,
             "other incidents, or other contents in their files": earlier.incidents != self.incidents,
             "fresh seeds" if earlier.fresh_seeds else "chosen seeds": earlier.fresh_seeds != self.fresh_seeds,
-            "seeds that this command leaves out": seeded and not set(earlier.seeds) <= set(self.seeds),
+            "seeds that this command leaves out": not set(earlier.seeds) <= set(self.seeds),
             f"{earlier.attempts} attempts": earlier.attempts > self.attempts,
             "another rubric": earlier.rubric != self.rubric,
             f"version {earlier.generator} of the simulator": earlier.generator != self.generator,

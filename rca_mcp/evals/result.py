@@ -9,6 +9,9 @@ from rca_mcp.documents import Document
 from rca_mcp.moves import NONE
 from rca_mcp.transcript import Transcript
 
+UNNAMED = "unnamed"
+"""For results from another harness, which need only incident, seed, attempt, score, passed and steps."""
+
 Cause = Literal["provider", "worker", "incident"]
 """The model's provider failed, the process that ran the episode died, or the incident couldn't be played."""
 
@@ -26,13 +29,13 @@ class Line(Document):
     """What the lines of both files begin with."""
 
     version: Literal[1] = 1
-    agent: str
+    agent: str = UNNAMED
     """An agent's name, or for the `llm` agent the model's."""
-    suite: str
+    suite: str = UNNAMED
     incident: str
     seed: int | None
     """None for a recorded incident, which has one instance."""
-    attempt: int = Field(ge=1)
+    attempt: int = Field(ge=0)
 
     @property
     def id(self) -> EpisodeId:
@@ -60,8 +63,8 @@ class Result(Line):
     no_code_cause: bool = False
     signals: dict[str, float | bool] = Field(default_factory=dict)
     mode: Literal["practice", "exam"] = "exam"
-    rubric: str
-    rubric_revision: int
+    rubric: str = UNNAMED
+    rubric_revision: int = 0
     generator: int | None = None
     error: str | None = None
     """Why the agent stopped early through its own fault, as by a crash. It was graded as it stood."""

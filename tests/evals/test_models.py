@@ -153,3 +153,11 @@ def test_a_wrong_endpoint_can_be_corrected_until_something_is_scored(tmp_path, c
         assert play(tmp_path, other) == 2
     assert "scripted with different base_url" in capsys.readouterr().err
     assert lines(tmp_path, "failures.jsonl") == []
+
+
+def test_a_model_with_no_score_can_be_corrected_beside_an_agent_that_has_some(tmp_path):
+    with ScriptedModel([GRADE]) as model:
+        wrong = "--model", "scripted", "--base-url", model.url.removesuffix("/v1")
+        assert run_eval(tmp_path, "--agent", "oracle", *wrong) == 1
+        assert play(tmp_path, model, "--agent", "oracle") == 0
+    assert [one["agent"] for one in lines(tmp_path)] == ["oracle", "scripted"]

@@ -164,3 +164,18 @@ def test_a_bad_request_gets_one_line(run, capsys, monkeypatch, options, said):
 def test_doubled_lines_and_stray_paths_are_refused(tmp_path, results, said):
     with pytest.raises(rca_mcp.InputError, match=said):
         load_results([folder_of(tmp_path / "run", results)])
+
+
+def test_another_harnesss_bare_results_are_reported(tmp_path, report):
+    bare = [
+        {"incident": "i", "seed": 0, "attempt": n, "score": n, "passed": n == 1, "steps": 2} for n in (0, 1)
+    ]
+    (tmp_path / "theirs.jsonl").write_text("\n".join(map(json.dumps, bare)))
+    (standing,) = json.loads(report(tmp_path / "theirs.jsonl", "--json"))["agents"]
+    assert [standing[name]["mean"] for name in ("score", "pass_at_k", "pass_hat_k")] == [0.5, 1, 0]
+
+
+def test_a_name_ending_in_html_gets_the_page(run, tmp_path, report):
+    report(run, "-o", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.lower().startswith("<!doctype html>") and "scripted" in page
