@@ -4,7 +4,8 @@
     python benchmarks/importing.py --lines 1000000 --nested
 
 The import and the bare load each run in a process of their own. Each tool call is the first of a fresh
-episode, so no cache helps it. Times are wall times. The exit status is 1 on any miss.
+episode, so no cache helps it. Times are wall times unless named otherwise.
+The exit status is 1 on any miss.
 """
 
 import argparse
@@ -14,6 +15,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +28,7 @@ import rca_mcp
 LINES = 10_000_000
 MOST_IMPORT_RATIO = 4.0
 MOST_MEMORY_GB = 4.0
-MOST_GROWTH_PER_LINE = 1.25
+MOST_GROWTH = 1.25
 PATTERN_VIEW = "check_logs"
 PATTERN_VIEW_SPEED_UP = 5
 
@@ -56,45 +59,55 @@ with duckdb.connect(sys.argv[2]) as connection:
 """
 
 
+@dataclass(frozen=True)
+class _Run:
+    seconds: float
+    cpu_seconds: float
+    peak_gb: float
+    output: str
+
+
 def measure(lines: int = LINES, nested: bool = False) -> list[Figure]:
     """Generates the data in a temporary folder, and measures everything on it."""
     with tempfile.TemporaryDirectory(prefix="rca-mcp-benchmark-") as folder:
         logs, snapshot = Path(folder, "logs.json"), Path(folder, "logs.duckdb")
         write_logs(logs, lines // 10, nested)
-        tenth, _ = _import(logs, snapshot, lines // 10)
+        tenth = _import(logs, snapshot, lines // 10)
         write_logs(logs, lines, nested)
-        bare = _run([sys.executable, "-c", _BARE_LOAD, logs, Path(folder, "bare.duckdb")])[0]
-        whole, peak_gb = _import(logs, snapshot, lines)
+        bare = _run([sys.executable, "-c", _BARE_LOAD, logs, Path(folder, "bare.duckdb")])
+        whole = _import(logs, snapshot, lines)
         return [
-            Figure("import / read_json", whole / bare, MOST_IMPORT_RATIO, f"{whole:.1f} s / {bare:.1f} s"),
-            Figure("peak memory, GB", peak_gb, MOST_MEMORY_GB, f"{logs.stat().st_size / 1e9:.2f} GB of logs"),
+            _ratio("import / read_json", whole.seconds, bare.seconds, MOST_IMPORT_RATIO),
+            _ratio("the same in CPU time", whole.cpu_seconds, bare.cpu_seconds, MOST_IMPORT_RATIO),
+            _ratio("CPU time / ten times a tenth's", whole.cpu_seconds, 10 * tenth.cpu_seconds, MOST_GROWTH),
             Figure(
-                "time per line / a tenth's",
-                whole / tenth / 10,
-                MOST_GROWTH_PER_LINE,
-                f"a tenth: {tenth:.1f} s",
+                "peak memory, GB",
+                whole.peak_gb,
+                MOST_MEMORY_GB,
+                f"{logs.stat().st_size / 1e9:.2f} GB of logs",
             ),
             *_tools(logs, snapshot),
         ]
 
 
-def _import(logs: Path, snapshot: Path, lines: int) -> tuple[float, float]:
-    seconds, peak_gb, output = _run(
-        [sys.executable, "-m", "rca_mcp", "import", logs, "-o", snapshot, "--json"]
-    )
-    if json.loads(output)["records"] != lines:
-        raise SystemExit(f"the import lost lines: {output}")
-    return seconds, peak_gb
+def _ratio(name: str, seconds: float, baseline: float, most: float) -> Figure:
+    return Figure(name, seconds / baseline, most, f"{seconds:.2f} s / {baseline:.2f} s")
 
 
-def _tools(logs: Path, snapshot: Path) -> list[Figure]:
-    grep = min(_run(["grep", "-ci", RARE_PHRASE, logs])[0] for _ in range(2))
-    figures = []
+def _import(logs: Path, snapshot: Path, lines: int) -> _Run:
+    run = _run([sys.executable, "-m", "rca_mcp", "import", logs, "-o", snapshot, "--json"])
+    if json.loads(run.output)["records"] != lines:
+        raise SystemExit(f"the import lost lines: {run.output}")
+    return run
+
+
+def _tools(logs: Path, snapshot: Path) -> Iterator[Figure]:
+    grep = min(_run(["grep", "-ci", RARE_PHRASE, logs]).seconds for _ in range(2))
     for name, (tool, arguments) in CALLS.items():
         seconds = min(_first_call(snapshot, tool, arguments) for _ in range(2))
-        most = 1 / PATTERN_VIEW_SPEED_UP if name == PATTERN_VIEW else 1
-        figures.append(Figure(f"{name} / grep", seconds / grep, most, f"{seconds:.2f} s / {grep:.2f} s"))
-    return figures
+        yield _ratio(
+            f"{name} / grep", seconds, grep, 1 / PATTERN_VIEW_SPEED_UP if name == PATTERN_VIEW else 1
+        )
 
 
 def _first_call(snapshot: Path, tool: str, arguments: dict[str, Any]) -> float:
@@ -107,8 +120,7 @@ def _first_call(snapshot: Path, tool: str, arguments: dict[str, Any]) -> float:
     return seconds
 
 
-def _run(command: list[str | Path]) -> tuple[float, float, str]:
-    """A command's wall time, its peak memory in GB, and its output."""
+def _run(command: list[str | Path]) -> _Run:
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         output = process.stdout.read() if process.stdout else ""
@@ -116,7 +128,7 @@ def _run(command: list[str | Path]) -> tuple[float, float, str]:
     if status:
         raise SystemExit(f"{command[:4]} failed")
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return time.perf_counter() - start, peak_bytes / 1e9, output
+    return _Run(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak_bytes / 1e9, output)
 
 
 def main() -> int:

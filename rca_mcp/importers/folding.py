@@ -73,7 +73,11 @@ def _apply(families: list[Family], connection: DuckDBPyConnection) -> None:
         FROM (SELECT pattern_id AS old_id, CASE {choices} END AS template FROM patterns WHERE reported_count IS NULL)
         WHERE template IS NOT NULL;
 
+        -- The optimizer may swap the join's sides, and updating rows out of order is a hundred times slower.
+        SET disabled_optimizers = 'join_order,build_side_probe_side';
         UPDATE logs SET pattern_id = moves.pattern_id FROM moves WHERE logs.pattern_id = old_id;
+        RESET disabled_optimizers;
+
         DELETE FROM patterns WHERE pattern_id IN (SELECT old_id FROM moves);
         INSERT INTO patterns (pattern_id, template)
         SELECT DISTINCT pattern_id, template FROM moves ANTI JOIN patterns USING (pattern_id) ORDER BY 1;

@@ -69,6 +69,6 @@ def _csv_records(path: Path) -> Iterator[Record]:
             if None in record:
                 raise csv.Error("more cells than the header has")
             if any(record.values()):
-                yield record
+                yield {name.strip(): cell and cell.strip() for name, cell in record.items() if name.strip()}
     except csv.Error as error:
         raise InputError(f"{path}:{reader.line_num}: not valid CSV: {error}") from error

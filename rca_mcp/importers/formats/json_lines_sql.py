@@ -28,8 +28,8 @@ _COLUMNS = {
     "message": "message",
     "trace_id": "trace_id",
 }
-_ISO = r"(?:19[1-9]|2[012]\d)\d-\d\d-\d\d[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,9})?"
-_OFFSET = r"[-+](?:0\d|1[0-4]):?[0-5]\d"
+_ISO = r"(?:19[1-9]|2[012]\d)\d-\d\d-\d\d[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:[.,]\d{1,9})?"
+_OFFSET = r"[-+](?:0\d|1[0-4])(?::?[0-5]\d)?"
 _UNFLATTENED = r'[^\\]":\{|\[[\[{]|[:,\[]-?(?:NaN|Inf)'
 
 
@@ -123,9 +123,9 @@ def _conditions(layout: Layout, slots: dict[KeyPath, str], reading: Reading) -> 
 
 
 def _time(reading: Reading) -> str:
-    local = "TRY_CAST(time AS TIMESTAMP)"
+    local = "TRY_CAST(replace(time, ',', '.') AS TIMESTAMP)"
     in_utc = f"{_ISO}Z" if reading.options.zone else f"{_ISO}Z?"
-    minutes = "(left(replace(time[-5:], ':', '')[-4:], 2)::INT * 60 + time[-2:]::INT)"
+    hhmm = f"rpad(replace(regexp_extract(time[-6:], '{_OFFSET}$'), ':', ''), 5, '0')::INT"
     epochs = " ".join(
         f"WHEN {EPOCH_MIN_SECONDS * unit} <= whole AND whole < {EPOCH_MAX_SECONDS * unit} THEN "
         + (f"whole // {unit // 10**6}" if unit >= 10**6 else f"whole * {10**6 // unit} + fraction // {unit}")
@@ -136,7 +136,7 @@ def _time(reading: Reading) -> str:
     return f"""CASE
         WHEN regexp_full_match(time, '{in_utc}') THEN {local}
         WHEN regexp_full_match(time, '{_ISO}{_OFFSET}')
-            THEN {local} - to_minutes(CASE WHEN contains(time[-6:], '+') THEN 1 ELSE -1 END * {minutes})
+            THEN {local} - to_minutes({hhmm} // 100 * 60 + {hhmm} % 100)
         WHEN regexp_full_match(time, '\\d{{9,19}}(?:\\.\\d+)?') THEN make_timestamp(CASE {epochs} END)
     END"""
 

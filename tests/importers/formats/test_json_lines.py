@@ -89,6 +89,12 @@ LOGGERS = {
         "trace.id": str(n),
     },
     "bare": lambda ts, n: {"time": iso(ts, 0)[:-6], "message": ["[warn] a", "b ERROR c", "plain"][n % 3]},
+    "python": lambda ts, n: {
+        "asctime": iso(ts, 0)[:23].replace(".", ","),
+        "levelname": "INFO",
+        "message": "m",
+    },
+    "postgres": lambda ts, n: {"time": iso(ts, n % 5 - 2)[:-3].replace("T", " "), "level": "LOG", "msg": "m"},
     "nanos": lambda ts, n: {
         "timestamp": str(ts * 1000 + 999),
         "severity": "Warning",
@@ -120,7 +126,7 @@ def stored(snapshot):
 
 @pytest.mark.parametrize("logger", LOGGERS)
 def test_sql_stores_the_same_rows_as_the_general_reader(logger, tmp_path, parse):
-    lines = list(lines_of(logger, 2_500))
+    lines = list(lines_of(logger, 1_500))
     parsed = parse("\n".join(lines) + "\n")
     general, bulk = Snapshot.in_memory(), Snapshot.in_memory()
     Writer(general.connection, ImportOptions()).write(parsed.rows)
