@@ -101,5 +101,11 @@ def test_in_the_post_mortem(page, incident, tmp_path):
     assert main(["investigate", str(incident), "-o", str(tmp_path / "incident.html")]) == 0
     page.goto((tmp_path / "incident.html").as_uri())
     assert_shown_as_text(page.get_by_role("main"), SERVICE, LOG)
-    with pytest.raises(Error, match="TrustedHTML"):
-        page.evaluate("() => { document.body.innerHTML = '<u>'; }")
+
+
+@served(Settings())
+def test_the_policy_lets_no_script_make_markup(browser, server):
+    with browser.new_page() as page:
+        page.goto(server.url)
+        with pytest.raises(Error, match="TrustedHTML"):
+            page.evaluate("() => { document.body.innerHTML = '<u>'; }")
