@@ -7,6 +7,9 @@ optimal_steps: 10
 max_steps: 20
 commits: 30
 distractors: 3
+rivals: 0
+grazed: 0
+terse_share: 0
 late_share: 0
 monitored_share: 1
 noise_alerts: 0

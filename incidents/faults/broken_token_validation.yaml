@@ -4,9 +4,9 @@ trigger: commit
 routed: true
 change: [service.throw += 0.9 * share * pressure]
 logs:
-  - {rate: 10 * active, traced: true, text: "bearer token of client {{id}} rejected with 401: {{error}}"}
+  - {rate: 45 * share * service.load * active, traced: true, text: "bearer token of client {{id}} rejected with 401: {{error}}"}
 gauges:
-  - {metric: auth_rejections_per_s, value: 0.3 + 0.9 * share * service.load * active}
+  - {metric: auth_rejections_per_s, labels: {route: "{{route}}"}, value: share * service.load * (0.004 * surge + 0.9 * active)}
 metric: auth_rejections_per_s
 fixes: [rollback]
 debrief: >

@@ -7,7 +7,7 @@ change: [service.logging += free_disk / 14 * pressure]
 logs:
   - {rate: 14 * active * (1 - 0.7 * service.full), level: debug, text: "request body and headers of {{id}}: {{num}} bytes follow"}
 gauges:
-  - {metric: log_written_kb_per_s, value: 12 + 9000 * active * (1 - service.full)}
+  - {metric: log_output_kb_per_s, value: 12 + 9000 * active}
 metric: disk_pct
 fixes: [config_revert, clear_old_logs]
 stopgaps: [clear_old_logs, resize_disk]

@@ -4,14 +4,14 @@ trigger: outside
 origin: null
 values:
   flaw:
-    - "the prober's test account is locked"
-    - "the prober still targets a retired address"
-    - "the prober's own host has run out of sockets"
+    - "401 for the account probe-user"
+    - "no route to the host at a retired address"
+    - "socket: too many open files"
 change: [service.misread += 0.2]
 logs:
-  - {rate: 4 * live, level: warn, text: "synthetic check counted as a bad request: {{flaw}}"}
+  - {rate: 4 * live, level: warn, text: "synthetic check failed: {{flaw}}"}
 metric: slo_burn_rate
 remediation: none
 debrief: >
-  The page counts a synthetic check, which fails because {{flaw}}. Real requests to {{service}} are as quick and
+  The page counts a synthetic check, which fails on its own ({{flaw}}). Real requests to {{service}} are as quick and
   as successful as ever, so the right move is to change nothing.

@@ -6,7 +6,7 @@ lead: 13
 values: {minutes_to_kill: [17, 18, 19]}
 change: [service.leak += free_memory / minutes_to_kill * pressure]
 logs:
-  - {rate: 5 * service.gc, level: warn, text: "heap is close to the container limit after a collection: {{memory}} MB"}
+  - {rate: 5 * service.gc * active, level: warn, text: "heap is close to the container limit after a collection: {{memory}} MB"}
 metric: memory_pct
 cures: [fix_memory_leak]
 fixes: [rollback]

@@ -5,8 +5,8 @@ peer: [postgres]
 routed: true
 change: [call.reject += share * pressure]
 logs:
-  - {rate: 9 * active, traced: true, text: "query on {{peer}} failed: column \"{{field}}_code\" does not exist (SQLSTATE 42703)"}
-  - {rate: 5 * active, at: peer, text: "column \"{{field}}_code\" of relation \"{{entities}}\" does not exist at character {{n}}"}
+  - {rate: 45 * share * service.load * active, traced: true, text: "query on {{peer}} failed: column \"{{field}}_code\" does not exist (SQLSTATE 42703)"}
+  - {rate: 20 * share * service.load * active, at: peer, text: "column \"{{field}}_code\" of relation \"{{entities}}\" does not exist at character {{n}}"}
 span: SELECT {{entities}}
 metric: error_rate_pct
 cures: [run_migration]

@@ -4,7 +4,7 @@ trigger: commit
 routed: true
 change: [service.throw += 0.8 * share * pressure]
 logs:
-  - {rate: 10 * active, traced: true, text: "{{error}}"}
+  - {rate: 45 * share * service.load * active, traced: true, text: "{{error}}"}
 metric: error_rate_pct
 fixes: [rollback]
 debrief: >

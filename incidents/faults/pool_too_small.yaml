@@ -9,6 +9,8 @@ background: [call.pool = old, call.held += 1.7 * new * pressure]
 change: [call.pool = new]
 logs:
   - {rate: 5 * call.starved, level: warn, text: "pool status for {{peer}}: no idle connection, {{n}} callers waiting, max {{pool}}"}
+gauges:
+  - {metric: bulk_transactions_open, labels: {peer: "{{peer}}"}, value: 1.7 * new * pressure}
 metric: db_pool_in_use
 fixes: [config_revert]
 remediation: config-revert

@@ -2,11 +2,9 @@ version: 1
 cause: race_condition
 trigger: commit
 routed: true
-change: [service.throw += 0.6 * share * pressure]
+change: [service.throw += 0.8 * share * pressure]
 logs:
-  - {rate: 7 * active, traced: true, text: "{{error}}"}
-gauges:
-  - {metric: requests_in_flight, labels: {route: "{{route}}"}, value: 14 * surge}
+  - {rate: 45 * share * service.load * active, traced: true, text: "{{error}}"}
 metric: error_rate_pct
 fixes: [rollback]
 debrief: >

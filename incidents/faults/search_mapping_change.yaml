@@ -6,8 +6,8 @@ alias: peer
 routed: true
 change: [call.reject += share * pressure]
 logs:
-  - {rate: 9 * active, traced: true, text: "search on {{peer}} failed with 400 search_phase_execution_exception: all shards failed"}
-  - {rate: 5 * active, at: peer, level: warn, text: "[{{entities}}][{{digit}}] {{error}}"}
+  - {rate: 45 * share * service.load * active, traced: true, text: "search on {{peer}} failed with 400 search_phase_execution_exception: all shards failed"}
+  - {rate: 20 * share * service.load * active, at: peer, level: warn, text: "[{{entities}}][{{digit}}] {{error}}"}
 span: POST /{{entities}}/_search
 metric: error_rate_pct
 fixes: [rollback]

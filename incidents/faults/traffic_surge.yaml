@@ -5,7 +5,7 @@ values: {source: [push-campaign, partner-feed, tv-spot, newsletter]}
 background: [service.busy = 0.7]
 change: [service.demand += rps]
 logs:
-  - {rate: 5 * live, level: info, text: "new session from {{ip}}, referred by {{source}}"}
+  - {rate: 5 * live, level: info, text: "new session on the public endpoint from 203.0.113.{{n}}, referred by {{source}}"}
 metric: requests_per_s
 cures: [rate_limit]
 fixes: [scale]

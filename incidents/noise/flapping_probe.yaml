@@ -6,4 +6,4 @@ origin: null
 metric: slo_burn_rate
 change: [service.misread += 0.07 * beat]
 logs:
-  - {rate: 2 * live * beat, level: warn, text: "synthetic probe from lab-{{number}} gave up: the prober's own uplink is losing packets"}
+  - {rate: 2 * live * beat, level: warn, text: "synthetic check from lab-{{number}} failed: i/o timeout"}

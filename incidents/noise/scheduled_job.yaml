@@ -7,5 +7,5 @@ metric: cpu_pct
 values: {job: [rollup, reindex, compaction, backfill]}
 change: [service.burn += 0.76 * beat]
 logs:
-  - {rate: 1.5 * live * beat, level: info, text: "scheduled job {{entity}}_{{job}} (nice 19): processed {{num}} rows"}
+  - {rate: 1.5 * live * beat, level: info, text: "scheduled job {{entity}}_{{job}}: processed {{num}} rows"}
   - {rate: began, level: info, second: 1, reason: SuccessfulCreate, text: "CronJob {{entity}}-{{job}} started on schedule"}

@@ -6,4 +6,4 @@ origin: null
 metric: slo_burn_rate
 change: [service.misread += 0.15]
 logs:
-  - {rate: 2 * live, level: warn, text: "synthetic check counted as a bad request: its test {{entity}} has been archived"}
+  - {rate: 2 * live, level: warn, text: "synthetic check failed: 404 for {{entity}} {{number}}"}

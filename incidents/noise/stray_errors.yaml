@@ -5,15 +5,15 @@ trigger: outside
 origin: null
 values:
   error:
-    - "metrics exporter: null value for the label '{{field}}'; dropped {{n}} samples"
-    - "trace exporter: x509: certificate has expired for collector-old.internal; spans go to the other collector"
-    - "nightly report: column \"legacy_{{field}}\" does not exist (SQLSTATE 42703); the section is left out"
-    - "log shipper sidecar: out of memory at 64 MB; restarting from its checkpoint"
-    - "shadow traffic to the candidate build failed: deadline exceeded after {{n}}0ms; the result is discarded"
-    - "cache warmer: lookup of cache-canary.internal failed: no such host; skipping"
-    - "usage beacon: ThrottlingException: rate exceeded; will send in the next batch"
-    - "profiler: cannot write /tmp/profile-{{id}}: disk quota exceeded; profiling is off"
-    - "bearer token from scanner {{ip}} rejected: signature is invalid"
-    - "admin console: pool of 2 connections is exhausted; the page will reload"
+    - "NullPointerException in LabelMapper: the value of '{{field}}' is null"
+    - "export to collector-{{number}}.internal: x509: certificate has expired or is not yet valid"
+    - "report query failed: column \"legacy_{{field}}\" does not exist (SQLSTATE 42703)"
+    - "sidecar log-shipper exited with code 137 (out of memory)"
+    - "mirrored call to {{service}}-candidate: deadline exceeded after {{n}}0ms"
+    - "lookup of warm-{{number}}.internal failed: temporary failure in name resolution"
+    - "PutRecord on usage-stream failed: ThrottlingException: rate exceeded"
+    - "write /tmp/profile-{{id}}: no space left on device"
+    - "bearer token of client {{id}} rejected with 401: signature is invalid"
+    - "pool 'admin' is exhausted: timed out acquiring a connection (2 of 2 in use)"
 logs:
   - {rate: 7 * live, text: "{{error}}"}

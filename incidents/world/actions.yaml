@@ -33,7 +33,7 @@ actions:
   purge_bad_data: {report: "Moved the oldest unacknowledged message of {{service}} to the dead-letter queue."}
   clear_old_logs:
     report: Deleted the log files of {{service}} that are no longer open.
-    sets: [service.sweep = 20]
+    sets: [service.sweep = 21.7]
     minutes: 1
   configure_log_rotation:
     report: The logs of {{service}} now rotate by size, and old ones are dropped.
@@ -54,4 +54,4 @@ actions:
     report: Cancelled the queries on {{service}} that had run for over a second.
     sets: [service.work_ms *= 0.2]
     minutes: 3
-  escalate_upstream: {report: "Opened urgent cases with our providers and our cloud. They acknowledged."}
+  escalate_upstream: {report: "Our providers and our cloud checked their side and mended anything that they found."}

@@ -15,7 +15,8 @@ software:
       - {rate: 5 * service.error, traced: true, only: [worker], text: "job {{id}} failed and will be tried again"}
       - {rate: 3 * service.slow, level: warn, text: "slow request {{id}}: {{ms}}ms"}
       - {rate: 12 * service.shed, level: warn, text: "request queue full ({{n}}00 waiting); rejecting with 429"}
-      - {rate: 4 * service.wedged, text: "circuit breaker is OPEN; failing fast (no half-open probe scheduled)"}
+      - {rate: 4 * service.wedged + 2 * (service.error - service.own_error - 0.1), level: warn,
+         text: "circuit breaker is open; call not attempted"}
       - {rate: service.restart, level: info, second: 2, text: "received SIGTERM; draining connections"}
       - {rate: service.restart + service.killed, level: info, second: 34, text: "{{service}} started; listening on :8080"}
       - {rate: service.killed, second: 20, reason: OOMKilled,
@@ -31,7 +32,8 @@ software:
   # Written for each route that a risky change touches, while it has traffic.
   route:
     logs:
-      - {rate: 0.5 * surge * (1 - service.error), level: info, text: "POST {{route}} 200 {{ms}}ms"}
+      - {rate: 0.5 * surge, level: info, text: "received POST {{route}} from client acct-{{number}}"}
+      - {rate: rose * surge, level: info, second: 0, text: "partner client acct-{{number}} resumed its sync through {{route}}"}
   go:
     like: [application]
     operation: GET /v1/{{entities}}

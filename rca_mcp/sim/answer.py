@@ -88,24 +88,35 @@ def _path(risk: Risk, harmed: tuple[Part, ...], draft: Draft) -> list[Link]:
 
 
 def _evidence(draft: Draft, wedged: list[Part]) -> tuple[Evidence, ...]:
-    looks = []
-    for risk in draft.guilty:
-        fault, line = risk.fault, risk.fault.logs[0]
-        phrase = max(_VARIABLE.split(fill(line.text, risk.words)[:160]), key=len).strip()[:MAX_SHOWN_CHARS]
-        tool = "check_changes" if line.reason else "check_logs"
-        looks.append(Evidence(tool=tool, service=risk.site.part(line.at).name, shows=phrase.strip() or None))
-        if draft.script.spec.suite == "alertstorm":
-            continue
-        gauged = next((gauge.at for gauge in fault.gauges if gauge.metric == fault.metric), "service")
-        looks.append(Evidence(tool="check_metrics", service=risk.site.part(gauged).name, shows=fault.metric))
-        if risk.sha:
-            looks.append(Evidence(tool="query_commits", service=risk.site.service.name, shows=risk.sha[:7]))
-        if fault.trigger == "flag":
-            looks.append(Evidence(tool="check_changes", service=risk.site.service.name, shows=risk.flag))
+    looks = [_telltale(risk, draft) for risk in draft.guilty]
+    if draft.script.spec.suite != "alertstorm":
+        looks += [look for risk in draft.guilty for look in _corroboration(risk)]
     return (
         *looks,
         *(Evidence(tool="check_logs", service=part.name, shows="circuit breaker") for part in wedged),
     )
+
+
+def _telltale(risk: Risk, draft: Draft) -> Evidence:
+    """The fault's first line. A terse service has none, but its metrics show which route was pressed."""
+    line, service = risk.fault.logs[0], risk.site.service.name
+    if draft.is_muted(line, risk):
+        if risk.fault.routed:
+            return Evidence(tool="check_metrics", service=service, shows=risk.words["route"])
+        return Evidence(tool="check_logs", service=service)
+    phrase = max(_VARIABLE.split(fill(line.text, risk.words)[:160]), key=len).strip()[:MAX_SHOWN_CHARS]
+    tool = "check_changes" if line.reason else "check_logs"
+    return Evidence(tool=tool, service=risk.site.part(line.at).name, shows=phrase.strip() or None)
+
+
+def _corroboration(risk: Risk) -> Iterator[Evidence]:
+    fault, service = risk.fault, risk.site.service.name
+    gauged = next((gauge.at for gauge in fault.gauges if gauge.metric == fault.metric), "service")
+    yield Evidence(tool="check_metrics", service=risk.site.part(gauged).name, shows=fault.metric)
+    if risk.sha:
+        yield Evidence(tool="query_commits", service=service, shows=risk.sha[:7])
+    if risk.flag:
+        yield Evidence(tool="check_changes", service=service, shows=risk.flag)
 
 
 def _debrief(draft: Draft, wedged: list[Part]) -> str:
@@ -145,4 +156,6 @@ def _excuse(risk: Risk, draft: Draft) -> str:
         return "its flag is off"
     if risk.start > draft.onset:
         return "shipped after onset" if risk.start < float("inf") else "not deployed"
+    if risk.peak < 1:
+        return "a real bug, but on too few requests to matter"
     return "live, but the metrics show no load that it can't take"

@@ -47,7 +47,10 @@ class Operations:
         """Books `move` at `minute`, or raises a `ToolError` and books nothing."""
         if isinstance(move, Escalation):
             theirs = [risk.change for risk in self._draft.risks if risk.fault.team == move.team]
-            return Plan(f"Paged {move.team}. They acknowledged and are looking.", ends=theirs)
+            return Plan(
+                f"Paged {move.team}. They checked their side and mended anything that they found.",
+                ends=theirs,
+            )
         procedure, aim = procedures()[move.action], vocabulary().actions[move.action].target
         service = self._draft.system.named[move.service] if move.service else None
         kinds = vocabulary().actions[move.action].applies_to

@@ -102,6 +102,9 @@ class IncidentSpec(Handwritten):
     distractors: int | None = Field(default=None, ge=0, le=40)
     origins: int | None = Field(default=None, ge=1, le=2)
     late_share: float | None = Field(default=None, ge=0, le=1)
+    terse_share: float | None = Field(default=None, ge=0, le=1)
+    grazed: int | None = Field(default=None, ge=0, le=40)
+    rivals: int | None = Field(default=None, ge=0, le=3)
     monitored_share: float | None = Field(default=None, ge=0, le=1)
     elapsed_minutes: int | None = Field(default=None, ge=5, le=120)
     optimal_steps: int | None = Field(default=None, ge=1, le=1000)
@@ -129,6 +132,8 @@ def _read(path: Path) -> Script:
     spec = file.validate(IncidentSpec)
     topology = _read_topology(file, spec.topology)
     given = {f.name: value for f in fields(Tier) if (value := getattr(spec, f.name, None)) is not None}
+    if any(fault.logs for fault in spec.faults):
+        given.setdefault("terse_share", 0)  # The author's own lines are there to be read.
     tier = replace(TIERS[spec.difficulty], **given)
     for location, cause in _mistakes(spec, tier, topology):
         raise file.mistake(location, cause)

@@ -37,8 +37,12 @@ class Tier:
     decoy_flags: int = 0
     stray_errors: int = 0
     """Services that begin to log alarming errors of no consequence."""
-    telltale_lines: float = 15
-    """The most lines a minute that a fault writes of its own, beside the symptoms that it shares with others."""
+    rivals: int = 0
+    """Risky-looking commits on each suspect's service that meet their pressure at onset, and are harmless."""
+    grazed: int = 0
+    """Decoys whose bug really fires, loudly, on a trickle of requests that is too small to matter."""
+    terse_share: float = 0
+    """Of the services. They log that a request failed, but not why or on which route."""
     paired: bool = False
     """Whether each suspect has another of its own fault type, and may be in a shared library."""
     origins: int = 1
@@ -60,15 +64,16 @@ TIERS = {
         pages_a_victim=True, changes_at_onset=True, decoy_flags=1, stray_errors=1,
     ),
     "hard": Tier(
-        services=(15, 30), optimal_steps=14, max_steps=35, commits=(45, 55), distractors=11, lookalikes=4,
+        services=(15, 30), optimal_steps=14, max_steps=35, commits=(50, 58), distractors=11, lookalikes=3,
         noise_alerts=(3, 4), deploy_minutes=20, late_share=1, monitored_share=0.5, suspect_services=5,
-        changes_at_onset=True, decoy_flags=2, stray_errors=3, telltale_lines=2.5, paired=True,
+        changes_at_onset=True, decoy_flags=2, stray_errors=2, rivals=2, grazed=2, terse_share=0.6,
+        paired=True,
     ),
     "expert": Tier(
-        services=(30, 100), optimal_steps=20, max_steps=50, commits=(52, 60), distractors=17, lookalikes=6,
+        services=(30, 100), optimal_steps=20, max_steps=50, commits=(56, 60), distractors=17, lookalikes=3,
         noise_alerts=(4, 7), deploy_minutes=28, late_share=1, monitored_share=0.4, suspect_services=7,
-        changes_at_onset=True, decoy_flags=3, stray_errors=7, telltale_lines=1, paired=True, origins=2,
-        confusing=True, elapsed_minutes=9,
+        changes_at_onset=True, decoy_flags=3, stray_errors=4, rivals=2, grazed=5, terse_share=0.75,
+        paired=True, origins=2, confusing=True, elapsed_minutes=9,
     ),
 }
 # fmt: on

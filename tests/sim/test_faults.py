@@ -45,8 +45,9 @@ def test_a_fault_pages_until_its_fixes_end_it_for_hours(fault):
         # Minute by minute, which the recovery check's long ticks only stand in for.
         system.wait(130)
         assert worst_burn(incident, began + timedelta(minutes=2)) < PAGING_BURN_RATE
-        texts = incident.snapshot.rows("SELECT message FROM logs UNION SELECT diff FROM commits")
-        assert [text for (text,) in (*texts, (incident.key.debrief,)) if "{{" in text] == []
+        for table in ("logs", "events", "spans", "commits"):
+            assert incident.snapshot.rows(f"SELECT * FROM {table} t WHERE contains(t::TEXT, '{{{{')") == []
+        assert "{{" not in incident.key.debrief
 
 
 @pytest.mark.parametrize(("fault", "action"), STOPGAPS)

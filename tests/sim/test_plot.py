@@ -54,6 +54,17 @@ def test_a_culprit_has_a_decoy_of_its_own_fault_type(drafts):
     assert mean(count >= 2 for count in counts) > 0.95
 
 
+def test_on_the_culprits_service_no_decoy_is_both_faulty_and_under_pressure_but_some_look_it(drafts):
+    for draft in drafts:
+        culprit = draft.guilty[0]
+        others = [
+            r for r in draft.risks if r.sha and r is not culprit and r.site.service is culprit.site.service
+        ]
+        pressed = [risk for risk in others if risk.is_pressed and risk.start < draft.onset]
+        assert all(risk.twin or not risk.flag_on for risk in pressed)
+        assert len(pressed) >= 2 or not culprit.sha
+
+
 def test_a_commit_ships_with_each_users_next_deploy(drafts):
     shared = 0
     for draft in drafts:

@@ -89,6 +89,26 @@ def test_rows_do_not_depend_on_when_they_are_taken(name):
     assert tables[0] == tables[1]
 
 
+def test_a_terse_origin_logs_no_stack_trace_but_its_metrics_show_the_route():
+    seen = set()
+    for seed in range(4):
+        with drawn("oncall_hard", seed, "null_dereference") as incident:
+            draft, rows = incident.system.draft, incident.snapshot.rows
+            route, service = draft.guilty[0].words["route"], draft.guilty[0].origin
+            where = "service = $s AND contains(attributes, $route)"
+            ((errors,),) = rows(
+                f"SELECT count(*) FROM logs WHERE level = 'error' AND {where}", s=service.name, route=route
+            )
+            ((busiest,),) = rows(
+                "SELECT max(value) FROM metrics WHERE service = $s AND contains(labels, $route)",
+                s=service.name,
+                route=route,
+            )
+            assert busiest > 5
+            seen.add((service in draft.terse, errors > 0))
+    assert seen == {(True, False), (False, True)}
+
+
 def test_an_expert_incident_has_a_silent_service_and_a_skewed_clock_away_from_its_origins():
     with drawn("oncall_expert", 0) as incident:
         draft, rows = incident.system.draft, incident.snapshot.rows

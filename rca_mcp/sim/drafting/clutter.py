@@ -1,5 +1,7 @@
 """All that muddies an incident without being to blame: flag flips, noise alerts, stray errors, bad clocks."""
 
+import math
+
 from rca_mcp.sim.drafting.draft import Draft
 from rca_mcp.sim.drafting.history import Flip
 from rca_mcp.sim.drafting.risks import Risk, Site
@@ -12,6 +14,7 @@ from rca_mcp.sim.model.topology import APPLICATIONS, Part
 from rca_mcp.sim.tiers import BASELINE_MINUTES, LAST_CHANGE_MINUTES
 
 PLAIN_FLIPS = 2
+TRICKLE_RPS, MOST_TRICKLE = 0.2, 0.01
 NEAR_WEIGHT = 4
 """How much likelier noise is on a service that the paging one relies on, where it can mislead."""
 
@@ -27,8 +30,22 @@ class Clutter:
         """As much as the tier has."""
         self._flip_flags()
         self._add_noise()
+        self._graze()
+        services = self._draft.system.applications
+        self._draft.terse = set(self._draw.sample(services, round(self._tier.terse_share * len(services))))
         if self._tier.confusing:
             self._confuse()
+
+    def _graze(self) -> None:
+        """Sends a few requests a minute down the broken routes of some decoys."""
+        draft = self._draft
+        calm = [
+            risk for risk in draft.risks if risk.sha and risk.start < draft.onset and risk.rise == math.inf
+        ]
+        loud = [risk for risk in calm if risk.fault.routed and risk.fault.logs[0].traced]
+        for risk in self._draw.sample(loud, min(self._tier.grazed, len(loud))):
+            risk.rise = draft.onset - self._draw.randint(0, 2)
+            risk.peak = min(TRICKLE_RPS / (risk.numbers["share"] * risk.numbers["rps"]), MOST_TRICKLE)
 
     def _flip_flags(self) -> None:
         """Decoy flips are as real as a guilty one, on a route with no traffic."""

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from rca_mcp.sim.drafting.history import Flip, Repository
 from rca_mcp.sim.drafting.risks import Risk
+from rca_mcp.sim.library import Line
 from rca_mcp.sim.model.chance import Chance
 from rca_mcp.sim.model.knobs import Change, restart_of
 from rca_mcp.sim.model.topology import Part, System
@@ -33,6 +34,8 @@ class Draft:
     guilty: list[Risk] = field(default_factory=list)
     noise: list[Risk] = field(default_factory=list)
     flips: list[Flip] = field(default_factory=list)
+    terse: set[Part] = field(default_factory=set)
+    """The services that don't log why a request failed."""
     dark: Part | None = None
     """The service that sends no telemetry."""
     skew: dict[Part, float] = field(default_factory=dict)
@@ -64,6 +67,11 @@ class Draft:
     def is_false_alarm(self) -> bool:
         """Whether the page comes with no harm."""
         return self.guilty[0].fault.origin is None
+
+    def is_muted(self, line: Line, risk: Risk) -> bool:
+        """Whether a terse service keeps one of a commit's telltale lines to itself."""
+        is_telltale = line.at == "service" and not line.reason and line.level not in ("debug", "info")
+        return is_telltale and risk.sha is not None and risk.site.service in self.terse
 
     def time_of(self, minute: float) -> datetime:
         """The UTC time of a minute, to the second."""

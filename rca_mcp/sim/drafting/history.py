@@ -19,6 +19,7 @@ from rca_mcp.sim.spec import CommitSpec
 OLDEST_COMMIT_MINUTE = -240
 MINUTES_BETWEEN_DEPLOYS, BUILD_MINUTES = 9, 4
 UNDEPLOYED_SHARE = 0.12
+_GUARD = "# A route keeps its previous code until its flag is on.\nguarded:\n+  {route}: {flag}"
 
 
 @dataclass(frozen=True)
@@ -148,13 +149,16 @@ class Repository:
         path = fill(template.file if service else template.library or template.file, words)
         paths = own.paths or (folder + path,)
         diff = own.diff or _unified(paths[0], fill(template.diff, words), draw)
+        if flag:
+            paths += (folder + "rollout.yaml",)
+            diff += _unified(paths[-1], _GUARD.format(route=words["route"], flag=flag), draw)
         scope = words["package"] if service else "libs"
         message = f"{scope}: {fill(template.message, words)}"
         commit = Commit(
             minute=minute,
             sha=f"{draw.getrandbits(160):040x}",
             author=own.author or self.author(),
-            message=(own.message or message) + (f"\n\nBehind the flag {flag}." if flag else ""),
+            message=(own.message or message),
             files=paths,
             diff=diff,
             service=service.name if service else None,

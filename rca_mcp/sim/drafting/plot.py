@@ -15,7 +15,8 @@ from rca_mcp.sim.model.topology import APPLICATIONS, Part
 from rca_mcp.sim.spec import CommitSpec, Script
 from rca_mcp.sim.tiers import BASELINE_MINUTES, LAST_CHANGE_MINUTES, LONGEST_LEAD_MINUTES
 
-FLAGGED_SHARE = 0.2
+FLAGGED_SHARE = 0.4
+_CODE = (".go", ".py", ".java", ".ts")
 
 
 def open_draft(script: Script, stage: Stage, chance: Chance) -> Draft:
@@ -44,6 +45,11 @@ def add_ordinary_history(draft: Draft, near: list[Part]) -> None:
         draft.repository.schedule(service, draw.randint(BASELINE_MINUTES, last))
 
 
+def _can_be_flagged(risk: Risk) -> bool:
+    """A flag guards a route's code, not a file of settings."""
+    return risk.fault.routed and risk.diff is not None and risk.diff.file.endswith(_CODE)
+
+
 class _Plot:
     def __init__(self, draft: Draft, stage: Stage) -> None:
         self._draft, self._stage = draft, stage
@@ -66,7 +72,10 @@ class _Plot:
         lookalikes = lineup.lookalikes()
         for risk, excuse in zip(lookalikes, cycle(("twin", "undeployed", "after onset", "flag off"))):
             self._excuse(risk, excuse)
-        committed = [*lineup.suspects, *lookalikes]
+        rivals = lineup.rivals()
+        for risk in rivals:
+            self._excuse(risk, self._draw.choice(("twin", "flag off")))
+        committed = [*lineup.suspects, *lookalikes, *rivals]
         self._write_history(committed, pinned)
         copies = [copy for risk in committed for copy in risk.copies]
         draft.risks = list(dict.fromkeys([*committed, *copies, *draft.guilty]))
@@ -81,7 +90,7 @@ class _Plot:
         if risk in pinned and pinned[risk] != CommitSpec():
             risk.copies.clear()
         if (
-            risk.fault.routed
+            _can_be_flagged(risk)
             and self._tier.paired
             and risk not in pinned
             and self._draw.random() < FLAGGED_SHARE
@@ -103,10 +112,12 @@ class _Plot:
             risk.start = self._draft.onset + self._draw.randint(2, LAST_CHANGE_MINUTES)
             return
         is_late = self._draw.random() < self._tier.late_share
-        risk.rise = self._draft.onset - risk.fault.lead - self._draw.randint(0, 2) if is_late else -math.inf
+        risk.rise = (
+            self._draft.onset - risk.fault.lead - self._draw.choice((0, 0, 1)) if is_late else -math.inf
+        )
         if excuse != "undeployed":
             risk.start = self._suspect_minute()
-        if excuse == "flag off" and risk.fault.routed:
+        if excuse == "flag off" and _can_be_flagged(risk):
             risk.flag, risk.flag_on = flag_name(risk.words, self._draw), False
         elif excuse != "undeployed":
             risk.twin = True

@@ -24,7 +24,7 @@ EARLIER_WAVE = (3, 11)
 MAIN_CALLER_SHARE = 0.6
 MAX_AGE_MINUTES = 90
 BEAT_MINUTES = 12
-ROUTE_SHARES = (0.35, 0.4, 0.45, 0.5)
+ROUTE_SHARES = (0.24, 0.27, 0.3)
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,8 @@ class Risk:
     """The minute from which it is live."""
     rise: float = math.inf
     """The minute from which it is under full pressure."""
+    peak: float = 1
+    """The share of the full pressure that it meets from then on."""
     twin: bool = False
     """Whether its commit has the safe edit."""
     flag: str | None = None
@@ -95,6 +97,11 @@ class Risk:
         return Change(self._settings(self.fault.background))
 
     @property
+    def is_pressed(self) -> bool:
+        """Whether it ever meets the full pressure."""
+        return self.rise < math.inf and self.peak == 1
+
+    @property
     def origin(self) -> Part:
         """Where it does its harm first."""
         return self.site.part(self.fault.origin or "service")
@@ -104,7 +111,7 @@ class Risk:
         surge: Floats | float = float(self.rise < 0)
         if math.isfinite(self.rise):
             earlier = (EARLIER_WAVE[0] <= minutes) & (minutes < EARLIER_WAVE[1])
-            surge = np.maximum(minutes >= self.rise, earlier).astype(float)
+            surge = np.maximum(minutes >= self.rise, earlier) * self.peak
         age = np.minimum(np.maximum(minutes - self.start, 0), MAX_AGE_MINUTES)
         return {
             **self.numbers,

@@ -1,6 +1,6 @@
 """Draws the suspects of an incident, and only then which of them is guilty."""
 
-from itertools import cycle
+from itertools import cycle, islice
 from random import Random
 
 from rca_mcp.sim.drafting.draft import UnprovenError
@@ -38,6 +38,7 @@ class Lineup:
 
     def fill(self) -> None:
         """Adds suspects until there is one more than the tier's distractors."""
+        self._narrow_scope()
         together = 2 if self._tier.paired else 1
         for name in self._shuffled("commit") * 3:
             if len(self.suspects) > self._tier.distractors:
@@ -72,6 +73,17 @@ class Lineup:
                 found += filter(None, [self.one(name)])
         return found
 
+    def rivals(self) -> list[Risk]:
+        """Further commits on every suspect's service, of the suspects' own fault types where they suit."""
+        found: list[Risk] = []
+        routed = [name for name in self._shuffled("commit") if faults()[name].routed]
+        for service in dict.fromkeys(risk.site.service for risk in self.suspects):
+            own = {risk.name for risk in self.suspects if risk.site.service is service}
+            names = sorted(self._draw.sample(routed, len(routed)), key=lambda name: name not in own)
+            placed = (self.one(name, FaultSpec(fault=name, service=service.name)) for name in names)
+            found += islice(filter(None, placed), self._tier.rivals)
+        return found
+
     def one(
         self, name: str, wanted: FaultSpec | None = None, apart_from: tuple[Risk, ...] = ()
     ) -> Risk | None:
@@ -84,6 +96,14 @@ class Lineup:
         service = self._draw.choice(list(dict.fromkeys(site.service for site in sites)))
         site = self._draw.choice([site for site in sites if site.service is service])
         return self._stage.place(name, fault, site, self._draw, wanted.values if wanted else {})
+
+    def _narrow_scope(self) -> None:
+        """Suspects crowd onto a few services, so that finding the origin doesn't find the commit."""
+        scope, hosting = self._stage.scope, {risk.site.service for risk in self.suspects}
+        services = [part for part in scope if part.kind == "service" and part not in hosting]
+        spare = len(services) + len(hosting) - self._tier.suspect_services - 1
+        dropped = self._draw.sample(services, min(max(spare, 0), len(services)))
+        self._stage.scope = [part for part in scope if part not in dropped]
 
     def _shuffled(self, *triggers: str) -> list[str]:
         chosen = [name for name, fault in faults().items() if fault.trigger in triggers]

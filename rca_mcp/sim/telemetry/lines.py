@@ -109,14 +109,6 @@ class Lines:
         self._pods = {part: self._pods_of(part) for part in draft.system.parts}
         self._choruses = [chorus for chorus in (*self._of_software(), *self._of_risks()) if chorus.writers]
         self._writers = [writer for chorus in self._choruses for writer in chorus.writers]
-        telltale = draft.script.tier.telltale_lines
-        self._most = np.array(
-            [
-                telltale if c.risk in draft.risks else MAX_LINES_PER_MINUTE
-                for c in self._choruses
-                for _ in c.writers
-            ]
-        )
         self._keys = spread(draft.chance.key("lines", events), len(self._writers))
 
     def render(self, signals: Signals, spans: Iterable[Span] = ()) -> list[Written]:
@@ -140,7 +132,7 @@ class Lines:
                 signals.scope(chorus.positions, chorus.risk)
             )
             column += len(chorus.writers)
-        counts = (rates.clip(0, self._most) + uniform(self._keys, minutes)).astype(np.int64)
+        counts = (rates.clip(0, MAX_LINES_PER_MINUTE) + uniform(self._keys, minutes)).astype(np.int64)
         rows, columns = counts.nonzero()
         times = counts[rows, columns]
         serials = np.arange(times.sum()) - (times.cumsum() - times).repeat(times)
@@ -219,7 +211,7 @@ class Lines:
                         route if part is risk.site.service else None,
                     )
                     for part in parts
-                    if self._is_wanted(line, part)
+                    if self._is_wanted(line, part) and not self._draft.is_muted(line, risk)
                 ]
                 yield _Chorus(line, writers, risk)
 

@@ -70,7 +70,7 @@ class Tracer:
         parts = [signals.parts[name].tolist() for name in _PART_SIGNALS]
         calls = [signals.calls[name].tolist() for name in _CALL_SIGNALS]
         is_bad = (signals.parts["bad"][:, draft.pager.at] > HARM).tolist()
-        routes = self._when(signals, "surge", [risk for risk in draft.risks if risk.fault.routed])
+        routes = self._when(signals, "surge", [risk for risk in draft.risks if self._names_route(risk)])
         active = self._when(signals, "active", draft.risks)
         for row, minute in enumerate(signals.minutes[:, 0].tolist()):
             draw = draft.chance.stream("traces", minute)
@@ -80,9 +80,12 @@ class Tracer:
                 entry, way = self._way_in if n else (draw.choice(self._entries), set())
                 yield from walk.trace(entry, way, minute + draw.uniform(0, LATEST_START))
 
+    def _names_route(self, risk: Risk) -> bool:
+        return risk.fault.routed and risk.site.service not in self.draft.terse
+
     def _when(self, signals: Signals, name: str, risks: list[Risk]) -> dict[Risk, list[float]]:
         """One of the risks' own signals by minute, for those that ever meet pressure."""
-        pressed = [risk for risk in risks if risk.rise < np.inf]
+        pressed = [risk for risk in risks if risk.is_pressed]
         return {risk: (signals.of_risk(risk)[name] + 0 * signals.minutes)[:, 0].tolist() for risk in pressed}
 
     def _operation(self, part: Part, user: Part) -> str:
