@@ -20,6 +20,7 @@ cd "$SCRATCH"
 export PATH=$RAY_VENV/bin:$PATH PYTHONPATH=$SCRATCH/hooks RAY_TMPDIR=$SCRATCH
 export RAY_USAGE_STATS_ENABLED=0 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0
 unset PYTHONDONTWRITEBYTECODE # A node must start within 30 s, and its many processes would each compile Ray anew.
+export RAY_worker_niceness=0 # At its default of 15, workers starve beside other checks.
 mkdir hooks home nodes
 
 # Each Python process refuses, and notes, any address but loopback.
@@ -35,7 +36,7 @@ def refuse(event, arguments):
         host = arguments[0]
     else:
         return
-    if host not in (None, "localhost", "127.0.0.1", "::1"):
+    if host not in (None, "localhost", "::1") and not str(host).startswith("127."):
         with Path(__file__).with_name("outside").open("a") as file:
             print(sys.argv[0], event, host, file=file)
         raise OSError(f"{host} is not loopback")
@@ -67,11 +68,14 @@ def play(toolbox):
     os.kill(os.getpid(), signal.SIGKILL)
 PYTHON
 
-# start_node OPTION...: without this file in its home, Ray asks cloud metadata addresses where it runs.
+# Even with statistics off, a head asks cloud metadata addresses where it runs, unless this file is in its
+# home; and it reports that statistics are off, unless the URL for that is no URL.
 echo '{}' >home/ray_bootstrap_config.yaml
+
+# start_node OPTION...
 start_node() {
   local log=node-${#SERVERS[@]}.log
-  HOME=$SCRATCH/home PYTHONUNBUFFERED=1 ray start --block --node-ip-address 127.0.0.1 --num-cpus 1 \
+  HOME=$SCRATCH/home RAY_USAGE_STATS_REPORT_URL=none PYTHONUNBUFFERED=1 ray start --block --num-cpus 1 \
     --object-store-memory 100000000 --disable-usage-stats --dashboard-agent-listen-port 0 \
     --min-worker-port 0 --max-worker-port 0 "$@" >"$log" 2>&1 &
   SERVERS+=($!)
@@ -96,12 +100,13 @@ expect 9 grep -c . expected.txt
 scores local --agent analyst --ray local --jobs 2 >local.txt
 expect "" diff expected.txt local.txt
 
-PORT=$(python -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+PORT=$(python -c 'import socket; print(socket.create_server(("127.0.0.2", 0)).getsockname()[1])')
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex())')
 export RAY_AUTH_TOKEN
-start_node --head --port "$PORT" --include-dashboard false
-start_node --address "127.0.0.1:$PORT"
-scores cluster --agent mortal:play --ray "127.0.0.1:$PORT" >cluster.txt
+# Other loopback addresses: in a cluster of several nodes, Ray trades 127.0.0.1 for the machine's outside one.
+start_node --node-ip-address 127.0.0.2 --head --port "$PORT" --include-dashboard false
+RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=1 start_node --node-ip-address 127.0.0.3 --address "127.0.0.2:$PORT"
+scores cluster --agent mortal:play --ray "127.0.0.2:$PORT" >cluster.txt
 expect "" diff expected.txt cluster.txt
 expect WorkerCrashedError cat cluster/failures.jsonl
 expect "" test "$(find nodes -type f | wc -l)" -eq 2

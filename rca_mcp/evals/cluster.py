@@ -5,9 +5,10 @@ import os
 import secrets
 import site
 import socket
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ class RayWorkers:
         self._running: dict[Any, Task] = {}
         with ExitStack() as stack:
             stack.enter_context(_environment(RAY_USAGE_STATS_ENABLED="0"))
+            stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints its news of dead workers.
             self._ray = stack.enter_context(_own_cluster(jobs) if address == LOCAL else _joined(address))
             cpus = self._ray.cluster_resources().get("CPU", 0)
             self.capacity = jobs or max(1, int(cpus))
