@@ -110,8 +110,8 @@ def _count(survey: Survey, condition: Condition, window: Window, baseline_until:
                CASE level WHEN 'fatal' THEN 3 WHEN 'error' THEN 2 WHEN 'warn' THEN 1 ELSE 0 END AS severity,
                sum(lines * inside)::BIGINT AS total, sum(lines * early)::BIGINT AS usual,
                sum(lines * inside * (1 - early))::BIGINT AS late,
-               coalesce(epoch_us(min(first)), {_NO_TIME}) AS first,
-               coalesce(epoch_us(max(last)), {_NO_TIME}) AS last,
+               coalesce(epoch_us(min(first) FILTER (inside = 1)), epoch_us(min(first)), {_NO_TIME}) AS first,
+               coalesce(epoch_us(max(last) FILTER (inside = 1)), epoch_us(max(last)), {_NO_TIME}) AS last,
                arg_max(example, inside * 2 - early) AS example
         FROM (
             SELECT service, level, pattern_id, coalesce(ts < $baseline_until, false)::INT AS early,

@@ -103,7 +103,7 @@ _OWN_PARTS = """
     ), own AS (
         -- In asynchronous code, a span with no child may only wait for a sibling that fills most of it.
         SELECT chosen.*, child_service, coalesce(error, false) AND NOT coalesce(child_failed, false) AS own_error,
-               greatest(0, duration_ms - coalesce(child_ms, CASE
+               duration_ms - least(duration_ms, coalesce(child_ms, CASE
                    WHEN start < family.last_start AND family.last_stop <= stop + $clock_error_ms
                         AND family.last_stop - family.last_start > duration_ms / 2 AND parent_service = service
                    THEN family.last_stop - family.last_start ELSE 0 END)) AS self_ms,
@@ -125,7 +125,12 @@ def summarise_spans(
         WITH chosen AS (
             SELECT rowid AS id, ts, trace_id, span_id, parent_id, service, coalesce(name, '') AS name, error,
                    duration_ms, epoch_us(ts) / 1000 AS start, start + duration_ms AS stop
-            FROM spans WHERE {chosen}
+            FROM (
+                SELECT rowid, * REPLACE (CASE WHEN isfinite(duration_ms) THEN duration_ms END AS duration_ms)
+                FROM spans WHERE {chosen}
+            )
+            -- Exports that overlap hold the same span twice.
+            QUALIFY span_id IS NULL OR id = min(id) OVER (PARTITION BY trace_id, span_id, service, name, ts)
         ), {_OWN_PARTS}, peers AS (
             -- A call that got no answer has no child, and stays with the others if its name has one peer.
             SELECT *, CASE WHEN min(peer) OVER alike = max(peer) OVER alike THEN min(peer) OVER alike

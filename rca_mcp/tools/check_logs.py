@@ -64,7 +64,7 @@ def _condition(view: View, service: str | None, query: str | None, level: str | 
         if level:
             parts.append(f"level IN ({', '.join(map(repr, LEVELS[LEVELS.index(level_named(level)) :]))})")
         if query:
-            compiled = compile_cql(query, view.clock)
+            compiled = compile_cql(query, view.clock, view.service)
             parts.append(compiled.sql)
             parameters |= compiled.parameters
     return Condition(" AND ".join(parts) or "true", parameters)

@@ -89,3 +89,12 @@ def test_an_error_that_vanished_ranks_below_one_that_is_new():
         range(57, 60), [("error", "new")]
     )
     assert [one["change"] for one in look(logs, view="patterns").data["patterns"]] == ["new", "vanished"]
+
+
+def test_a_pattern_has_the_times_of_the_window_unless_it_vanished():
+    logs = requests(range(60), WHOLE[:1]) + requests(range(5, 30), WHOLE[1:2])
+    patterns = look(logs, view="patterns", since="2031-03-04T10:40:00", until="2031-03-04T10:50:00").data[
+        "patterns"
+    ]
+    times = {one["change"]: (one["first_seen"][11:16], one["last_seen"][11:16]) for one in patterns}
+    assert times == {"steady": ("10:40", "10:50"), "vanished": ("10:05", "10:29")}

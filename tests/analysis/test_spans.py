@@ -91,3 +91,14 @@ def test_one_slow_trace_ranks_below_a_slowdown_of_all():
         span("b", minute, "steady", "cart", 110 if minute >= ONSET else 10) for minute in range(2 * ONSET)
     ]
     assert [(one["name"], one["slowed"]) for one in operations(spans)] == [("steady", True), ("freak", False)]
+
+
+def test_a_span_that_was_imported_twice_counts_once():
+    spans = list(calls("web", "cart", 900))
+    assert operations(spans + spans[30:]) == operations(spans)
+
+
+def test_a_duration_that_is_not_finite_is_left_out_of_the_times():
+    odd = {25: float("inf"), 26: float("nan")}
+    (found,) = operations(span("a", minute, "get", "web", odd.get(minute, 10)) for minute in range(2 * ONSET))
+    assert [found["incident"][name] for name in ("spans", "duration_ms", "self_ms")] == [ONSET, 10, 10]
