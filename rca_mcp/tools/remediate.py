@@ -1,8 +1,11 @@
 """`remediate`: acting on the system, and seeing what the monitors show afterwards."""
 
+from datetime import datetime
+
 from pydantic import Field
 
 from rca_mcp.analysis.alerts import load_alerts
+from rca_mcp.analysis.change import Change
 from rca_mcp.analysis.health import STATUS_ORDER, assess
 from rca_mcp.errors import ToolError, nearest
 from rca_mcp.moves import NONE, Action, Effect, Move
@@ -16,7 +19,7 @@ from rca_mcp.vocabulary import Entry, squash, vocabulary
 
 _MOST_LISTED = 8
 _MOVED = 0.1
-"""A series within this share of its change from the baseline, before and after, has nothing to tell."""
+_LEAST_SCORE = 1.0
 
 
 class _Arguments(Arguments):
@@ -119,14 +122,18 @@ def report(before: View, view: View, move: Move, effect: Effect) -> Result:
     return Result("\n".join(lines), data, move=move)
 
 
+def _tells(change: Change, acted: datetime) -> bool:
+    """Whether a series was in trouble at the time of an action, or is now. A sawtooth is, even in a trough."""
+    if change.score < _LEAST_SCORE:
+        return False
+    was_off = abs(change.series.at(acted) - change.baseline) > _MOVED * abs(change.peak - change.baseline)
+    return was_off or change.ongoing or change.shape == "sawtooth"
+
+
 def _readings(before: View, view: View, service: str | None) -> list[str]:
     """How the service's changed series have moved since the action."""
     own = [
-        one
-        for one in view.survey.changes()
-        if one.series.service == service and one.start is not None
-        if one.ongoing
-        or abs(one.series.at(before.clock) - one.baseline) > _MOVED * abs(one.peak - one.baseline)
+        one for one in view.survey.changes() if one.series.service == service and _tells(one, before.clock)
     ]
     lines = []
     for change in sorted(own, key=lambda one: -one.score)[:_MOST_LISTED]:
