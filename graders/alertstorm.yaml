@@ -5,8 +5,8 @@ formula: alertstorm
 ask: >-
   Many alerts are firing. Most are symptoms, and some may be noise. Name with diagnose exactly the services
   where the trouble began, which may be more than one, and then call grade. Querying an origin by its name and
-  suppressing a noise alert earn points; suppressing a real alert and extra steps cost. No cause or fix is
-  asked for.
+  suppressing a noise alert earn points, two such steps at most; suppressing a real alert and extra steps cost.
+  No cause or fix is asked for.
 weights:
   correctness: 0.75
   investigation: 0.15

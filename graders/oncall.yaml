@@ -4,11 +4,11 @@ revision: 1
 formula: oncall
 ask: >-
   Record with diagnose: service (where the fault began; "none" if the alert is false and users see no harm),
-  root_cause, commit (the sha without which this would not have happened; "none" if no commit is to blame,
-  as with a flag flip or an outside event) and blast_radius (the other services whose requests failed or
-  became far slower because of it). If there are separate faults, give one of each per fault. End the incident with
-  remediate or escalate, so that it stays ended when left alone. Then call grade. Wrong diagnoses, needless
-  actions and extra steps cost.
+  root_cause, commit (the sha without which this would not have happened; "none" if no commit is to blame, as
+  with a flag flip or an outside event) and blast_radius (the other services whose requests failed or became far
+  slower because of it). If there are separate faults, give one of each per fault; errors of a percent or two
+  are background, not a fault. End the incident with remediate or escalate, so that it stays ended when left
+  alone. Then call grade. Wrong diagnoses, needless actions and extra steps cost.
 weights:
   origin: 0.15
   cause: 0.15

@@ -142,7 +142,12 @@ def cause_of(error: ErrorDetails) -> str:
     if error["type"] == "model_type":
         return "should be a mapping of keys to values"
     if error["type"] == "literal_error" and error["loc"] == ("version",):
-        return f"this release reads version {error['ctx']['expected']}; upgrade rca-mcp to read a newer file"
+        way_out = (
+            "upgrade rca-mcp to read a newer file"
+            if isinstance(error["input"], int)
+            else "write a plain number"
+        )
+        return f"this release reads version {error['ctx']['expected']}; {way_out}"
     message = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
     return " ".join(message.split())
 

@@ -67,6 +67,15 @@ class Change:
         """Whether the change is upwards."""
         return self.extreme > self.baseline
 
+    @property
+    def precedent(self) -> datetime | None:
+        """For a series that is far from its baseline now and yet counts as unchanged: when it first was so."""
+        offset = self.now - self.baseline
+        if abs(offset) <= _LONE_SAMPLE_FACTOR * max(_SIGMAS * self.noise, _LEAST_SHIFT * abs(self.baseline)):
+            return None
+        first = int(((self.series.values - self.baseline) / offset > 0.5).argmax())
+        return from_micros(self.series.times[first]) if first < len(self.series.times) - 1 else None
+
     def since(self, micros: int) -> "Change":
         """As a window that starts at `micros` sees it: with its own peak, and no change if that was over."""
         values = self.series.values[self.series.times >= micros]

@@ -29,7 +29,7 @@ class RayWorkers:
 
     def __init__(self, address: str, jobs: int | None = None) -> None:
         if find_spec("ray") is None:
-            raise InputError("--ray needs Ray: pip install 'rca-mcp[ray]'")
+            raise InputError("--ray needs Ray: pip install '.[ray]' in a clone of rca-mcp")
         self._running: dict[Any, Task] = {}
         with ExitStack() as stack:
             stack.enter_context(_environment(RAY_USAGE_STATS_ENABLED="0"))

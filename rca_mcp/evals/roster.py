@@ -70,7 +70,7 @@ def players_called(name: str) -> list[Player]:
 def player_of(model: Model) -> Player:
     """The `llm` agent on `model`."""
     if find_spec("openai") is None:
-        raise InputError("the llm agent needs the openai client: pip install 'rca-mcp[llm]'")
+        raise InputError("the llm agent needs the openai client: pip install '.[llm]' in a clone of rca-mcp")
     settings = model.model_dump(mode="json", include={"model", "base_url", "parameters", "prices"})
     return Player(model.name, model, settings=settings)
 

@@ -87,7 +87,9 @@ def describe(view: View, change: Change) -> str:
     """One series in one line, as other tools quote it too."""
     title = one_line(change.series.title, 200)
     if change.start is None:
-        return f"{title}: no change, baseline {number(change.baseline)}, now {number(change.now)}"
+        earlier = change.precedent
+        course = f"a burst like the one at {view.time(earlier)}" if earlier else "no change"
+        return f"{title}: {course}, baseline {number(change.baseline)}, now {number(change.now)}"
     course = f"{change.shape} {'up' if change.rose else 'down'} at {view.time(change.changed_at)}"
     over = "" if change.ongoing else f" (no longer {'raised' if change.rose else 'lowered'})"
     return (

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pydantic import Field
 
 from rca_mcp.sandbox.runner import MAX_SECONDS, Answer, run_query
+from rca_mcp.snapshot import LEVELS
 from rca_mcp.tools.base import Paged, Result, Tool
 from rca_mcp.tools.page import PAGE_CHARS, Cursor, Page, Row
 from rca_mcp.tools.text import count, one_line
@@ -44,6 +45,9 @@ def _run(view: View, arguments: _Arguments) -> Result:
         head += [
             view.covered(table, table) for table in answer.tables if table in _EVIDENCE and table != "edges"
         ]
+        head += (
+            [f"Levels are in lower case: {', '.join(LEVELS)}."] if "level" in arguments.query.lower() else []
+        )
     head.append(one_line(" | ".join(answer.columns), 1_000))
     services = view.survey.services
     rows = [

@@ -257,3 +257,9 @@ def test_health_follows_how_bad_the_errors_are_not_how_much_they_grew():
         "b": "degraded",
         "c": "critical",
     }
+
+
+def test_a_routine_burst_is_called_one_rather_than_no_change():
+    metrics = series("a", "jobs", [90 if minute % 30 >= 27 else 0 for minute in range(90)])
+    text = episode_of(metrics=metrics).call("check_metrics", baseline_until="11:10").text
+    assert "jobs: a burst like the one at 10:27:00, baseline 0, now 90" in text
