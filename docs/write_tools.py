@@ -11,7 +11,8 @@ from rca_mcp.serve.registry import Registry
 from rca_mcp.serve.settings import Settings
 from rca_mcp.serve.toolset import Toolset
 from rca_mcp.snapshot import TABLES
-from rca_mcp.tools import base, cql
+from rca_mcp.tools import cql
+from rca_mcp.tools.arguments import MAX_ARGUMENT_CHARS
 
 PAGE = Path(__file__).with_name("tools.md")
 MARK = "<!-- All below is written by docs/write_tools.py. -->"
@@ -49,7 +50,7 @@ def _tables() -> Iterator[str]:
 
 def _limits() -> Iterator[str]:
     yield "\n## Limits\n\n| What | At most |\n|---|---|"
-    yield f"| The arguments of one call | {base.MAX_ARGUMENT_CHARS:,} characters |"
+    yield f"| The arguments of one call | {MAX_ARGUMENT_CHARS:,} characters |"
     yield f"| A CQL query | {cql.MAX_QUERY_CHARS:,} characters, {cql.MAX_DEPTH} levels deep |"
     memory = runner.MAX_MEMORY_BYTES // 1024**2
     yield f"| A SQL query | {runner.MAX_SECONDS} s and {memory} MB; {runner.MAX_WORKERS} run at once |"

@@ -18,9 +18,10 @@ from rca_mcp.incident import MINUTES_PER_STEP, Incident
 from rca_mcp.moves import Action, Diagnosis, Effect, Escalation, Suppression
 from rca_mcp.step import Step
 from rca_mcp.tools import TOOLS
-from rca_mcp.tools.base import MAX_TEXT_CHARS, Result, Tool
 from rca_mcp.tools.dispatch import as_json, find_tool, run_tool
+from rca_mcp.tools.result import MAX_TEXT_CHARS, Result
 from rca_mcp.tools.text import clip
+from rca_mcp.tools.tool import Tool
 from rca_mcp.tools.view import Briefing, Progress, View
 from rca_mcp.transcript import Call, Transcript
 

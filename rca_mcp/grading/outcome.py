@@ -4,7 +4,7 @@ from typing import Any
 
 from rca_mcp.grading.key import AnswerKey
 from rca_mcp.moves import Action
-from rca_mcp.tools.base import Result
+from rca_mcp.tools.result import Result
 from rca_mcp.tools.text import names, one_line
 from rca_mcp.transcript import Grade
 

@@ -14,7 +14,7 @@ from rca_mcp.errors import ToolError, nearest
 from rca_mcp.serve.registry import Connection, Registry, ServedEpisode
 from rca_mcp.step import Step
 from rca_mcp.tools import TOOLS
-from rca_mcp.tools.base import Arguments, input_schema, parse_arguments
+from rca_mcp.tools.arguments import Arguments, input_schema, parse_arguments
 from rca_mcp.tools.text import one_line
 
 MAX_LISTED = 35

@@ -17,7 +17,7 @@ from rca_mcp.tools import (
     run_sql,
     suppress_alert,
 )
-from rca_mcp.tools.base import Tool
+from rca_mcp.tools.tool import Tool
 
 TOOLS: dict[str, Tool[Any]] = {
     tool.name: tool

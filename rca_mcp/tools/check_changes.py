@@ -8,9 +8,11 @@ from typing import Any
 from rca_mcp.analysis.history import load_commits, matching
 from rca_mcp.analysis.survey import attributes_of
 from rca_mcp.analysis.window import Window
-from rca_mcp.tools.base import Result, Scoped, Tool
+from rca_mcp.tools.arguments import Scoped
 from rca_mcp.tools.page import Cursor, Page, Row
+from rca_mcp.tools.result import Result
 from rca_mcp.tools.text import SHOWN_SHA_CHARS, clip, count, iso, names, one_line, pairs
+from rca_mcp.tools.tool import Tool
 from rca_mcp.tools.view import View
 
 _NAME = "check_changes"

@@ -8,9 +8,11 @@ from pydantic import Field
 
 from rca_mcp.analysis.health import Health, assess
 from rca_mcp.analysis.survey import Edge
-from rca_mcp.tools.base import Paged, Result, Scoped, Tool
+from rca_mcp.tools.arguments import Paged, Scoped
 from rca_mcp.tools.page import Page, Row
+from rca_mcp.tools.result import Result
 from rca_mcp.tools.text import count, fitting, names, number, one_line, pairs
+from rca_mcp.tools.tool import Tool
 from rca_mcp.tools.view import View
 
 _NAME = "check_dependencies"

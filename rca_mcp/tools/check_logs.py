@@ -10,9 +10,11 @@ from rca_mcp.analysis.log_patterns import Condition, Pattern, rank_patterns
 from rca_mcp.analysis.survey import attributes_of
 from rca_mcp.analysis.window import Window
 from rca_mcp.snapshot import LEVELS
-from rca_mcp.tools.base import Compared, Result, Tool
+from rca_mcp.tools.arguments import Compared
 from rca_mcp.tools.page import PAGE_CHARS, Cursor, Page, Row
+from rca_mcp.tools.result import Result
 from rca_mcp.tools.text import clip, count, fitting, iso, names, number, one_line, pairs
+from rca_mcp.tools.tool import Tool
 from rca_mcp.tools.view import View
 
 _NAME = "check_logs"

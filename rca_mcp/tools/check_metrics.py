@@ -11,9 +11,11 @@ from pydantic import Field
 
 from rca_mcp.analysis.change import Change, detect
 from rca_mcp.analysis.window import Window, to_micros
-from rca_mcp.tools.base import Compared, Result, Tool
+from rca_mcp.tools.arguments import Compared
 from rca_mcp.tools.page import Cursor, Page, Row
+from rca_mcp.tools.result import Result
 from rca_mcp.tools.text import iso, names, number, one_line
+from rca_mcp.tools.tool import Tool
 from rca_mcp.tools.view import View
 
 _NAME = "check_metrics"

@@ -5,9 +5,11 @@ from typing import Any
 from pydantic import Field
 
 from rca_mcp.analysis.spans import Operation, Period, summarise_spans
-from rca_mcp.tools.base import Compared, Result, Tool
+from rca_mcp.tools.arguments import Compared
 from rca_mcp.tools.page import Cursor, Page, Row
+from rca_mcp.tools.result import Result
 from rca_mcp.tools.text import clip, count, iso, number, one_line, pairs
+from rca_mcp.tools.tool import Tool
 from rca_mcp.tools.trace_tree import show_trace
 from rca_mcp.tools.view import View
 

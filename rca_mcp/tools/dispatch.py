@@ -7,9 +7,11 @@ from typing import Any
 
 from rca_mcp.errors import ToolError, nearest
 from rca_mcp.tools import TOOLS
-from rca_mcp.tools.base import MAX_ARGUMENT_CHARS, Paged, Result, Tool, parse_arguments
+from rca_mcp.tools.arguments import MAX_ARGUMENT_CHARS, Paged, parse_arguments
 from rca_mcp.tools.page import Cursor
+from rca_mcp.tools.result import Result
 from rca_mcp.tools.text import one_line
+from rca_mcp.tools.tool import Tool
 from rca_mcp.tools.view import View
 
 _MOST_NESTING = 8

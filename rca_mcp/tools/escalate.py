@@ -4,9 +4,11 @@ from pydantic import Field
 
 from rca_mcp.errors import ToolError
 from rca_mcp.moves import Escalation
-from rca_mcp.tools.base import Arguments, Result, Tool
+from rca_mcp.tools.arguments import Arguments
 from rca_mcp.tools.remediate import report
+from rca_mcp.tools.result import Result
 from rca_mcp.tools.text import names, one_line
+from rca_mcp.tools.tool import Tool
 from rca_mcp.tools.view import View
 from rca_mcp.vocabulary import squash
 

@@ -6,9 +6,11 @@ from typing import Any
 from rca_mcp.analysis.alerts import Alert, load_alerts
 from rca_mcp.analysis.health import STATUS_ORDER, Health, assess
 from rca_mcp.analysis.window import EPOCH
-from rca_mcp.tools.base import Paged, Result, Tool
+from rca_mcp.tools.arguments import Paged
 from rca_mcp.tools.page import Page, Row
+from rca_mcp.tools.result import Result
 from rca_mcp.tools.text import clip, iso, names, number, one_line
+from rca_mcp.tools.tool import Tool
 from rca_mcp.tools.view import View
 
 _MOST_SUMMARY_CHARS = 1_200

@@ -1,6 +1,8 @@
 """`grade`: ending the episode. The episode does the grading, since no tool may reach the answer key."""
 
-from rca_mcp.tools.base import Arguments, Result, Tool
+from rca_mcp.tools.arguments import Arguments
+from rca_mcp.tools.result import Result
+from rca_mcp.tools.tool import Tool
 from rca_mcp.tools.view import View
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from rca_mcp.analysis.window import from_micros, to_micros
 from rca_mcp.errors import ToolError
-from rca_mcp.tools.base import MAX_TEXT_CHARS, Result
+from rca_mcp.tools.result import MAX_TEXT_CHARS, Result
 from rca_mcp.tools.text import clip
 from rca_mcp.tools.view import View
 

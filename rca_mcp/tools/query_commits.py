@@ -9,9 +9,11 @@ from pydantic import Field
 from rca_mcp.analysis.history import Commit, load_commits, matching
 from rca_mcp.analysis.window import Window
 from rca_mcp.errors import ToolError
-from rca_mcp.tools.base import OneOrMany, Result, Scoped, Tool
+from rca_mcp.tools.arguments import OneOrMany, Scoped
 from rca_mcp.tools.page import Cursor, Page, Row
+from rca_mcp.tools.result import Result
 from rca_mcp.tools.text import SHOWN_SHA_CHARS, clip, count, iso, names, one_line
+from rca_mcp.tools.tool import Tool
 from rca_mcp.tools.view import View
 
 _NAME = "query_commits"

@@ -9,11 +9,13 @@ from rca_mcp.analysis.change import Change
 from rca_mcp.analysis.health import STATUS_ORDER, assess
 from rca_mcp.errors import ToolError, nearest
 from rca_mcp.moves import NONE, Action, Effect, Move
-from rca_mcp.tools.base import Arguments, Result, Tool
+from rca_mcp.tools.arguments import Arguments
 from rca_mcp.tools.check_dependencies import describe_health
 from rca_mcp.tools.get_status import alert_row
 from rca_mcp.tools.query_commits import find_commit
+from rca_mcp.tools.result import Result
 from rca_mcp.tools.text import count, names, number, one_line
+from rca_mcp.tools.tool import Tool
 from rca_mcp.tools.view import View
 from rca_mcp.vocabulary import Entry, squash, vocabulary
 

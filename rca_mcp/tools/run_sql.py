@@ -7,9 +7,11 @@ from pydantic import Field
 
 from rca_mcp.sandbox.runner import MAX_SECONDS, Answer, run_query
 from rca_mcp.snapshot import LEVELS
-from rca_mcp.tools.base import Paged, Result, Tool
+from rca_mcp.tools.arguments import Paged
 from rca_mcp.tools.page import PAGE_CHARS, Cursor, Page, Row
+from rca_mcp.tools.result import Result
 from rca_mcp.tools.text import count, one_line
+from rca_mcp.tools.tool import Tool
 from rca_mcp.tools.view import View
 
 _NAME = "run_sql"

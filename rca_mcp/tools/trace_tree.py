@@ -7,8 +7,8 @@ from datetime import datetime
 
 from rca_mcp.analysis.survey import attributes_of
 from rca_mcp.errors import ToolError
-from rca_mcp.tools.base import Result
 from rca_mcp.tools.page import Page, Row
+from rca_mcp.tools.result import Result
 from rca_mcp.tools.text import clip, count, fitting, iso, names, number, one_line, pairs
 from rca_mcp.tools.view import View
 

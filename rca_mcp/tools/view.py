@@ -9,7 +9,8 @@ from rca_mcp.analysis.window import EPOCH, Window
 from rca_mcp.errors import ToolError, nearest
 from rca_mcp.moves import Diagnosis
 from rca_mcp.snapshot import Snapshot
-from rca_mcp.tools.base import Compared, Result, Scoped
+from rca_mcp.tools.arguments import Compared, Scoped
+from rca_mcp.tools.result import Result
 from rca_mcp.tools.text import iso, names, one_line
 from rca_mcp.tools.times import parse_time
 from rca_mcp.vocabulary import squash

@@ -17,7 +17,7 @@ from rca_mcp.serve.openenv.rest import json_response
 from rca_mcp.serve.registry import NoEpisodeError, Registry, ServedEpisode
 from rca_mcp.serve.toolset import Toolset
 from rca_mcp.step import Step
-from rca_mcp.tools.base import Arguments
+from rca_mcp.tools.arguments import Arguments
 from rca_mcp.vocabulary import vocabulary
 
 MAX_LISTED_EPISODES = 100

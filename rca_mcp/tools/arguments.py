@@ -1,22 +1,16 @@
-"""What a tool is: typed arguments in, readable text and the same rows as data out."""
+"""A tool's arguments: their models, their schema, and errors that say what is accepted."""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 
 from rca_mcp.documents import cause_of
 from rca_mcp.errors import ToolError, nearest
-from rca_mcp.moves import Effect, Move
 from rca_mcp.tools.text import one_line
 
-if TYPE_CHECKING:
-    from rca_mcp.tools.view import View
-
-MAX_TEXT_CHARS = 8_000
 MAX_ARGUMENT_CHARS = 20_000
 """For all the arguments of one call together, as JSON."""
 
@@ -72,38 +66,7 @@ OneOrMany = Annotated[
 ]
 
 
-@dataclass(frozen=True)
-class Result:
-    """What a tool found, or the move that it wants made."""
-
-    text: str
-    data: dict[str, Any]
-    focus: str | None = None
-    shown: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    move: Move | None = None
-
-
 A = TypeVar("A", bound=Arguments)
-
-
-@dataclass(frozen=True)
-class Tool(Generic[A]):
-    """One row of the tool table. `run` changes nothing: the episode makes the move that it returns."""
-
-    name: str
-    description: str
-    arguments: type[A]
-    run: Callable[["View", A], Result]
-    report: Callable[["View", "View", Move, Effect], Result] | None = None
-    """For a move on a live system: the result, from the views before and after it."""
-    read_only: bool = True
-    destructive: bool = False
-    costs_step: bool = True
-
-    @property
-    def input_schema(self) -> dict[str, Any]:
-        """The JSON Schema of its arguments."""
-        return input_schema(self.arguments)
 
 
 def parse_arguments(model: type[A], raw: Mapping[str, Any]) -> A:
