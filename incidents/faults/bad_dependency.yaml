@@ -10,7 +10,7 @@ logs:
      text: "The rebuilt dependency layer waits for promotion; pods keep the previous one"}
   - {rate: rose * live, level: info, second: 0, reason: RolloutPromoted, text: "The rebuilt dependency layer passed its bake time"}
 gauges:
-  - {metric: pods_on_new_dependencies_pct, value: 55 * active, exact: true}
+  - {metric: rollout_progress_pct, value: 55 * active, exact: true}
 metric: container_restarts
 fixes: [rollback]
 debrief: >

@@ -9,7 +9,7 @@ values:
     - "socket: too many open files"
 change: [service.misread += 0.2]
 logs:
-  - {rate: 4 * live, level: warn, text: "synthetic check failed: {{flaw}}"}
+  - {rate: 11 * share * live, level: warn, text: "synthetic check failed: {{flaw}}"}
 metric: slo_burn_rate
 remediation: none
 debrief: >

@@ -4,9 +4,9 @@ trigger: outside
 service: [database, cache, queue, storage, worker, service]
 values:
   error:
-    - "kernel: blk_update_request: I/O error, dev nvme1n1, sector {{num}}"
-    - "kernel: EDAC MC0: uncorrectable memory error on DIMM {{digit}}"
-    - "kernel: ena eth0: transmit queue {{digit}} timed out; resetting the device"
+    - "read failed on the data volume: Input/output error at block {{num}}"
+    - "data volume: checksum mismatch in block {{num}}; the device returned other bytes than were written"
+    - "data volume: the controller timed out after {{digit}} s and was reset"
 change: [service.throw += 0.65]
 logs:
   - {rate: 8 * live, text: "{{error}}"}

@@ -12,6 +12,7 @@ logs:
   - {rate: 2 * pressure, level: info, text: "conditional update on {{peer}} met a version conflict; trying again"}
 gauges:
   - {metric: write_conflicts_pct, labels: {peer: "{{peer}}"}, value: 100 * conflicts * pressure}
+span: conditional update {{entities}}
 metric: write_conflicts_pct
 fixes: [config_revert]
 remediation: config-revert

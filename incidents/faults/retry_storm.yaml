@@ -12,6 +12,7 @@ background: [call.flake += 0.17 * pressure, peer.busy = 0.2 + 0.4 * pressure]
 change: [call.retries = new, call.eagerness = 1]
 logs:
   - {rate: 4 * (call.attempts - 1.2) * live, level: warn, text: "attempt {{digit}} to {{peer}} got RESOURCE_EXHAUSTED; next attempt in 0ms"}
+  - {rate: surge, at: peer, level: info, text: "bulk request from {{service}}: {{n}} items"}
 gauges:
   - {metric: attempts_per_call, labels: {peer: "{{peer}}"}, value: call.attempts}
 metric: attempts_per_call

@@ -15,5 +15,11 @@ values:
     - "write /tmp/profile-{{id}}: no space left on device"
     - "bearer token of client {{id}} rejected with 401: signature is invalid"
     - "pool 'admin' is exhausted: timed out acquiring a connection (2 of 2 in use)"
+    - "ConcurrentModificationException in StatsCollector.snapshot"
+    - "cannot decode the audit message at offset {{num}}: unknown field '{{field}}'"
+    - "refresh of the geo table failed: 503 Service Unavailable from the mirror"
+    - "index stats request failed with 400: no mapping found for [{{field}}_old]"
+    - "lease renewal abandoned: version conflict, and no attempts are left"
+    - "no handler is registered for the signal config.reload"
 logs:
   - {rate: 7 * live, text: "{{error}}"}

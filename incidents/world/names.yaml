@@ -59,3 +59,6 @@ authors: [ada.quill, bram.otter, cleo.finch, dev.marlow, edda.frost, farid.wren,
   joon.reed, kira.moss, luca.thorn, mina.birch, nils.heron, oona.pike, pavel.fern, rhea.stone, sami.alder,
   tova.marsh, umar.linden]
 teams: [application, database, platform, networking, security, vendor-support, cloud-support]
+owners: {gateway: application, service: application, worker: application, database: database, cache: database,
+  storage: database, queue: platform, node: platform, dns: networking, network: networking, region: cloud-support,
+  external: vendor-support}

@@ -15,8 +15,6 @@ software:
       - {rate: 5 * service.error, traced: true, only: [worker], text: "job {{id}} failed and will be tried again"}
       - {rate: 3 * service.slow, level: warn, text: "slow request {{id}}: {{ms}}ms"}
       - {rate: 12 * service.shed, level: warn, text: "request queue full ({{n}}00 waiting); rejecting with 429"}
-      - {rate: 4 * service.wedged + 2 * (service.error - service.own_error - 0.1), level: warn,
-         text: "circuit breaker is open; call not attempted"}
       - {rate: service.restart, level: info, second: 2, text: "received SIGTERM; draining connections"}
       - {rate: service.restart + service.killed, level: info, second: 34, text: "{{service}} started; listening on :8080"}
       - {rate: service.killed, second: 20, reason: OOMKilled,
@@ -27,6 +25,8 @@ software:
       - {rate: 0.0008, level: warn, reason: FailedGetResourceMetric, text: "HPA did not receive metrics for one ready pod"}
     call_logs:
       - {rate: 8 * call.attempts - 8, level: warn, text: "retrying call to {{peer}} (request {{id}})"}
+      - {rate: 2 * service.wedged + 2 * (call.fail - 0.1), level: warn,
+         text: "circuit breaker for {{peer}} is open; call not attempted"}
   worker:
     operation: process {{entity}}
   # Written for each route that a risky change touches, while it has traffic.

@@ -165,6 +165,8 @@ class Names(Document):
     flags: tuple[str, ...]
     authors: tuple[str, ...]
     teams: tuple[str, ...]
+    owners: dict[str, str]
+    """The team that runs a part, by its software or else its kind."""
 
 
 class Software(Document):

@@ -1,6 +1,7 @@
 """Drafts an incident: who the suspects are, when each ships, and what else muddies the water."""
 
 import math
+from collections import defaultdict
 from itertools import cycle
 
 from rca_mcp.sim.drafting.clutter import Clutter
@@ -16,6 +17,7 @@ from rca_mcp.sim.spec import CommitSpec, Script
 from rca_mcp.sim.tiers import BASELINE_MINUTES, LAST_CHANGE_MINUTES, LONGEST_LEAD_MINUTES
 
 FLAGGED_SHARE = 0.4
+MOST_ON_BUSY_ROUTES = 0.9
 _CODE = (".go", ".py", ".java", ".ts")
 
 
@@ -50,6 +52,16 @@ def _can_be_flagged(risk: Risk) -> bool:
     return risk.fault.routed and risk.diff is not None and risk.diff.file.endswith(_CODE)
 
 
+def _share_out_traffic(risks: list[Risk]) -> None:
+    """A service's busy routes can't carry more than all of its requests. All shrink alike, guilty or not."""
+    busy = [risk for risk in risks if risk.fault.routed and risk.is_pressed]
+    totals: dict[Part, float] = defaultdict(float)
+    for risk in busy:
+        totals[risk.site.service] += risk.numbers["share"]
+    for risk in busy:
+        risk.numbers["share"] *= min(1, MOST_ON_BUSY_ROUTES / totals[risk.site.service])
+
+
 class _Plot:
     def __init__(self, draft: Draft, stage: Stage) -> None:
         self._draft, self._stage = draft, stage
@@ -79,6 +91,7 @@ class _Plot:
         self._write_history(committed, pinned)
         copies = [copy for risk in committed for copy in risk.copies]
         draft.risks = list(dict.fromkeys([*committed, *copies, *draft.guilty]))
+        _share_out_traffic(draft.risks)
         Clutter(draft, self._stage, lineup).add()
         return draft
 

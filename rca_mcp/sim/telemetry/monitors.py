@@ -30,7 +30,7 @@ class _Rule:
 _RULES = {
     "slo": _Rule(
         "ErrorBudgetBurn", "slo_burn_rate", PAGING_BURN_RATE, "critical",
-        "requests fail or are slow: error budget burn rate above {:g}x",
+        "error budget burn rate above {:g}x (failed or slow requests and synthetic checks)",
     ),
     "errors": _Rule("HighErrorRate", "error_rate_pct", 5, "critical", "error rate above {:g}%"),
     "latency": _Rule("HighLatency", "latency_p99_ms", 0, "warning", "p99 latency above {:g} ms"),

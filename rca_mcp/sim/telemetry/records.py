@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from rca_mcp.sim.library import names
 from rca_mcp.sim.live import Live
 from rca_mcp.sim.model.topology import APPLICATIONS
 
@@ -57,14 +58,13 @@ def _flags(live: Live) -> list[Row]:
 
 
 def _services(live: Live) -> list[Row]:
-    return [
-        {
-            "name": part.name,
-            "kind": part.kind,
-            "attributes": json.dumps({"language" if part.kind in APPLICATIONS else "software": part.runs}),
-        }
-        for part in live.draft.system.parts
-    ]
+    owners = names().owners
+    rows = []
+    for part in live.draft.system.parts:
+        runs = {"language" if part.kind in APPLICATIONS else "software": part.runs}
+        team = owners.get(part.runs) or owners[part.kind]
+        rows.append({"name": part.name, "kind": part.kind, "attributes": json.dumps({**runs, "team": team})})
+    return rows
 
 
 def _edges(live: Live) -> list[Row]:

@@ -26,6 +26,7 @@ MS_PER_MINUTE = 60_000
 LATEST_START = 0.75
 """Within its minute, so that a slow trace has ended by the next."""
 NOTICEABLE_LOOKUP_MS, SLOW_MS = 20, 500
+_OWN_ERROR, _CALLEES_ERROR = '{"error.type": "internal"}', '{"error.type": "call_failed"}'
 _PART_SIGNALS = ("own_ms", "own_error", "latency_ms")
 _CALL_SIGNALS = ("calls", "seen_ms", "timeout_ms", "refused", "starved", "fail")
 
@@ -128,7 +129,7 @@ class _Walk:
     ) -> tuple[float, bool]:
         """Serves one request. Returns its duration and whether it failed."""
         draw, is_dark = self._draw, part is self._draft.dark
-        span_id = parent if is_dark else f"{draw.getrandbits(64):016x}"
+        span_id = parent if is_dark else self._new_id()
         failed = may_fail and draw.random() < self._own_error[part.at]
         own_ms = self._vary(self._own_ms[part.at] + delay_ms)
         spent_ms, own_failure = own_ms / 2, failed
@@ -139,9 +140,10 @@ class _Walk:
                 break
         spent_ms += own_ms / 2
         if part in self._routes:
-            name = self._route(part, is_hurt=own_failure or spent_ms > SLOW_MS) or name
+            name = self._route(part, is_hurt=failed or spent_ms > SLOW_MS) or name
         if span_id and not is_dark:
-            self._add(part, name, span_id, parent, minute, spent_ms, failed)
+            error = (_OWN_ERROR if own_failure else _CALLEES_ERROR) if failed else None
+            self._add(part, name, span_id, parent, minute, spent_ms, error)
         return spent_ms, failed
 
     def _route(self, part: Part, is_hurt: bool) -> str | None:
@@ -179,13 +181,11 @@ class _Walk:
         self, call: Call, name: str, parent: str | None, minute: float, may_fail: bool
     ) -> tuple[float, bool]:
         """A host or network has no spans: its trouble looks like its tenant's own. A slow lookup has one."""
-        spent_ms, failed = (
-            self._vary(self._seen_ms[call.at]),
-            may_fail and self._draw.random() < self._fail[call.at],
-        )
+        spent_ms = self._vary(self._seen_ms[call.at])
+        failed = may_fail and self._draw.random() < self._fail[call.at]
         if name and (failed or spent_ms > NOTICEABLE_LOOKUP_MS):
             self._add(
-                call.callee, name, f"{self._draw.getrandbits(64):016x}", parent, minute, spent_ms, failed
+                call.callee, name, self._new_id(), parent, minute, spent_ms, _OWN_ERROR if failed else None
             )
         return spent_ms, failed
 
@@ -193,8 +193,14 @@ class _Walk:
         self, call: Call, name: str, parent: str | None, minute: float, ms: float
     ) -> tuple[float, bool]:
         if call.caller is not self._draft.dark:
-            self._add(call.caller, name, f"{self._draw.getrandbits(64):016x}", parent, minute, ms, True, call)
+            error = json.dumps(
+                {"span.kind": "client", "peer.service": call.callee.name, "error.type": "refused"}
+            )
+            self._add(call.caller, name, self._new_id(), parent, minute, ms, error)
         return ms, True
+
+    def _new_id(self) -> str:
+        return f"{self._draw.getrandbits(64):016x}"
 
     def _add(
         self,
@@ -204,11 +210,10 @@ class _Walk:
         parent: str | None,
         minute: float,
         ms: float,
-        failed: bool,
-        call: Call | None = None,
+        error: str | None,
     ) -> None:
-        attributes = json.dumps({"span.kind": "client", "peer.service": call.callee.name}) if call else None
+        """`error` is the attributes of a span that failed."""
         minute += self._draft.skew.get(part, 0)
         self._spans.append(
-            Span(minute, self._id, span_id, parent, part.name, name, round(ms, 2), failed, attributes)
+            Span(minute, self._id, span_id, parent, part.name, name, round(ms, 2), bool(error), error)
         )
