@@ -50,7 +50,9 @@ def parse(text: str, model: type[M], place: str) -> M:
         field = "".join(f"{part}: " for part in first["loc"])
         raise InputError(f"{place}: {field}{cause_of(first)}") from error
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{place}: not the JSON that `rca-mcp eval` wrote; mend or delete it") from error
+        raise InputError(
+            f"{place}: not the JSON that `rca-mcp eval` writes; check the path, or mend the file"
+        ) from error
 
 
 def _text(path: Path) -> str:

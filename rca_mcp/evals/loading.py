@@ -92,7 +92,7 @@ def _runs_in(path: Path) -> list[Path]:
         return [path.parent]
     if _is_run(path) or not path.is_dir():
         return [path]
-    return [child for child in sorted(path.iterdir()) if _is_run(child)] or [path]
+    return sorted({file.parent for name in (PLAN, RESULTS) for file in path.glob(f"**/*/{name}")}) or [path]
 
 
 def _is_run(path: Path) -> bool:

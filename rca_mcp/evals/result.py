@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from rca_mcp.agents.llm.conversation import Usage
 from rca_mcp.documents import Document
@@ -26,7 +26,9 @@ class EpisodeId(NamedTuple):
 
 
 class Line(Document):
-    """What the lines of both files begin with."""
+    """What the lines of both files begin with. Fields that another harness adds are passed over."""
+
+    model_config = ConfigDict(extra="ignore")
 
     version: Literal[1] = 1
     agent: str = UNNAMED

@@ -29,7 +29,7 @@ def write_chats(results: Results, chosen: Sequence[Result], path: Path) -> None:
     """A line of `messages` and `tools` for each episode, with no other field, as fine-tuning services want."""
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
         for result in chosen:
-            messages = messages_of(results, result)
+            messages = _messages_of(results, result)
             # An example ends with the model's turn. What follows is the grade, and in practice the answer.
             while messages and messages[-1]["role"] != "assistant":
                 messages.pop()
@@ -48,7 +48,7 @@ def write_atif(results: Results, chosen: Sequence[Result], folder: Path) -> None
         write_text(file, json.dumps(_trajectory(results, result), indent=1) + "\n")
 
 
-def messages_of(results: Results, result: Result) -> list[Message]:
+def _messages_of(results: Results, result: Result) -> list[Message]:
     """A model's own conversation, or any other agent's calls as if a model had made them."""
     conversation = results.conversation(result)
     return list(conversation.messages) if conversation else _as_messages(results.transcript(result))
@@ -68,7 +68,7 @@ def _as_messages(transcript: Transcript) -> list[Message]:
 
 def _trajectory(results: Results, result: Result) -> dict[str, Any]:
     conversation, usage = results.conversation(result), result.usage
-    steps = _steps(messages_of(results, result))
+    steps = _steps(_messages_of(results, result))
     agent = {"name": result.agent, "version": version("rca-mcp"), "tool_definitions": _functions()}
     totals: dict[str, Any] = {"total_steps": len(steps), "extra": result.model_dump(include=_VERDICT)}
     if usage:

@@ -69,6 +69,12 @@ def test_two_runs_of_one_agent_are_compared_and_never_pooled(tmp_path, report):
     assert "played different incidents" in document["warnings"][0]
 
 
+def test_runs_are_found_at_any_depth(tmp_path):
+    folder_of(tmp_path / "monday" / "first", [result(agent="a")])
+    folder_of(tmp_path / "second", [result(agent="b")])
+    assert [one.agent for one in load_results([tmp_path]).episodes] == ["a", "b"]
+
+
 def test_suites_are_never_pooled(tmp_path, report):
     folder = folder_of(tmp_path / "run", [result(suite="x"), result(suite="y", score=0)])
     standings = json.loads(report(folder, "--json"))["agents"]
@@ -147,6 +153,8 @@ def test_atif_pairs_each_call_with_its_result(run, tmp_path, report):
         (["--format", "atif"], "needs -o"),
         (["-o", "out.txt"], "end the name with"),
         (["--format", "chat", "-o", "results.jsonl"], "belongs to a run"),
+        (["--format", "chat", "-o", "."], "is a folder"),
+        (["mine.json", "-o", "mine.json"], "one of the files to report on"),
         (["missing"], "no such file"),
     ],
 )
@@ -166,11 +174,11 @@ def test_doubled_lines_and_stray_paths_are_refused(tmp_path, results, said):
         load_results([folder_of(tmp_path / "run", results)])
 
 
-def test_another_harnesss_bare_results_are_reported(tmp_path, report):
+def test_another_harnesss_results_are_reported_whatever_else_they_hold(tmp_path, report):
     bare = [
         {"incident": "i", "seed": 0, "attempt": n, "score": n, "passed": n == 1, "steps": 2} for n in (0, 1)
     ]
-    (tmp_path / "theirs.jsonl").write_text("\n".join(map(json.dumps, bare)))
+    (tmp_path / "theirs.jsonl").write_text("\n".join(json.dumps(one | {"gpu": "none"}) for one in bare))
     (standing,) = json.loads(report(tmp_path / "theirs.jsonl", "--json"))["agents"]
     assert [standing[name]["mean"] for name in ("score", "pass_at_k", "pass_hat_k")] == [0.5, 1, 0]
 

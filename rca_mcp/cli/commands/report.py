@@ -57,6 +57,8 @@ def command(
     from rca_mcp.files import write_text
 
     form = _format(form, output, as_json)
+    if output and form != "atif":
+        _check_file(output, paths)
     if passed and form not in ("chat", "atif"):
         raise InputError("--passed would flatter the figures, so it is only for --format chat and atif")
     results = load_results(paths, rubric)
@@ -88,8 +90,6 @@ def print_report(report: "Report") -> None:
 
 
 def _format(asked: Format | None, output: Path | None, as_json: bool) -> Format:
-    from rca_mcp.evals.folder import FAILURES, PLAN, RESULTS
-
     if as_json and asked not in (None, "json"):
         raise InputError(f"give --json or --format {asked}, not both")
     form = "json" if as_json else asked
@@ -97,14 +97,24 @@ def _format(asked: Format | None, output: Path | None, as_json: bool) -> Format:
         if form in ("html", "chat", "atif"):
             raise InputError(f"--format {form} needs -o, to say where it goes")
         return form or "table"
-    if output.name in (PLAN, RESULTS, FAILURES) and (output.parent / PLAN).exists():
-        raise InputError(f"{output} belongs to a run; give another -o")
     form = form or _FORMAT_OF_SUFFIX.get(output.suffix.lower())
     if form is None or form == "table":
         raise InputError(
             f"{output}: end the name with {', '.join(_FORMAT_OF_SUFFIX)}, or give a file's --format"
         )
     return form
+
+
+def _check_file(output: Path, paths: list[Path]) -> None:
+    """An older report may be replaced, but not the results that it is made of."""
+    from rca_mcp.evals.folder import FAILURES, PLAN, RESULTS
+
+    if output.is_dir():
+        raise InputError(f"{output} is a folder; give -o a file's name")
+    if output.name in (PLAN, RESULTS, FAILURES) and (output.parent / PLAN).exists():
+        raise InputError(f"{output} belongs to a run; give another -o")
+    if output.resolve() in {path.resolve() for path in paths}:
+        raise InputError(f"{output} is one of the files to report on; give another -o")
 
 
 def _text(form: Format, results: "Results", report: "Report") -> str:
