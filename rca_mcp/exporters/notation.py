@@ -5,16 +5,12 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import datetime
 
 import yaml
 
+from rca_mcp.tools.text import iso
+
 _NOT_PLAIN_IN_TOML = re.compile(r'[\x00-\x1f\x7f"\\]')
-
-
-def iso(time: datetime) -> str:
-    """A snapshot's time, to the microsecond."""
-    return f"{time.isoformat()}Z"
 
 
 def as_json(value: object, indent: int | None = None) -> str:

@@ -7,10 +7,11 @@ from typing import Any
 
 from rca_mcp.analysis.alerts import load_alerts
 from rca_mcp.analysis.survey import Survey, attributes_of
-from rca_mcp.exporters.notation import as_json, csv_lines, iso, json_list
+from rca_mcp.exporters.notation import as_json, csv_lines, json_list
 from rca_mcp.importers.fields import fold, names
 from rca_mcp.incident import Incident
 from rca_mcp.snapshot import TABLES, Snapshot
+from rca_mcp.tools.text import iso
 
 Record = dict[str, Any]
 

@@ -1,23 +1,14 @@
 """`rca-mcp investigate`"""
 
-from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from rca_mcp.cli.options import IncidentArgument, JsonOption, SeedOption
-from rca_mcp.cli.output import note, print_json, say
+from rca_mcp.cli.output import note, print_json
 from rca_mcp.errors import InputError
 from rca_mcp.files import write_text
-
-if TYPE_CHECKING:
-    from rca_mcp.agents.analyst.findings import Evidence, Findings, Origin
-
-_SHOWN_SUSPECTS = 3
-_SHOWN_SHA_CHARS = 10
-_SHOWN_MOMENTS = 20
 
 
 def command(
@@ -33,6 +24,7 @@ def command(
     from rca_mcp.agents.analyst import investigate
     from rca_mcp.agents.toolbox import Toolbox
     from rca_mcp.catalogue import open_episode
+    from rca_mcp.cli.findings import print_findings
     from rca_mcp.web.postmortem import render_postmortem
 
     if output and output.suffix.lower() not in (".html", ".htm"):
@@ -42,72 +34,7 @@ def command(
     if as_json:
         print_json(findings.model_dump(mode="json"))
     else:
-        _print_verdict(findings)
-        _print_suspects(findings)
-        _print_timeline(findings)
+        print_findings(findings)
     if output:
         write_text(output, render_postmortem(findings))
-        note(f"Wrote {output}")
-
-
-def _print_verdict(findings: "Findings") -> None:
-    _line(findings.summary)
-    say()
-    for origin in findings.origins:
-        _line(_verdict(origin), "bold")
-    if not findings.origins:
-        say("No origin: nothing in the metrics, logs or traces shows harm.", "bold")
-    if findings.propagation_path:
-        _line(f"Spread: {', '.join(f'{link.source} -> {link.target}' for link in findings.propagation_path)}")
-    if findings.noise_alerts:
-        _line(f"Alerts that look like noise: {', '.join(findings.noise_alerts)}")
-
-
-def _verdict(origin: "Origin") -> str:
-    facts = {
-        "Likely origin": origin.service,
-        "cause": origin.cause,
-        "commit": origin.commit and origin.commit[:_SHOWN_SHA_CHARS],
-        "flag": origin.flag,
-        "remedy": origin.remedy,
-    }
-    return "; ".join(f"{name}: {value}" for name, value in facts.items() if value)
-
-
-def _print_suspects(findings: "Findings") -> None:
-    if findings.services:
-        say("\nServices, by share of suspicion", "bold")
-    for service in findings.services[:_SHOWN_SUSPECTS]:
-        _print_suspect(service.score, service.service, service.evidence)
-    if findings.commits:
-        say("\nCommits", "bold")
-    for commit in findings.commits[:_SHOWN_SUSPECTS]:
-        _print_suspect(commit.score, f"{commit.sha[:_SHOWN_SHA_CHARS]} {commit.message}", commit.evidence)
-
-
-def _print_suspect(score: float, title: str, evidence: Sequence["Evidence"]) -> None:
-    _line(f"{score:4.0%} {title}", "cyan")
-    for one in evidence:
-        _line(f"       {one.signal:8}{one.text}")
-
-
-def _print_timeline(findings: "Findings") -> None:
-    if not findings.timeline:
-        return
-    # What led up to the first symptom says more than the long tail after it.
-    first = next((index for index, one in enumerate(findings.timeline) if one.kind == "symptom"), 0)
-    shown = findings.timeline[max(0, first - _SHOWN_MOMENTS // 2) :][:_SHOWN_MOMENTS]
-    say("\nTimeline (UTC)", "bold")
-    for moment in shown:
-        _line(f"{_time(moment.ts, findings.clock)} {moment.kind:8}{moment.service or '-'}: {moment.text}")
-    if len(shown) < len(findings.timeline):
-        say(f"{len(findings.timeline) - len(shown)} more are in --json.")
-
-
-def _time(time: datetime, clock: datetime) -> str:
-    return f"{time:%H:%M:%S}" if time.date() == clock.date() else f"{time:%Y-%m-%d %H:%M:%S}"
-
-
-def _line(text: str, style: str | None = None) -> None:
-    """Text from telemetry can't start a line of its own."""
-    say(text.replace("\n", " "), style)
+        note(f"Wrote {output}.")

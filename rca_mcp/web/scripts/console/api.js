@@ -1,9 +1,9 @@
 // Requests to the server's routes under /console/.
 
-export const POLL_MS = 700;
+const POLL_MS = 700;
 
 /** The server said no, and asking again won't change that. */
-export class Refusal extends Error {}
+class Refusal extends Error {}
 
 export async function post(route, body = {}) {
   const headers = { "Content-Type": "application/json" };
