@@ -61,10 +61,9 @@ def players_called(name: str) -> list[Player]:
     if found := [one for one in shortcuts if name in (SHORTCUTS, one, one.removeprefix(SHORTCUT_PREFIX))]:
         return [Player(one) for one in found]
     known = [ORACLE, *_HOMES, LLM, SHORTCUTS]
-    hint = "".join(f"did you mean {one}? " for one in nearest(name, [*known, *shortcuts], 1))
-    raise InputError(
-        f"no agent is called {name!r}; {hint}Give {', '.join(known)}, {SHORTCUT_PREFIX}NAME or module:callable"
-    )
+    hint = "".join(f" (did you mean {one}?)" for one in nearest(name, [*known, *shortcuts], 1))
+    choices = ", ".join([*known, f"{SHORTCUT_PREFIX}NAME", "module:callable"])
+    raise InputError(f"no agent is called {name!r}{hint}; give {choices} or file.py:callable")
 
 
 def player_of(model: Model) -> Player:
@@ -89,7 +88,7 @@ def _after_the_briefing(agent: Agent, toolbox: Toolbox) -> None:
 
 def _own(name: str) -> Player:
     where = name.rpartition(":")[0]
-    home = Path(where).resolve().parent if where.endswith(".py") else Path.cwd()
+    home = _folder_of(Path(where)) if where.endswith(".py") else Path.cwd()
     agent = _load(name, home)
     try:
         inspect.signature(agent).bind(Toolbox)
@@ -98,6 +97,17 @@ def _own(name: str) -> Player:
     file = sys.modules[_module_of(name)].__file__
     code = hashlib.sha256(Path(file).read_bytes()).hexdigest() if file and Path(file).is_file() else None
     return Player(name, home=home, settings={"code": code})
+
+
+def _folder_of(file: Path) -> Path:
+    """Python keeps one module for each name, so a file whose name is taken would play as the other's code."""
+    if not file.is_file():
+        raise InputError(f"{file}: no such file; give your agent as file.py:callable or module:callable")
+    if other := sys.modules.get(file.stem):
+        loaded = getattr(other, "__file__", None)
+        if not (loaded and file.samefile(loaded)):
+            raise InputError(f"{file} has the name of {loaded or 'a module of Python'}; rename it")
+    return file.resolve().parent
 
 
 def _load(name: str, home: Path | None) -> Agent:

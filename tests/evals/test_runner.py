@@ -138,6 +138,18 @@ def test_an_agents_crash_is_graded_as_it_stands_and_shows_no_key(tmp_path, capsy
     assert "made-up-key" not in "".join(capsys.readouterr())
 
 
+def test_two_agents_files_of_one_name_are_never_played_as_one(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    files = [tmp_path / version / "twin_agent.py" for version in ("old", "new")]
+    for file in files:
+        file.parent.mkdir()
+        file.write_text("def play(toolbox): pass\ndef rest(toolbox): pass\n")
+    old, new = files
+    assert run_eval(tmp_path / "run", "--agent", f"{old}:play", "--agent", f"{new}:play") == 2
+    assert "rename it" in capsys.readouterr().err
+    assert run_eval(tmp_path / "run", "--agent", f"{old}:play", "--agent", f"{old}:rest") == 0
+
+
 def test_a_providers_failure_is_retried_and_counted_apart(tmp_path, expected, capsys):
     assert run_eval(tmp_path, "--agent", OWN + "loses_its_provider_once", *SIX, "--json") == 0
     assert scores(tmp_path) == expected
@@ -168,6 +180,7 @@ def test_a_clients_error_inside_a_users_agent_is_blamed_rightly(
         ([], "say who plays"),
         (["--agent", "analist"], "did you mean analyst"),
         (["--agent", "no_such_module:play"], "No module named"),
+        (["--agent", "no_such_file.py:play"], "no such file"),
         (["--agent", OWN + "os"], "is no agent"),
         (["--agent", "random", "--agent", "random"], "two agents are called random"),
         (["--agent", "random", "--seeds", "0:2", "--fresh-seeds", 2], "not both"),
