@@ -66,7 +66,9 @@ class Tally:
 
 @asynccontextmanager
 async def over_mcp(url: str, *, sse: bool, mode: str) -> AsyncIterator[Player]:
-    async with Client(sse_client(f"{url}/sse") if sse else f"{url}/mcp", mode=mode) as client:
+    # The SSE client allows 5 s to connect, which a busy machine can spend on starting the other clients.
+    target = sse_client(f"{url}/sse", timeout=EPISODE_LIMIT_SECONDS) if sse else f"{url}/mcp"
+    async with Client(target, mode=mode) as client:
 
         async def call(episode_id: str, tool: str, arguments: Data) -> Data:
             # Where there is a connection, the server must find the episode by it.
