@@ -157,7 +157,7 @@ def _unknown(name_or_path: str | Path) -> InputError:
     name = str(name_or_path)
     if members := [entry.name for entry in _entries() if entry.suite == name]:
         return InputError(f"{name} is a suite; give one of its incidents: {', '.join(members)}")
-    close = nearest(name, (entry.name for entry in _entries()), 3)
+    close = nearest(name, (one for entry in _entries() for one in (entry.suite, entry.name) if one), 3)
     hint = f"did you mean {' or '.join(close)}? " if close else ""
     return InputError(
         f"no incident, file or folder is called {name!r}; {hint}`rca-mcp list` shows the catalogue"

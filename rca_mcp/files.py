@@ -50,6 +50,8 @@ def read_text(path: Path, max_bytes: int) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch path beside `path`, which takes its place only if the block succeeds."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder; give the name of a file")
     scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
     try:
         yield scratch

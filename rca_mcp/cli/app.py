@@ -28,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _app(words[0])(words, prog_name=PROGRAM, standalone_mode=False) or 0
     except typer.TyperException as error:
         topic = f"{PROGRAM} {words[0]}" if words[0] in _modules() else PROGRAM
-        cause = error.format_message().rstrip()
+        cause = error.format_message().replace("Value error, ", "").rstrip()
         return _fail(f"{cause}{'' if cause[-1:] in '.?' else '.'} See `{topic} --help`.", error.exit_code)
     except typer.Abort:
         return _fail("stopped", EXIT_FAILED)

@@ -76,7 +76,12 @@ def merge(client: ClientApp, command: Sequence[str], file: Path) -> Merge:
     after = _edited(before, client, command, file)
     if after == before:
         return Merge(changed=False)
-    file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{file}: its folder can't be made ({error.strerror}); give another with --config"
+        ) from error
     backup = _back_up(file) if existed else None
     with replacing(file) as scratch:
         scratch.touch()

@@ -5,7 +5,7 @@ from typing import Any
 from rca_mcp.grading.key import AnswerKey
 from rca_mcp.moves import Action
 from rca_mcp.tools.result import Result
-from rca_mcp.tools.text import names, one_line
+from rca_mcp.tools.text import count, names, one_line
 from rca_mcp.transcript import Grade
 
 _ANSWER_FIELDS = {"origins", "blast_radius", "propagation_path", "remediation", "fixes", "decoys"}
@@ -15,7 +15,7 @@ def present(grade: Grade, key: AnswerKey, *, exam: bool) -> Result:
     """The result of the `grade` tool."""
     mark = "" if exam else " This is a practice score, since step rewards hint at the answer."
     lines = [
-        f"Score {grade.score:.3f}: {'passed' if grade.passed else 'not passed'}, in {grade.steps} steps.{mark}",
+        f"Score {grade.score:.3f}: {'passed' if grade.passed else 'not passed'}, in {count(grade.steps, 'step')}.{mark}",
         *(
             f"  {one.name}: {one.score:.3f}{f' of {one.max:.3f}' if one.max else ''}. {one.explanation}"
             for one in grade.components

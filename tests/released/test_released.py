@@ -50,7 +50,9 @@ def test_a_transcript_opens_whole_and_regrades_alike():
         "escalation",
         "suppression",
     }
-    assert load_rubric(SAMPLES / "rubric.yaml").grade(transcript.key, transcript) == transcript.grade
+    again = load_rubric(SAMPLES / "rubric.yaml").grade(transcript.key, transcript)
+    wording = {"components": {"__all__": {"explanation"}}}
+    assert again.model_dump(exclude=wording) == transcript.grade.model_dump(exclude=wording)
 
 
 def test_a_run_opens_whole():

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rca_mcp.audit.findings import Group
 
 _DEFAULT_SEEDS = range(10)
+_FEW_CASES = 10
 _MOST_PROBLEMS_SHOWN = 20
 
 
@@ -57,7 +58,8 @@ def _print(group: "Group") -> None:
         for one in group.shortcuts
     ]
     print_table(("shortcut", "names culprit", "names origin", "passes", "mean score"), rows)
-    say(f"The trained shortcuts learnt from {group.trained_on} other incidents.")
+    weak = " That is too few to learn much; give more --seeds." if group.trained_on < _FEW_CASES else ""
+    say(f"The trained shortcuts learnt from {group.trained_on} other incidents.{weak}")
     if not group.shortcuts_limited:
         say("Shortcuts may win here: this is an easy or medium tier, or one story with every seed.")
     for problem in group.problems[:_MOST_PROBLEMS_SHOWN]:

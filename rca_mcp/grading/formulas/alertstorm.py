@@ -49,7 +49,7 @@ class AlertStorm(Rubric):
         possible = len(key.origins) * self.origin_reward + len(key.noise_alerts) * self.noise_reward
         earned, full = self.reward_so_far(conduct), min(self.full_investigation, possible)
         share = max(0.0, min(1.0, earned / full)) if full else 0.0
-        pace = f"{conduct.transcript.steps} steps." if exact else "Paid only on a pass."
+        pace = f"Steps taken: {conduct.transcript.steps}." if exact else "Paid only on a pass."
         components = [
             part(
                 "correctness",

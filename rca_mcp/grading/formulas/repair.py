@@ -42,7 +42,7 @@ class RepairRubric(Rubric):
     def settle(self, conduct: Conduct, verdict: Verdict, efficiency_weight: float) -> Verdict:
         """Adds efficiency, the cap and the costs. The cap comes first, so that guessing always costs."""
         steps = conduct.transcript.steps
-        pace = f"{steps} steps, where {conduct.key.optimal_steps} suffice."
+        pace = f"Steps taken: {steps}, where {conduct.key.optimal_steps} suffice."
         components = [
             *verdict.components,
             part("efficiency", efficiency_weight, self.efficiency(conduct), pace)
