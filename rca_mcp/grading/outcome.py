@@ -14,8 +14,9 @@ _ANSWER_FIELDS = {"origins", "blast_radius", "propagation_path", "remediation", 
 def present(grade: Grade, key: AnswerKey, *, exam: bool) -> Result:
     """The result of the `grade` tool."""
     mark = "" if exam else " This is a practice score, since step rewards hint at the answer."
+    verdict = "passed" if grade.passed else "not passed"
     lines = [
-        f"Score {grade.score:.3f}: {'passed' if grade.passed else 'not passed'}, in {count(grade.steps, 'step')}.{mark}",
+        f"Score {grade.score:.3f}: {verdict}, in {count(grade.steps, 'step')}.{mark}",
         *(
             f"  {one.name}: {one.score:.3f}{f' of {one.max:.3f}' if one.max else ''}. {one.explanation}"
             for one in grade.components
