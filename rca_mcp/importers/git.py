@@ -19,7 +19,8 @@ MAX_DIFF_CHARS = 100_000
 
 # No text of a commit or of its diff can hold a NUL.
 _FORMAT = "%x00%H%x00%ct%x00%an%x00%B%x00"
-_FILE = re.compile(r'diff --git (?:"?a/.+"? "?b/)(.+?)"?$')
+# A name may hold " b/". Unless the file was renamed, its two names are the same, which settles where they part.
+_FILE = re.compile(r'diff --git (?:a/(.+) b/\1|.+ "b/(.+)"|.+ b/(.+))$')
 _SHA = re.compile(r"[0-9a-fA-F]{7,64}")
 # A repository's own configuration can name programs for git to run on its files and signatures.
 _NO_PROGRAMS = ("--no-ext-diff", "--no-textconv", "--no-show-signature")
@@ -69,7 +70,7 @@ def _commits(header: str, lines: Iterator[str]) -> Iterator[Commit]:
                 header = line
                 break
             if named := _FILE.match(line):
-                files.append(named[1])
+                files.append(named[1] or named[3] or _unescaped(named[2]))
             if (size := size + len(line)) <= MAX_DIFF_CHARS:
                 diff.append(line)
         if size > MAX_DIFF_CHARS:
@@ -77,6 +78,11 @@ def _commits(header: str, lines: Iterator[str]) -> Iterator[Commit]:
         yield Commit(
             int(seconds) * 10**6, sha, author, message.strip(), files, "".join(diff).strip("\n") or None
         )
+
+
+def _unescaped(name: str) -> str:
+    """A name that git quoted, with C's escapes."""
+    return name.encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")
 
 
 def _up_to(until: Micros | None) -> list[str]:

@@ -3,12 +3,12 @@
 import re
 
 _WORDS = {
-    "trace": "trace trc t finest finer verbose vrb silly",
-    "debug": "debug dbg d fine config",
-    "info": "info inf i information informational notice normal ok success log",
+    "trace": "trace trac trc t finest finer verbose vrb silly",
+    "debug": "debug debu dbg d fine config",
+    "info": "info inf i information informational notice note normal ok success log",
     "warn": "warn wrn w warning deprecation",
-    "error": "error err e severe eror exception",
-    "fatal": "fatal ftl f critical crit panic dpanic alert emerg emergency",
+    "error": "error erro err e severe eror exception",
+    "fatal": "fatal fata pani ftl f critical crit panic dpanic alert emerg emergency",
 }
 LEVEL_OF_WORD = {word: level for level, words in _WORDS.items() for word in words.split()}
 
@@ -19,8 +19,9 @@ _LOUD = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|FATAL|CRITICAL|PANIC|
 _QUIET = "trace|debug|info|notice|warn|warning|error|crit|critical|alert|emerg|fatal|panic"
 LEVEL_SEARCH_CHARS = 120
 LEVEL_IN_TEXT = (
-    rf"^([IWEF])[0-9]{{4}} [0-9]{{2}}:|(?:^|[ \t\[(|<:])({_LOUD})(?:$|[ \t\n\])|>:,\[])"
-    rf"|(?:[\[<]|level=|\[[a-z_]+:)({_QUIET})(?:$|[ \t\n\]>])|^({_QUIET}|Error|Warning|Fatal)[:\t]"
+    rf"^([IWEF])[0-9]{{4}} [0-9]{{2}}:|(?:^|^[a-z]+\.|[ \t\[(|<:])({_LOUD})(?:$|[ \t\n\])|>:,\[]|/[A-Z][a-z])"
+    rf"|(?:[\[<]|level=| at=|\[[a-z_]+:)({_QUIET}|Note|Info|Warning|Error|Fatal)(?:$|[ \t\n\]>])"
+    rf"|^({_QUIET}|Error|Warning|Fatal)[:\t]"
 )
 """Where a line of text states its level. Both Python and DuckDB run it; one of its four groups matches."""
 _LEVEL_IN_TEXT = re.compile(LEVEL_IN_TEXT)

@@ -40,27 +40,62 @@ _ANYWHERE = (
     rf"(\b(?i:bearer) +)(?:{_BASE64}{{16,}}|{_BASE64}{{3,}}\d{_BASE64}*)",
     rf"(^|[^A-Za-z0-9]|\\[nt])(?:{'|'.join(_TOKENS)})",
     rf"({_KEY}\x22\s*:\s*\[?\x22)(?:[^\x22\\<]|\\.)(?:[^\x22\\]|\\.)*",
-    rf"({_KEY}(?:\\\x22)?\s*[:=]\s*\\\x22)[^\x22\\<][^\x22\\]*",
+    rf"({_KEY}(?:\\\x22)?\s*(?::|=>?)\s*\\\x22)[^\x22\\<][^\x22\\]*",
     rf"({_KEY}'?\s*(?:[:=]|=>)\s*')[^'\x22\\<][^'\x22\\]*",
-    rf"((?:{_KEY}|[?&](?i:key|sig|signature|x-amz-signature))=|--(?i:password|token) ){_BARE}+",
-    # After a colon comes prose as often as a value: "invalid token: expired" is evidence.
+    r"((?i:password|identified by) ')[^'\x22\\<][^'\x22\\]*",
+    r"((?i:password|secret|token|apikey)>)[^\x22\\<]+(</)",
+    r"(\w:)[^\s:/\x22\\<]+(@(?:tcp|unix)\()",
+    r"(curl [^\n\x22\\]*?(?:-u|--user) '?[^\s:\x22\\]+:)[^\s'\x22\\<$]+",
+    r"((?i:cookie): *)[\w.-]+=[^\s;'\x22\\]*(?:; *[\w.-]+=[^\s;'\x22\\]*)+",
+)
+_BEFORE_VALUE = rf"(?:{_KEY}|[?&](?i:key|sig|signature|x-amz-signature))=|--(?i:password|token) "
+_ASSIGNED = rf"({_BEFORE_VALUE}){_BARE}+"
+# After a colon comes prose as often as a value: "invalid token: expired" is evidence.
+_AFTER_COLON = (
     rf"({_KEY}: *)(?:{_BARE}*[A-Za-z]{_BARE}*[\d!@#$%^*]{_BARE}*|\d{_BARE}{{7,}})",
     rf"((?i:password|passwd|api[-_]?key): +){_BARE}+($|\n|\\n|\x22)",
 )
-_IN_TEXT = (*_ANYWHERE, rf"({_KEY}\s*(?:=|:=?)\s*\x22)[^\x22<][^\x22]*")
+_QUOTED = rf"({_KEY}\s*(?:=>?|:=?)\s*\x22)[^\x22<][^\x22]*"
 _NUMBER_IN_JSON = r"((?i:password|passwd|secret)\x22:)\d+([,}])"
+_LITERAL = rf"(?:[^\s\x22'\\&,;<>)\]}}${{%]|\$[a-z\d]){_BARE}*"
+"""A value that is no `$VARIABLE` or `{placeholder}`."""
+
+_IN_JSON = (*_ANYWHERE, _ASSIGNED, *_AFTER_COLON, _NUMBER_IN_JSON)
+_IN_TEXT = (*_ANYWHERE, _ASSIGNED, *_AFTER_COLON, _QUOTED)
+_IN_CONFIGURATION = (*_ANYWHERE, rf"({_BEFORE_VALUE}){_LITERAL}", *_AFTER_COLON, _QUOTED)
+# In code, `token=value` names a variable, unless it stands in a string or looks like no name.
+_IN_CODE = (
+    *_ANYWHERE,
+    _QUOTED,
+    *(
+        rf"((?m:^)(?:[^{quote}\n]*{quote}[^{quote}\n]*{quote})*[^{quote}\n]*{quote}[^{quote}\n]*(?:{_BEFORE_VALUE})){_LITERAL}"
+        for quote in (r"\x22", "'", "`")
+    ),
+    rf"((?m:^)[-+ ] *(?:export )?[A-Z_]+_{_KEY}=)[\w-]+((?m:$))",
+    rf"({_KEY}(?:=|: *))[A-Za-z]*\d+[A-Za-z]+\d[\w+/=-]*($|[^\w(.])",
+)
+_CODE_SUFFIX = "py|go|[cm]?[jt]sx?|java|kts?|scala|rb|rs|cs|php|c|cc|cpp|h|hpp|swift|exs?|dart|lua"
+_CODE_FILE = rf"^[^\n]*\.(?:{_CODE_SUFFIX})\x22?[\t\n]"
+_NEXT_FILE = sql_literal("\n+++ ")
 
 
 def masked(column: str, sql_type: str) -> str:
     """SQL for `column` with its secrets masked."""
-    is_json = sql_type == "JSON"
-    rules = [(rule, MASK) for rule in (_ANYWHERE if is_json else _IN_TEXT)]
-    rules += [(_NUMBER_IN_JSON, f'"{MASK}"')] if is_json else []
+    if column != "diff":
+        return _with_rules(_IN_JSON if sql_type == "JSON" else _IN_TEXT, column, sql_type)
+    code, other = (_with_rules(rules, "part", sql_type) for rules in (_IN_CODE, _IN_CONFIGURATION))
+    by_file = f"CASE WHEN regexp_matches(part, {sql_literal(_CODE_FILE)}) THEN {code} ELSE {other} END"
+    parts = f"list_transform(string_split(diff::VARCHAR, {_NEXT_FILE}), lambda part: {by_file})"
+    return f"array_to_string({parts}, {_NEXT_FILE})"
+
+
+def _with_rules(rules: tuple[str, ...], column: str, sql_type: str) -> str:
     text = rewritten = f"{column}::VARCHAR"
-    for rule, mask in rules:
+    for rule in rules:
+        mask = f'"{MASK}"' if rule == _NUMBER_IN_JSON else MASK
         after = r"\2" if re.compile(rule).groups == 2 else ""
         rewritten = f"regexp_replace({rewritten}, {sql_literal(rule)}, '\\1{mask}{after}', 'g')"
-    any_rule = sql_literal("|".join(rule for rule, _ in rules))
+    any_rule = sql_literal("|".join(rules))
     return f"CASE WHEN regexp_matches({text}, {any_rule}) THEN ({rewritten})::{sql_type} ELSE {column} END"
 
 

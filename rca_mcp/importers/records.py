@@ -23,30 +23,36 @@ ROLES: Mapping[str, Names] = {
         "resource.attributes.service.name dd.service service_context.service kubernetes.labels.app "
         "kubernetes.labels.app_kubernetes_io/name kubernetes.labels.app.kubernetes.io/name "
         "k8s.deployment.name kubernetes.container.name k8s.container.name container_name container "
-        "syslog_identifier"
+        "syslog_identifier properties.application message.service"
     ),
-    "level": names("level severity severity_text log.level levelname lvl l record.level.name"),
+    "level": names(
+        "levelname level severity severity_text log.level lvl l record.level.name message.level error_severity"
+    ),
     "message": names(
-        "message msg m body text log line content short_message mt event event_message raw record.message"
+        "message msg m body text log line content short_message mt event event_message raw record.message "
+        "fields.message rendered_message message_template message.message message.msg result._raw"
     ),
-    "trace_id": names("trace_id dd.trace_id otel_trace_id x_b3_trace_id trace logging.googleapis.com/trace"),
+    "trace_id": names(
+        "trace_id dd.trace_id otel_trace_id x_b3_trace_id trace logging.googleapis.com/trace tr"
+    ),
     "metric": names("metric metric_name series measurement name"),
     "value": names("value val metric_value"),
 }
 """The fields that users can name themselves, with the names that are tried when they don't."""
 
 HTTP_STATUS = names(
-    "status status_code http.status http.status_code http.response.status_code res.status_code"
+    "status status_code http.status http.status_code http.response.status_code res.status_code "
+    "response_code downstream_status"
 )
 HTTP_REQUEST = (
     names("method http.method request_method http.request.method req.method"),
-    names("request path uri request_uri url http.path http.url url.path req.url"),
+    names("request path uri request_uri url http.path http.url url.path req.url request_path"),
 )
 POD = names("pod pod_name kubernetes.pod.name k8s.pod.name k8s.pod")
 SPAN_ID = names("span_id")
 PARENT_ID = names("parent_id parent_span_id parent")
 SHA = names("sha commit_sha commit git_sha revision commit_id hash head_sha")
-VERSION = names("version release tag image image_tag")
+VERSION = names("version release tag image image_tag app_version")
 FLAG = names("flag flag_key flag_name feature_flag feature toggle")
 FILES = names("files_changed files changed_files paths")
 AUTHOR = names("author author.name author.login author_email committer")
@@ -68,8 +74,11 @@ _SPAN_STATUS = names("status status.code status_code otel.status_code")
 _SPAN_FAILED = ("error", "err", "2", "status_code_error", "failed", "timeout", "deadline_exceeded")
 _SPAN_FINE = ("ok", "unset", "0", "1", "status_code_ok", "status_code_unset")
 _ERROR = names("error")
+_ERROR_TEXT = names("err.message error.message exception.message err error")
 _NAME = names("name")
 LOG4J_SECONDS, _LOG4J_NANOS = names("instant.epochSecond"), names("instant.nanoOfSecond")
+SERILOG_TIME = "@t"
+"""The mark of Serilog's compact format, in which a line that states no level is `info`."""
 BUNYAN = (names("v"), names("hostname"))
 CHANGE_TIME = names("deployed_at changed_at updated_at committed_at finished_at")
 _ACTOR = names("actor user changed_by author member by")
@@ -96,12 +105,12 @@ class RecordReader:
         return cls(times, {role: first.get(role, ()) + usual for role, usual in ROLES.items()})
 
     def log(self, fields: Fields) -> Log:
+        has_serilog_time = bool(fields.rest.get(SERILOG_TIME))
         ts, service = self.time(fields), self.service(fields, _NAME if fields.has(*BUNYAN) else ())
-        level = fields.take(self.roles["level"], level_of)
+        unstated = "info" if has_serilog_time and SERILOG_TIME not in fields.rest else None
+        level = fields.take(self.roles["level"], level_of) or unstated
         trace_id = fields.text(self.roles["trace_id"])
-        message = (
-            fields.text(self.roles["message"]) or _request_in(fields) or text_of(fields.rest or None) or ""
-        )
+        message = fields.text(self.roles["message"]) or _stand_in_message(fields)
         level = level or level_in(message) or _level_of_status(fields)
         return Log(ts, service, level, message.rstrip("\r\n"), trace_id, fields.rest)
 
@@ -148,7 +157,7 @@ class RecordReader:
 
     def alert(self, fields: Fields) -> Alert:
         ts, service = self.time(fields, ALERT_TIME), self.service(fields)
-        name = fields.text(ALERT_NAME + _NAME) or text_of(fields.peek(self.roles["metric"]))
+        name = fields.text(ALERT_NAME + _NAME) or text_of(fields.peek(self.roles["metric"] + _SUMMARY))
         identifier = fields.text(names("alert_id id fingerprint")) or alert_id(name, service)
         severity = fields.text(names("severity priority urgency"))
         state = alert_state(fields.text(names("state status")))
@@ -218,6 +227,12 @@ def _list_of(value: object) -> list[str]:
         Fields(item).peek(names("path filename") + SHA) if isinstance(item, dict) else item for item in value
     )
     return [str(item) for item in items if item is not None]
+
+
+def _stand_in_message(fields: Fields) -> str:
+    """For a record with no message: its request, its error, or else all of it."""
+    error = fields.peek(_ERROR_TEXT)
+    return _request_in(fields) or text_of(error if isinstance(error, str) else fields.rest or None) or ""
 
 
 def _request_in(fields: Fields) -> str:

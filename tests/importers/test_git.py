@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from rca_mcp.errors import InputError
-from rca_mcp.importers.git import MAX_DIFF_CHARS
+from rca_mcp.importers.git import MAX_DIFF_CHARS, read_commits
 
 NOON = 1773489600
 
@@ -60,3 +60,15 @@ def test_commits_come_with_their_diffs_up_to_the_end_of_the_telemetry(imported, 
 def test_a_repository_with_no_history_is_one_clear_line(imported, repository):
     with pytest.raises(InputError, match="give --git a checkout with commits"):
         imported({}, repositories=(repository,))
+
+
+def test_files_keep_their_names_through_quoting_and_renames(tmp_path):
+    git(tmp_path, "init")
+    (tmp_path / "plan b").mkdir()
+    commit(tmp_path, "Add", {"plan b/é.py": b"1", 'é"t.txt': b"2", "x.bin": b"\0\1"}, NOON)
+    git(tmp_path, "mv", "x.bin", "y.bin")
+    commit(tmp_path, "Rename", {}, NOON + 1)
+    assert [set(found.files) for found in read_commits(tmp_path, None)] == [
+        {"y.bin"},
+        {"plan b/é.py", 'é"t.txt', "x.bin"},
+    ]

@@ -1,8 +1,10 @@
 import json
 import random
 
+import pytest
+
 from rca_mcp.importers.options import ImportOptions
-from rca_mcp.importers.rows import Log
+from rca_mcp.importers.rows import Commit, Log
 from rca_mcp.importers.writer import Writer
 from rca_mcp.snapshot import Snapshot
 
@@ -19,6 +21,12 @@ LEAKS = [
     "{{'client_secret': '{}'}}",
     'body {{"accessToken": "{}"}}',
     "x-api-key: {}",
+    ':password=>"{}"',
+    "<password>{}</password>",
+    "curl -s -u kim:{} localhost",
+    "root:{}@tcp(db:3306)/shop",
+    "ALTER USER app WITH PASSWORD '{}'",
+    "Cookie: theme=dark; sid={}",
     "mysql --password {}",
     "pushed with ghp_{}",
     "jwt eyJhbGciOi.{}.sig",
@@ -88,6 +96,12 @@ def test_masking_never_breaks_json():
         "Bearer ",
         "Authorization",
         "basic",
+        ">",
+        "</",
+        "cookie: a=",
+        "; b=",
+        "@tcp(",
+        "curl -u ",
         "[",
         ",",
         "é",
@@ -103,3 +117,41 @@ def test_the_summary_counts_them_and_patterns_hold_none(imported):
     assert summary.masked == 2
     assert snapshot.rows("SELECT template FROM patterns") == [("password=<masked> token=<masked>",)]
     assert "swordfish" in imported(files, mask=False)[0].rows("SELECT message FROM logs")[0][0]
+
+
+@pytest.mark.parametrize(
+    ("file", "kept", "leaks"),
+    [
+        (
+            "app/db.py",
+            [
+                "token=get_token()",
+                'connect("db", password=password, token=self.token)',
+                "token=oauth2_token,",
+                "token=base64.b64encode(raw)",
+                "password: str",
+                'url = f"/a?token={token}"',
+            ],
+            [
+                'password = "swordfish"',
+                'dsn = "host=db password=swordfish"',
+                "url = '/a?token=swordfish'",
+                "DB_PASSWORD=swordfish",
+                "# token=a1swordfish2",
+            ],
+        ),
+        (
+            "deploy/.env",
+            ["API_TOKEN=$TOKEN", "API_TOKEN=${TOKEN}", "secret: ${{ secrets.X }}"],
+            ["token=swordfish", "password: swordfish"],
+        ),
+    ],
+)
+def test_a_diff_keeps_its_variables_and_loses_its_literals(file, kept, leaks):
+    other = "+++ b/other.go\n+token=token\n+++ b/other.ini\n+token=swordfish\n"
+    diff = f"--- a/{file}\n+++ b/{file}\n" + "".join(f"+{line}\n" for line in kept + leaks) + other
+    snapshot = Snapshot.in_memory()
+    commits = [Commit(0, "a", "kim", "", [], diff), Commit(0, "b", "kim", "", [], None)]
+    Writer(snapshot.connection, ImportOptions()).write(commits)
+    expected = diff.replace("a1swordfish2", "<masked>").replace("swordfish", "<masked>")
+    assert snapshot.rows("SELECT diff FROM commits") == [(expected,), (None,)]

@@ -19,11 +19,12 @@ _SCALES = {
     "": 1, "%": 1, "ns": 1e-6, "µs": 1e-3, "us": 1e-3, "ms": 1, "s": 1e3, "min": 6e4, "mins": 6e4,
     "hour": 3.6e6, "hours": 3.6e6, "B": 1, "kB": 1e3, "KB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12,
     "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40, "K": 1e3, "k": 1e3, "M": 1e6, "Mil": 1e6, "Bil": 1e9,
-    "°C": 1, "°F": 1, "€": 1,
+    "b": 1, "kb": 1e3, "Kb": 1e3, "Mb": 1e6, "Gb": 1e9, "day": 8.64e7, "days": 8.64e7,
+    "week": 6.048e8, "weeks": 6.048e8, "°C": 1, "°F": 1, "€": 1,
 }
 # fmt: on
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,18}(?:\.(?:[0-9]{1,2}|[0-9]{4,20}))?")
-_RATE = re.compile(r" ?(?:req|ops|io|rd|wr|msg|c|p)?/s$| ?(?:rps|reqps|ops)$")
+_RATE = re.compile(r" ?(?:req|ops|io|rd|wr|msg|c|p)?/s$| ?(?:rps|reqps|ops)$|(?<=[bB])ps$")
 _QUANTITY = re.compile(r"[$€£]?([-+]?)[$€£]?(\d[\d.,' ]*?|[.,]\d+)([eE][-+]?\d+)? ?([^\d\s.,]\D{0,8})?")
 _GROUPED = {
     "point": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d\d)*(?:[,' ]\d{3})+)(?:\.\d*)?"),

@@ -100,6 +100,10 @@ def _records(header: _Header, reading: Reading) -> Iterator[tuple[int, Record]]:
     names = header.names
     width = max(position for position, name in enumerate(names, 1) if name)
     ends_with_message = fold(names[-1]) in reading.records.roles["message"]
+    # Datadog quotes these twice.
+    quoted = [
+        at for at, name in enumerate(names) if fold(name) in ("host", *reading.records.roles["service"])
+    ]
     for number, cells in _rows(header, reading):
         if ends_with_message and len(cells) > width:
             cells = [*cells[: width - 1], header.delimiter.join(cells[width - 1 :])]
@@ -107,13 +111,10 @@ def _records(header: _Header, reading: Reading) -> Iterator[tuple[int, Record]]:
             continue
         if len(cells) < width or any(cells[len(names) :]):
             reading.reject(number)
-        else:
-            yield (
-                number,
-                with_whole_time(
-                    {name: cell for name, cell in zip(names, cells, strict=False) if name}, reading
-                ),
-            )
+            continue
+        record = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+        record |= {names[at]: cells[at].strip('"') for at in quoted}
+        yield number, with_whole_time(record, reading)
 
 
 def _rows(header: _Header, reading: Reading) -> Iterator[tuple[int, list[str]]]:

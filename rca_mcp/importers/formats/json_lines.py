@@ -1,20 +1,25 @@
 """Logs with a JSON object on each line: zap, pino, bunyan, logrus, ECS, Serilog, log4j and the like."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 
+from rca_mcp.importers.fields import Fields
 from rca_mcp.importers.formats import json_documents, text_log
 from rca_mcp.importers.formats.json_lines_layout import Layout
 from rca_mcp.importers.formats.json_lines_sql import insert_regular_lines
 from rca_mcp.importers.formats.kinds import kind_of
 from rca_mcp.importers.formats.lines.payload import log_of_object
 from rca_mcp.importers.reading import SAMPLE_RECORDS, Reading
-from rca_mcp.importers.rows import Log
+from rca_mcp.importers.rows import Log, Micros
 
 BULK_MIN_BYTES = 2**20
 """Below this, preparing DuckDB's path takes longer than reading the lines in Python."""
 BLOCK_BYTES = 128 * 2**20
+LINES_SEARCHED_FOR_A_TIME = 20
+
+_TimeBefore = Callable[[int], Micros | None]
 
 _CRASH = re.compile(
     r"panic: |fatal error: |Traceback \(|Exception in thread|FATAL ERROR|[\w.]*(Error|Exception): "
@@ -45,8 +50,28 @@ def read(reading: Reading) -> Iterator[Log]:
         if left is None:
             left = list(enumerate(block.decode().split("\n")[:-1]))
         numbered = [(first_line + offset, line) for offset, line in left]
-        yield from _logs(reading.within_limit(numbered), reading)
+        yield from _logs(reading.within_limit(numbered), _Clock(block, first_line, reading).before, reading)
         first_line += block.count(b"\n")
+
+
+class _Clock:
+    """The times in a block, for lines with none. DuckDB may have taken their neighbours, so it looks again."""
+
+    def __init__(self, block: bytes, first_line: int, reading: Reading) -> None:
+        self._block, self._first_line, self._reading = block, first_line, reading
+
+    @cached_property
+    def _lines(self) -> list[bytes]:
+        return self._block.split(b"\n")
+
+    def before(self, number: int) -> Micros | None:
+        """The time of the last record above line `number`."""
+        end = number - self._first_line
+        for line in reversed(self._lines[max(end - LINES_SEARCHED_FOR_A_TIME, 0) : end]):
+            record = self._reading.json_object(line.decode())
+            if record and (ts := self._reading.records.time(Fields(record))):
+                return ts
+        return None
 
 
 def _read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
@@ -58,12 +83,12 @@ def _read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
             yield block
 
 
-def _logs(lines: Iterable[tuple[int, str]], reading: Reading) -> Iterator[Log]:
+def _logs(lines: Iterable[tuple[int, str]], time_before: _TimeBefore, reading: Reading) -> Iterator[Log]:
     text: list[tuple[int, str]] = []
     for number, line in lines:
         record = reading.json_object(line)
         if text and (record is not None or number != text[-1][0] + 1):
-            yield from _text_between(text, reading)
+            yield from _text_between(text, time_before, reading)
             text = []
         if record is not None:
             yield log_of_object(record, reading)
@@ -71,12 +96,13 @@ def _logs(lines: Iterable[tuple[int, str]], reading: Reading) -> Iterator[Log]:
             reading.reject(number)
         else:
             text.append((number, line))
-    yield from _text_between(text, reading)
+    yield from _text_between(text, time_before, reading)
 
 
-def _text_between(lines: list[tuple[int, str]], reading: Reading) -> Iterator[Log]:
+def _text_between(lines: list[tuple[int, str]], time_before: _TimeBefore, reading: Reading) -> Iterator[Log]:
     """A process that logs JSON still dies in plain text, and that is the line that matters most."""
     crash = next((index for index, (_, line) in enumerate(lines) if _CRASH.match(line)), len(lines))
     yield from text_log.join_lines(lines[:crash], reading, timed=True, joins=True)
     if trace := "\n".join(line for _, line in lines[crash:]).rstrip():
-        yield Log(None, None, "fatal" if trace.startswith(("panic", "fatal", "FATAL")) else "error", trace)
+        level = "fatal" if trace.startswith(("panic", "fatal", "FATAL")) else "error"
+        yield Log(time_before(lines[crash][0]), None, level, trace)

@@ -32,6 +32,10 @@ class Layout:
     """The level of each spelling in the sample, and of the usual ones."""
     is_bunyan: bool
 
+    @property
+    def is_serilog(self) -> bool:
+        return self.roles.get("time") == (records.SERILOG_TIME,)
+
     @classmethod
     def of(cls, block: bytes, reading: Reading) -> "Layout | None":
         """None if the lines need more than SQL does."""

@@ -16,7 +16,7 @@ from rca_mcp.importers import records
 from rca_mcp.importers.fields import IGNORED_IN_NAMES, Names, fold
 from rca_mcp.importers.formats.json_lines_layout import KeyPath, Layout, names_of
 from rca_mcp.importers.levels import LEVEL_IN_TEXT, LEVEL_SEARCH_CHARS
-from rca_mcp.importers.reading import Reading
+from rca_mcp.importers.reading import MAX_LINE_CHARS, Reading
 from rca_mcp.importers.rows import Log
 from rca_mcp.importers.times import EPOCH_MAX_SECONDS, EPOCH_MIN_SECONDS, EPOCH_UNITS_PER_SECOND
 from rca_mcp.snapshot.patterns import sql_literal
@@ -73,6 +73,9 @@ def _parsing(layout: Layout, reading: Reading) -> str:
     slots = {path: f"nested[{number}]" for number, path in enumerate(dict.fromkeys(nested), 1)}
     removed = dict.fromkeys(path[0] for path in (*layout.roles.values(), *layout.objects))
     texts = {role: f"nullif(texts[{number}], '')" for number, role in enumerate(layout.roles, 1)}
+    if layout.is_serilog:
+        unstated = f"CASE WHEN {texts['time']} IS NOT NULL THEN 'info' END"
+        texts["level"] = f"coalesce({texts.get('level', 'NULL')}, {unstated})"
     columns = ", ".join(
         f"{texts.get(role, 'NULL::VARCHAR')} AS {column}" for role, column in _COLUMNS.items()
     )
@@ -99,6 +102,7 @@ def _parsing(layout: Layout, reading: Reading) -> str:
 def _conditions(layout: Layout, slots: dict[KeyPath, str], reading: Reading) -> Iterator[str]:
     """What must hold for SQL to read a line as the general reader would."""
     yield "message IS NOT NULL AND NOT ends_with(message, chr(10)) AND NOT ends_with(message, chr(13))"
+    yield f"strlen(message) + strlen(attributes) <= {MAX_LINE_CHARS}"
     yield "(ts IS NOT NULL OR time IS NULL) AND (level IS NOT NULL OR level_word IS NULL)"
     yield from (f"NOT coalesce({text} ^@ '{{', false)" for text in ("message", "service", "trace_id"))
     likelier: list[str] = []
@@ -112,7 +116,10 @@ def _conditions(layout: Layout, slots: dict[KeyPath, str], reading: Reading) -> 
             "time": records.LOG4J_SECONDS,
         }
         any_key = sql_literal(_key_pattern(wanted + fallbacks.get(role, ())))
-        yield f"CASE WHEN {column} IS NULL THEN NOT regexp_matches(attributes, {any_key}) ELSE true END"
+        unstated = f"{column} IS NULL"
+        if role == "level" and layout.is_serilog:
+            unstated += " OR level = 'info'"
+        yield f"CASE WHEN {unstated} THEN NOT regexp_matches(attributes, {any_key}) ELSE true END"
     yield f"NOT regexp_matches(attributes, {sql_literal(f'{_UNFLATTENED}|{_key_pattern(tuple(likelier))}')})"
     if layout.is_bunyan:
         yield from (f"contains(rest, '\"{key}\":')" for (key,) in records.BUNYAN)

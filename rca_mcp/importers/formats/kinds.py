@@ -15,6 +15,8 @@ Kind = Literal["logs", "metrics", "spans", "commits", "alerts", "deploys", "flag
 
 _LENGTH = (*records.SPAN_END, *(name for wanted in records.MS_PER_DURATION_UNIT for name in wanted))
 _FLAG_CHANGE = names("new_value to new change enabled value state action after")
+_INCIDENT_NUMBER = names("incident_number")
+_DEPLOY_TARGET = names("environment chart")
 _DEPLOY_TIME = names("deployed_at")
 
 
@@ -44,18 +46,25 @@ def _kind_of(fields: Fields, reading: Reading) -> Kind | None:
     roles, stem = reading.records.roles, reading.stem.lower()
     has_message, has_level = fields.has(roles["message"]), fields.has(roles["level"])
     is_line = has_message and has_level
+    is_rollout = fields.has(records.SHA, _DEPLOY_TARGET) and not has_message
     # The file's name settles only what the fields leave open: a deploy may have a message, as a log line has.
     signs: dict[Kind, bool] = {
         "spans": fields.has(records.SPAN_ID, _LENGTH) and not has_message,
         "alerts": fields.has(records.ALERT_TIME)
+        or (fields.has(_INCIDENT_NUMBER) and not is_line)
         or (fields.has(records.ALERT_NAME) and (not is_line or "alert" in stem)),
         "flags": fields.has(records.FLAG, _FLAG_CHANGE) and not is_line,
         "commits": fields.has(records.SHA, records.AUTHOR, names("message subject"))
         and not (has_level or fields.has(records.VERSION) or "deploy" in stem),
         "deploys": fields.has(records.SHA + records.VERSION + _DEPLOY_TIME)
         and fields.has(roles["time"] + records.CHANGE_TIME)
-        and not (has_level or fields.has(roles["value"]))
-        and ((fields.has(roles["service"]) and not has_message) or "deploy" in stem or "release" in stem),
+        and not (has_level or fields.has(roles["value"]) or fields.has(*records.HTTP_REQUEST))
+        and (
+            (fields.has(roles["service"]) and not has_message)
+            or is_rollout
+            or "deploy" in stem
+            or "release" in stem
+        ),
         "events": fields.has(records.EVENT_REASON, records.EVENT_OBJECT, roles["time"]) and not is_line,
         "metrics": fields.has(roles["time"], roles["value"]) and not (has_message or has_level),
         "logs": has_message or fields.has(roles["time"], roles["level"] + records.HTTP_REQUEST[1]),

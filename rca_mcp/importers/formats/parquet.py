@@ -8,6 +8,8 @@ from itertools import chain, islice
 import duckdb
 
 from rca_mcp.errors import InputError
+from rca_mcp.importers.fields import number_of
+from rca_mcp.importers.formats.cells import CellNumbers
 from rca_mcp.importers.formats.table import Record, read_table
 from rca_mcp.importers.reading import SAMPLE_RECORDS, Reading
 from rca_mcp.importers.rows import Row
@@ -23,7 +25,21 @@ def matches(reading: Reading) -> bool:
 def read(reading: Reading) -> Iterator[Row]:
     records = _records(reading)
     sample = list(islice(records, SAMPLE_RECORDS))
-    return read_table("Parquet", sample, enumerate(chain(sample, records), 1), reading)
+    # A file converted from a spreadsheet may have its numbers as text.
+    cells = CellNumbers(",", reading, lambda: _texts(reading))
+
+    def number(value: object) -> float | None:
+        return cells.read(value) if isinstance(value, str) else number_of(value)
+
+    return read_table("Parquet", sample, enumerate(chain(sample, records), 1), reading, number)
+
+
+def _texts(reading: Reading) -> Iterator[str]:
+    return (value for record in _records(reading) for value in record.values() if isinstance(value, str))
+
+
+def _trimmed(record: Record) -> Record:
+    return {key: value.strip() if isinstance(value, str) else value for key, value in record.items()}
 
 
 def _records(reading: Reading) -> Iterator[Record]:
@@ -34,7 +50,7 @@ def _records(reading: Reading) -> Iterator[Record]:
                 {"path": glob.escape(str(reading.source.path.absolute()))},
             )
             while rows := cursor.fetchmany(FETCH_ROWS):
-                yield from (json.loads(text) for (text,) in rows)
+                yield from (_trimmed(json.loads(text)) for (text,) in rows)
     except duckdb.Error as error:
         raise InputError(
             f"is a damaged Parquet file ({str(error).splitlines()[0]}); export it again"

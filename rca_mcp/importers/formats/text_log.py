@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 from rca_mcp.importers.fields import workload_of
-from rca_mcp.importers.formats.lines import access_log, klog, logfmt, plain, syslog
+from rca_mcp.importers.formats.lines import access_log, klog, late_time, logfmt, plain, proxy_log, syslog
 from rca_mcp.importers.formats.lines.payload import log_of_object, without_escapes
 from rca_mcp.importers.levels import level_in
 from rca_mcp.importers.reading import SAMPLE_RECORDS, Reading
@@ -21,6 +21,7 @@ _ORIGIN = re.compile(
 )
 _JOURNAL_HEADER = re.compile(r"-- (?:Logs|Journal) begins? at .*ends? at \w+ (\d{4})-(\d\d)")
 _CONTINUATION = re.compile(r"\s|Caused by|Traceback |[\w.$]+(?:Error|Exception)\b|goroutine \d|[})\]]")
+_DEATH = re.compile(r"panic: |fatal error: |Exception in thread ")
 _DIGIT = re.compile(r"\d")
 
 
@@ -33,7 +34,7 @@ class Dialect(Protocol):
         """The record that `line` starts, if it is in this dialect."""
 
 
-DIALECTS: tuple[Dialect, ...] = (klog, access_log, syslog, plain, logfmt)
+DIALECTS: tuple[Dialect, ...] = (klog, proxy_log, access_log, syslog, plain, logfmt)
 
 
 def matches(reading: Reading) -> bool:
@@ -59,18 +60,27 @@ def read(reading: Reading) -> Iterator[Log]:
         reading.times.written_in(int(header[1]), int(header[2]))
     seen = _dialects_in(reading.source.head, reading)
     reading.found(seen.most_common(1)[0][0] if seen else plain.NAME)
+    head = (_split_origin(without_escapes(line))[1] for line in reading.source.head)
+    if not seen and late_time.fits(head, reading.on_trial()):
+        logs = join_lines(reading.lines(), reading, timed=True, joins=True, dialects=(*DIALECTS, late_time))
+        return map(late_time.with_outcome, logs)
     return join_lines(reading.lines(), reading, timed=bool(seen), joins=set(seen) != {access_log.NAME})
 
 
 def join_lines(
-    lines: Iterable[tuple[int, str]], reading: Reading, *, timed: bool, joins: bool
+    lines: Iterable[tuple[int, str]],
+    reading: Reading,
+    *,
+    timed: bool,
+    joins: bool,
+    dialects: tuple[Dialect, ...] = DIALECTS,
 ) -> Iterator[Log]:
     """The records in `lines`. Unless they are `timed`, any line that looks like no stack trace starts one."""
     record: Log | None = None
     first_line, more = "", list[str]()
     for number, line, is_last in _marking_the_last(lines):
         service, text = _split_origin(without_escapes(line))
-        started = _parse(text, reading)[1]
+        started = _parse(text, reading, dialects)[1] or _death(text, record)
         if started is None and text.strip():
             is_cut = is_last and not reading.source.ends_with_newline and _starts_alike(line, first_line)
             if timed and (record is None or not joins or is_cut):
@@ -89,14 +99,21 @@ def join_lines(
         yield _joined(record, more)
 
 
-def _parse(text: str, reading: Reading) -> tuple[str, Log | None]:
+def _parse(text: str, reading: Reading, dialects: tuple[Dialect, ...] = DIALECTS) -> tuple[str, Log | None]:
     if text.startswith("{") and (record := reading.json_object(text)):
         structured = log_of_object(record, reading)
         return "JSON lines", structured if structured.ts is not None else None
-    for dialect in DIALECTS:
+    for dialect in dialects:
         if log := dialect.parse(text, reading):
             return dialect.NAME, log
     return "", None
+
+
+def _death(text: str, before: Log | None) -> Log | None:
+    """A runtime's last words have no time. Unless an error announced them, they are no part of the line above."""
+    if before is None or before.level in ("error", "fatal") or not _DEATH.match(text):
+        return None
+    return Log(before.ts, before.service, "error" if text.startswith("Exception") else "fatal", text.rstrip())
 
 
 def _dialects_in(lines: list[str], reading: Reading) -> Counter[str]:

@@ -96,3 +96,21 @@ def test_parquet_is_read_like_csv(parse, tmp_path):
     )
     duckdb.connect().sql(query).write_parquet(str(tmp_path / "made"))
     assert parse((tmp_path / "made").read_bytes(), name="[1]*.bin").rows == [Sample(NOON, "cart", "p99", 1.5)]
+
+
+def test_datadogs_second_pair_of_quotes_is_no_part_of_a_name(parse):
+    (log,) = parse('Date,Host,Service,Content\n2026-03-14T12:00:00Z,"""i-1""","""cart""","""hi"""\n').rows
+    assert (log.service, log.attributes, log.message) == ("cart", {"Host": "i-1"}, '"hi"')
+
+
+def test_parquets_text_cells_are_read_as_a_csv_files_are(parse, tmp_path):
+    query = "SELECT TIMESTAMP '2026-03-14 12:00:00' AS time, ' cart ' AS service, '1.234,5' AS value"
+    duckdb.connect().sql(query).write_parquet(str(tmp_path / "made"))
+    assert [(row.service, row.value) for row in parse((tmp_path / "made").read_bytes()).rows] == [
+        ("cart", 1234.5)
+    ]
+
+
+def test_grafanas_bit_rates_and_days_are_numbers(parse):
+    parsed = parse("Time,in,out,uptime\n2026-03-14 12:00:00,3 Mb/s,1.5 Gbps,2 days\n")
+    assert parsed.column("value") == [3e6, 1.5e9, 2 * 86_400_000]

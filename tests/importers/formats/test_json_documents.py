@@ -183,3 +183,50 @@ def test_counters_are_told_by_their_type_or_by_name_and_behaviour(imported):
         ("hits_total",),
         ("sent",),
     ]
+
+
+def test_otlp_in_snake_case_is_read_as_in_camel_case(parse):
+    resource = {"attributes": [{"key": "service.name", "value": {"string_value": "my_cart"}}]}
+    span = {
+        "trace_id": "AQIDBAUGBwgJCgsMDQ4PEA==",
+        "span_id": "AQIDBAUGBwg=",
+        "start_time_unix_nano": NOON * 1000,
+    }
+    record = {"time_unix_nano": NOON * 1000, "body": {"string_value": "hi"}}
+    metric = {"name": "up", "gauge": {"data_points": [{"time_unix_nano": NOON * 1000, "as_int": "3"}]}}
+    signals = {
+        "spans": {"spans": [span]},
+        "logs": {"log_records": [record]},
+        "metrics": {"metrics": [metric]},
+    }
+    lines = (
+        json.dumps({f"resource_{signal}": [{"resource": resource, f"scope_{signal}": [scope]}]}) + "\n"
+        for signal, scope in signals.items()
+    )
+    rows = parse("".join(lines)).rows
+    assert {(row.ts, row.service) for row in rows} == {(NOON, "my_cart")}
+    assert (rows[0].span_id, rows[1].message, rows[2].value) == ("0102030405060708", "hi", 3)
+
+
+def test_lokis_categorized_labels_are_read_as_labels(parse):
+    entry = [str(NOON * 1000), "hi", {"structuredMetadata": {"trace_id": "ab"}, "parsed": {"level": "warn"}}]
+    (log,) = parse({"stream": {"app": "cart"}, "values": [entry]}).rows
+    assert (log.level, log.trace_id) == ("warn", "ab")
+
+
+@pytest.mark.parametrize(
+    ("record", "kind"),
+    [
+        ({"id": 1, "sha": "abc1234", "environment": "production", "created_at": T}, Deploy),
+        ({"revision": 3, "updated": T, "chart": "cart-1.2", "app_version": "1.2"}, Deploy),
+        ({"incident_number": 1, "description": "down", "service_name": "cart", "created_on": T}, Alert),
+    ],
+    ids=["GitHub deployments", "helm history", "PagerDuty's table"],
+)
+def test_a_numbered_change_or_page_is_no_metric(parse, record, kind):
+    assert [(type(row), row.ts) for row in parse([record]).rows] == [(kind, NOON)]
+
+
+def test_a_request_that_names_its_services_version_is_no_deploy(parse):
+    request = {"time": T, "service": "cart", "version": "1.2", "method": "GET", "path": "/a", "status": 200}
+    assert [type(row) for row in parse([request]).rows] == [Log]

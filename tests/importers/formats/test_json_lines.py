@@ -150,9 +150,12 @@ def test_odd_lines_in_a_large_file_are_read_or_counted(imported):
     snapshot, (summary,) = imported({"cart.log": content})
     assert (summary.records, summary.not_understood) == (count + 3, 2)
     assert f"not understood: lines {count + 5}, {count + 7}" in summary.notes
-    assert snapshot.rows("SELECT service, level, message FROM logs WHERE ts IS NULL ORDER BY level") == [
-        ("cart", "fatal", crash.strip()),
-        ("cart", None, "café"),
+    others = (
+        "SELECT hour(ts), service, level, message FROM logs WHERE message NOT LIKE 'fine%' ORDER BY level"
+    )
+    assert snapshot.rows(others) == [
+        (12, "cart", "fatal", crash.strip()),
+        (None, "cart", None, "café"),
     ]
 
 
@@ -160,3 +163,30 @@ def test_a_time_under_an_unknown_name_is_found(parse):
     assert (
         parse('{"when": "2026-03-14 12:00:00Z", "msg": "a"}\n' * 2).column("ts") == [1773489600 * 10**6] * 2
     )
+
+
+@pytest.mark.parametrize(
+    ("record", "service", "level", "message"),
+    [
+        ({"level": 50, "err": {"type": "Error", "message": "boom"}}, None, "error", "boom"),
+        ({"level": "WARN", "fields": {"message": "slow"}}, None, "warn", "slow"),
+        ({"MessageTemplate": "Slow {X}", "Properties": {"Application": "cart"}}, "cart", None, "Slow {X}"),
+        ({"@message": {"level": "error", "msg": "boom", "service": "cart"}}, "cart", "error", "boom"),
+        ({"method": "GET", "path": "/a", "response_code": 503}, None, "error", "GET /a status=503"),
+        ({"level": 20, "levelname": "INFO", "msg": "up"}, None, "info", "up"),
+        ({"error_severity": "FATAL", "message": "full"}, None, "fatal", "full"),
+    ],
+    ids=["pino", "tracing", "Serilog", "Logs Insights", "Envoy", "Python", "PostgreSQL"],
+)
+def test_each_producers_message_is_found(parse, record, service, level, message):
+    line = json.dumps({"time": "2026-03-14T12:00:00Z"} | record) + "\n"
+    assert [row[1:4] for row in parse(line).rows] == [(service, level, message)]
+
+
+@pytest.mark.parametrize("padding", [0, BULK_MIN_BYTES // 100], ids=["in Python", "in DuckDB"])
+def test_serilogs_lines_with_no_level_are_info(imported, padding):
+    line = {"@t": "2026-03-14T12:00:00Z", "@mt": "ERROR count is {N}", "N": "0" * padding}
+    records = [line] * 100 + [line | {"@l": "Warning"}] * 2 + [line | {"level": "error"}]
+    snapshot, _ = imported({"cart.log": "".join(json.dumps(record) + "\n" for record in records)})
+    levels = snapshot.rows("SELECT level, count(*) FROM logs GROUP BY 1")
+    assert dict(levels) == {"info": 100, "warn": 2, "error": 1}

@@ -23,6 +23,25 @@ NOON = micros_of(datetime(2026, 3, 14, 12))
         ("1:M 14 Mar 2026 12:00:00.000 * Ready", None, None, "* Ready"),
         ("2026-03-14T12:00:00+00:00 INFO server: started", None, "info", "server: started"),
         ('2026-03-14T12:00:00Z\twarn\tslow\t{"service": "cart"}', "cart", "warn", "slow"),
+        ("E, [2026-03-14T12:00:00.000000 #7] ERROR -- : boom", None, "error", "boom"),
+        ("2026-03-14T12:00:00Z  WARN 1 --- [cart] [main] A : x", "cart", "warn", "1 --- [cart] [main] A : x"),
+        ("2026-03-14T12:00:00.000000Z 8 [Warning] slow", None, "warn", "8 [Warning] slow"),
+        ("[2026-03-14 12:00:00] production.ERROR: boom", None, "error", "production.ERROR: boom"),
+        ("[2026-03-14 12:00:00,000: ERROR/MainProcess] x", None, "error", "ERROR/MainProcess] x"),
+        ("# Time: 2026-03-14T12:00:00.000000Z\nSELECT 1;", None, None, "SELECT 1;"),
+        ('2026-03-14T12:00:00Z {app="cart", level="warn"}  slow', "cart", "warn", "slow"),
+        ("ERRO[2026-03-14T12:00:00Z] boom", None, "error", "boom"),
+        ("41 <11>1 2026-03-14T12:00:00Z host api - - - boom", "api", "error", "boom"),
+        ('2026-03-14T12:00:00Z ecs/cart/1f {"level":"error","msg":"boom"}', None, "error", "boom"),
+        ("2026-03-14T12:00:00Z router: at=error code=H12", None, "error", "router: at=error code=H12"),
+        ("app.db - 2026-03-14 12:00:00,000 - ERROR - boom", None, "error", "app.db - ERROR - boom"),
+        ("[Nest] 7  - 03/14/2026, 12:00:00 PM   WARN [A] slow", None, "warn", "[Nest] 7 WARN [A] slow"),
+        (
+            'Started GET "/a" for ::1 at 2026-03-14 13:00:00 +0100\nCompleted 500 in 3ms',
+            None,
+            "error",
+            'Started GET "/a" for ::1\nCompleted 500 in 3ms',
+        ),
         ("E0314 12:00:00.000000   1 main.go:7] no route", None, "error", "no route"),
         ("Mar 14 12:00:00 host sshd[7]: closed", "sshd", None, "closed"),
         ("2026-03-14T13:00:00.000000+01:00 host cron[7]: ran", "cron", None, "ran"),
@@ -95,3 +114,61 @@ def test_parts_of_a_line_are_joined_within_their_stream(parse):
         "other",
         "one two",
     ]
+
+
+@pytest.mark.parametrize(
+    ("line", "level", "message", "attributes"),
+    [
+        (
+            'h2 2026-03-14T12:00:00.000000Z app/lb/5 10.0.0.9:28 - -1 -1 -1 503 - 0 57 "GET /a HTTP/2.0" "curl"',
+            "error",
+            '"GET /a HTTP/2.0" 503',
+            {"load_balancer": "app/lb/5", "user_agent": "curl"},
+        ),
+        (
+            '[2026-03-14T12:00:00.000Z] "GET /a HTTP/2" 503 UF,URX 0 91 226 - "-" "curl" "id" "cart" "10.0.0.1:80"',
+            "error",
+            '"GET /a HTTP/2" 503 UF,URX',
+            {"duration_ms": 226, "upstream": "10.0.0.1:80"},
+        ),
+        (
+            '[2026-03-14T12:00:00.000Z] "GET /a HTTP/2" 0 DC downstream_remote_disconnect - "-" 0 0 15000 - '
+            '"-" "curl" "id" "cart" "10.0.0.1:80" outbound|80||cart',
+            "warn",
+            '"GET /a HTTP/2" 0 DC',
+            {"duration_ms": 15000, "extra": "outbound|80||cart"},
+        ),
+        (
+            "10.0.0.9:28 [14/Mar/2026:12:00:00.000] in cart/s1 1/0/3/6/10 200 27 - - ---- 1/1/1/1/0 0/0 "
+            '"GET /a HTTP/1.1"',
+            "info",
+            '"GET /a HTTP/1.1" 200',
+            {"duration_ms": 10, "upstream": "cart/s1"},
+        ),
+        (
+            '[GIN] 2026/03/14 - 12:00:00 | 404 |  1.2ms |  ::1 | GET   "/a"',
+            "warn",
+            "GET /a status=404",
+            {"path": "/a"},
+        ),
+    ],
+    ids=["ALB", "Envoy", "Istio", "HAProxy", "Gin"],
+)
+def test_a_proxys_line_gives_its_request_and_fields(parse, line, level, message, attributes):
+    (log,) = parse(line + "\n").rows
+    assert (log.ts, log.level, log.message) == (NOON, level, message)
+    assert attributes.items() <= log.attributes.items()
+
+
+def test_a_panic_is_its_own_record_unless_an_error_announced_it(parse):
+    panic = "panic: nil map\n\ngoroutine 1 [running]:"
+    parsed = parse(f"2026/03/14 12:00:00 served\n{panic}\n2026/03/14 12:00:00 ERROR crashed\n{panic}\n")
+    assert [(row.ts, row.level, row.message) for row in parsed.rows] == [
+        (NOON, None, "served"),
+        (NOON, "fatal", panic),
+        (NOON, "error", f"crashed\n{panic}"),
+    ]
+
+
+def test_a_time_that_a_message_only_mentions_is_not_its_own(parse):
+    assert parse("INFO: certificate valid until 2027-01-01 00:00:00\n").column("ts") == [None]

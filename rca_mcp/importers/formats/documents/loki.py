@@ -28,7 +28,10 @@ def read(value: dict[str, Any], reading: Reading) -> Iterator[Log]:
 
 def _log(entry: list[Any], stream: dict[str, Any], reading: Reading) -> Log:
     time, line, *metadata = entry
-    fields = Fields(stream | (metadata[0] if metadata else {}))
+    extra = dict(metadata[0]) if metadata else {}
+    # Asked to categorize labels, Loki puts them one level down.
+    categorized = extra.pop("structuredMetadata", {}) | extra.pop("parsed", {})
+    fields = Fields(stream | extra | categorized)
     level, trace_id = fields.take(_LEVEL, level_of), fields.text(reading.records.roles["trace_id"])
     service = reading.records.service_in(fields.rest)
     return unwrap(Log(reading.times.read(time), service, level, line, trace_id, fields.rest), reading)

@@ -20,6 +20,14 @@ _BOILERPLATE = (
     "process.command",
 )
 _HEX = re.compile(r"[0-9a-fA-F]+")
+_AFTER_UNDERSCORE = re.compile(r"_([a-z])")
+
+
+def resources_of(document: dict[str, Any], signal: str) -> Any:
+    """The resources of `signal`, or None. Protobuf's JSON may keep the snake_case names of its fields."""
+    if (snake_case := f"resource_{signal.lower()}") in document:
+        return _in_camel_case(document[snake_case])
+    return document.get(f"resource{signal}")
 
 
 def by_resource(
@@ -65,6 +73,16 @@ def id_of(text: str | None) -> str | None:
         text.lower() if _HEX.fullmatch(text) or len(text) not in (12, 24) else base64.b64decode(text).hex()
     )
     return digits if digits.strip("0") else None
+
+
+def _in_camel_case(value: Any) -> Any:
+    """Every key in OTLP is the protocol's own: an attribute's name is a value."""
+    if isinstance(value, dict):
+        return {
+            _AFTER_UNDERSCORE.sub(lambda found: found[1].upper(), key): _in_camel_case(item)
+            for key, item in value.items()
+        }
+    return list(map(_in_camel_case, value)) if isinstance(value, list) else value
 
 
 def _mapping(pairs: Any) -> dict[str, Any]:

@@ -5,7 +5,14 @@ from functools import partial
 from typing import Any
 
 from rca_mcp.importers.fields import Fields, text_of
-from rca_mcp.importers.formats.documents.otlp import attributes_of, by_resource, id_of, time_of, value_of
+from rca_mcp.importers.formats.documents.otlp import (
+    attributes_of,
+    by_resource,
+    id_of,
+    resources_of,
+    time_of,
+    value_of,
+)
 from rca_mcp.importers.formats.lines.payload import unwrap
 from rca_mcp.importers.levels import level_of, level_of_otlp
 from rca_mcp.importers.reading import Reading
@@ -15,11 +22,12 @@ NAME = "OTLP"
 
 
 def claims(value: dict[str, Any]) -> bool:
-    return "resourceLogs" in value
+    return "resourceLogs" in value or "resource_logs" in value
 
 
 def read(value: dict[str, Any], reading: Reading) -> Iterator[Log]:
-    for service, resource, records in by_resource(value["resourceLogs"], "Logs", "logRecords", reading):
+    resources = resources_of(value, "Logs")
+    for service, resource, records in by_resource(resources, "Logs", "logRecords", reading):
         yield from reading.each(records, partial(_log, service, resource, reading))
 
 

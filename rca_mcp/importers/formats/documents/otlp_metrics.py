@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rca_mcp.importers.fields import number_of, objects_in
-from rca_mcp.importers.formats.documents.otlp import attributes_of, by_resource, time_of
+from rca_mcp.importers.formats.documents.otlp import attributes_of, by_resource, resources_of, time_of
 from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.rows import Sample
 
@@ -17,11 +17,12 @@ _NO_RECORDED_VALUE = 1
 
 
 def claims(value: dict[str, Any]) -> bool:
-    return "resourceMetrics" in value
+    return "resourceMetrics" in value or "resource_metrics" in value
 
 
 def read(value: dict[str, Any], reading: Reading) -> Iterator[Sample]:
-    for service, resource, metrics in by_resource(value["resourceMetrics"], "Metrics", "metrics", reading):
+    resources = resources_of(value, "Metrics")
+    for service, resource, metrics in by_resource(resources, "Metrics", "metrics", reading):
         for metric in objects_in(metrics):
             for form in ("gauge", "sum", *_DISTRIBUTIONS):
                 if data := metric.get(form):

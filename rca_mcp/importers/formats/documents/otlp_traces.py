@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from rca_mcp.importers.fields import objects_in
-from rca_mcp.importers.formats.documents.otlp import attributes_of, by_resource, id_of, time_of
+from rca_mcp.importers.formats.documents.otlp import attributes_of, by_resource, id_of, resources_of, time_of
 from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.rows import Span
 
@@ -15,11 +15,13 @@ _KINDS = {"1": "internal", "2": "server", "3": "client", "4": "producer", "5": "
 
 
 def claims(value: dict[str, Any]) -> bool:
-    return "resourceSpans" in value or any("resource" in batch for batch in objects_in(value.get("batches")))
+    if "resourceSpans" in value or "resource_spans" in value:
+        return True
+    return any("resource" in batch for batch in objects_in(value.get("batches")))
 
 
 def read(value: dict[str, Any], reading: Reading) -> Iterator[Span]:
-    resources = value.get("resourceSpans") or value.get("batches")
+    resources = resources_of(value, "Spans") or value.get("batches")
     for service, resource, spans in by_resource(resources, "Spans", "spans", reading):
         yield from reading.each(spans, partial(_span, service, resource))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from rca_mcp.importers.fields import Fields, flatten
-from rca_mcp.importers.formats.lines import access_log, klog, logfmt
+from rca_mcp.importers.formats.lines import access_log, klog, logfmt, proxy_log
 from rca_mcp.importers.levels import level_in
 from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.rows import Log, Micros
@@ -83,6 +83,7 @@ def _parse(text: str, reading: Reading) -> Log | None:
     times = reading.inner.times
     return (
         klog.parse_with(text, times)
+        or proxy_log.parse_with(text, times)
         or access_log.parse_with(text, times)
         or logfmt.parse_with(text, reading.inner)
     )

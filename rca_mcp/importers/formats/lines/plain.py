@@ -10,14 +10,20 @@ from rca_mcp.importers.rows import Log
 
 NAME = "plain text"
 
-# A level, Ruby's `I, `, Redis's `1:M ` or a bracketed name may come before the time.
+# A level, Ruby's `I, `, Redis's `1:M ` a bracketed name or MySQL's `# Time: ` may come before the time.
 _BEFORE_TIME = re.compile(
-    r"(?:\[?(?P<level>[A-Za-z]{1,8}) *[\]:,]?[ \t|-]*|\d+:[A-Z] |\[[\w.:-]+\] +)(?=[\[\d])\[?"
+    r"(?:\[?(?P<level>[A-Za-z]{1,8}) *[\]:,]?[ \t|-]*|\d+:[A-Z] |\[[\w.:-]+\] +|# Time: )(?=[\[\d])\[?"
 )
 _AFTER_TIME = re.compile(r"\]?:?[ \t]*(?:[|,;-][ \t]+|[|;])?")
 _LEADING_LEVEL = re.compile(
     r"(?:\[ *(\w{3,9}) *\]|([A-Z]{3,9})\b(?![-_./=])|([a-z]{4,6})(?=\t))[ \t:|]*(?:- +)?"
 )
+# What follows the time in Ruby's Logger, and the level in Spring Boot 3.2 and later.
+_RUBY = re.compile(r" ?#\d+\] +(?:DEBUG|INFO|WARN|ERROR|FATAL|ANY) -- (?:: ?)?")
+_SPRING = re.compile(r"\d+ --- \[([\w.-]+)\] \[")
+_LOKI_LABELS = re.compile(r'\{((?:\w+="(?:[^"\\]|\\.)*"(?:, )?)*)\} +')
+_AWS_STREAM = re.compile(r'\S+/\S+ (?=\{")')
+_LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 _EPOCH = re.compile(r"\[?(1\d{9}(?:\d{3}|\.\d+)?)\b")
 _TRACE_ID = re.compile(r"trace[-_.]?id[=:] ?\"?([0-9a-f-]{16,36})\b", re.IGNORECASE)
 
@@ -28,7 +34,7 @@ def parse(line: str, reading: Reading) -> Log | None:
         return None
     ts, level, end = start
     text = line[end:]
-    if after := _AFTER_TIME.match(text):
+    if after := _RUBY.match(text) or _AFTER_TIME.match(text):
         text = text[after.end() :]
     if (
         not level
@@ -37,7 +43,9 @@ def parse(line: str, reading: Reading) -> Log | None:
     ):
         text = text[leading.end() :]
     trace = _TRACE_ID.search(text) if "race" in text else None
-    return unwrap(_with_trailing_fields(Log(ts, None, level, text, trace and trace[1]), reading), reading)
+    spring = _SPRING.match(text)
+    log = Log(ts, spring and spring[1], level, text, trace and trace[1])
+    return unwrap(_with_trailing_fields(_with_leading_labels(log, reading), reading), reading)
 
 
 def _start_of(line: str, reading: Reading) -> tuple[int, str | None, int] | None:
@@ -51,6 +59,20 @@ def _start_of(line: str, reading: Reading) -> tuple[int, str | None, int] | None
     if (epoch := _EPOCH.match(line)) and (ts := reading.times.read(epoch[1])):
         return ts, None, epoch.end()
     return None
+
+
+def _with_leading_labels(log: Log, reading: Reading) -> Log:
+    """`aws logs tail` puts a stream's name before each line, and logcli its labels."""
+    if stream := _AWS_STREAM.match(log.message):
+        return log._replace(
+            message=log.message[stream.end() :], attributes={"logStreamName": stream[0].strip()}
+        )
+    if not (found := _LOKI_LABELS.match(log.message)):
+        return log
+    labels = dict(_LABEL.findall(found[1]))
+    level = level_of(labels.get("level") or labels.get("detected_level"))
+    service = reading.records.service_in(labels)
+    return log._replace(service=service, level=level, message=log.message[found.end() :], attributes=labels)
 
 
 def _with_trailing_fields(log: Log, reading: Reading) -> Log:

@@ -10,7 +10,7 @@ from rca_mcp.importers.rows import Log
 NAME = "syslog"
 
 _RFC_5424 = re.compile(
-    r"<(?P<priority>\d{1,3})>1 (?P<time>\S+) (?P<host>\S+) (?P<tag>\S+) (?P<pid>\S+) (?P<msgid>\S+) "
+    r"(?:\d+ )?<(?P<priority>\d{1,3})>1 (?P<time>\S+) (?P<host>\S+) (?P<tag>\S+) (?P<pid>\S+) (?P<msgid>\S+) "
     r'(?P<data>-|(?:\[(?:[^"\]]|"(?:[^"\\]|\\.)*")*\])+)? ?\ufeff?(?P<message>.*)'
 )
 _RFC_3164 = re.compile(
