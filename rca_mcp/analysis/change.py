@@ -31,6 +31,8 @@ _SATURATED, _SATURATED_SIGMAS = 0.9, 100.0
 _PERCENT = re.compile("pct|percent|%", re.IGNORECASE)
 _PARTS = 5
 _LEAST_BASELINE_SAMPLES = 4
+_LEAST_BURST = 0.1
+"""As a share of the highest."""
 _SUDDEN = 0.45
 """The share of the whole change that counts as a jump or a fall."""
 
@@ -68,13 +70,21 @@ class Change:
         return self.extreme > self.baseline
 
     @property
-    def precedent(self) -> datetime | None:
-        """For a series that is far from its baseline now and yet counts as unchanged: when it first was so."""
-        offset = self.now - self.baseline
-        if abs(offset) <= _LONE_SAMPLE_FACTOR * max(_SIGMAS * self.noise, _LEAST_SHIFT * abs(self.baseline)):
-            return None
-        first = int(((self.series.values - self.baseline) / offset > 0.5).argmax())
-        return from_micros(self.series.times[first]) if first < len(self.series.times) - 1 else None
+    @np.errstate(all="ignore")
+    def bursts(self) -> list[tuple[datetime, datetime]]:
+        """The first and last time of each spell far from the baseline, if there were several."""
+        values, offset = self.series.values, self.peak - self.baseline
+        far = _LONE_SAMPLE_FACTOR * _LEAST_SHIFT * abs(self.baseline)
+        if not abs(offset) > far or len(values) < _PARTS or self.shape in ("ramp", "sawtooth"):
+            return []
+        # Bursts in the baseline inflate its noise, but not the usual move from one sample to the next.
+        far = max(far, _LONE_SAMPLE_FACTOR * _SIGMAS * _median(np.abs(np.diff(values))[None])[0])
+        away = (values - self.baseline) / offset > max(far / abs(offset), _LEAST_BURST)
+        edges = np.flatnonzero(np.diff(away, prepend=False, append=False)).reshape(-1, 2)
+        edges[:, 1] -= 1
+        are_blips = away.sum() < 2 * len(edges)
+        spells = self.series.times[edges].astype("datetime64[us]").tolist()
+        return [(first, last) for first, last in spells] if len(spells) > 1 and not are_blips else []
 
     def since(self, micros: int) -> "Change":
         """As a window that starts at `micros` sees it: with its own peak, and no change if that was over."""

@@ -8,7 +8,7 @@ import networkx as nx
 from rca_mcp.grading.key import AnswerKey, Evidence, Origin
 from rca_mcp.moves import NONE, Action, Link
 from rca_mcp.sim.drafting.draft import Draft
-from rca_mcp.sim.drafting.risks import Risk
+from rca_mcp.sim.drafting.risks import BURST_EVERY_MINUTES, BURST_MINUTES, Risk
 from rca_mcp.sim.library import procedures
 from rca_mcp.sim.model.formula import fill
 from rca_mcp.sim.model.topology import Part
@@ -140,6 +140,8 @@ def _story_of(risk: Risk, draft: Draft) -> Iterator[str]:
         yield f"It went live at {draft.time_of(risk.start):%H:%M}."
     if risk.sha and risk.rise > 0:
         yield f"It lay quiet until {draft.time_of(risk.rise):%H:%M}, when it first met what it can't handle."
+    if risk.bursty:
+        yield f"That comes for {BURST_MINUTES} minutes in every {BURST_EVERY_MINUTES}, and the harm with it."
 
 
 def _decoys(draft: Draft) -> dict[str, Risk]:

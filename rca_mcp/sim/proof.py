@@ -17,7 +17,7 @@ from rca_mcp.sim.tiers import BASELINE_MINUTES
 PAGE_AFTER_MINUTES = 3
 """The episode starts once the paging service has been over its threshold for this long."""
 PATIENCE_MINUTES = 25
-_ACTUAL, _INNOCENT = 0, 1
+_ACTUAL, _INNOCENT, _FIRST_ALONE = 0, 1, 2
 
 Marks = NDArray[np.bool_]
 
@@ -47,6 +47,11 @@ def prove(draft: Draft) -> Proof:
     histories += [alone(risk, draft) for risk in draft.guilty]
     without = {risk: len(histories) + n for n, risk in enumerate(live)}
     histories += [{risk.change: NEVER} for risk in live]
+    # One fault may hurt another's origin, so each one's own symptoms are judged without the others.
+    apart = dict.fromkeys(draft.guilty, without)
+    for guilty in draft.guilty if len(draft.guilty) > 1 else ():
+        apart[guilty] = {risk: len(histories) + n for n, risk in enumerate(live)}
+        histories += [{**alone(guilty, draft), risk.change: NEVER} for risk in live]
 
     ticks = _run_until_paged(model, draft, histories)
     bad = np.array([tick.parts.bad for tick in ticks])
@@ -54,9 +59,9 @@ def prove(draft: Draft) -> Proof:
     suffers, paged = bad > HARM, (bad[:, draft.pager.at] + misread > HARM).any(0)
     _check_page(draft, suffers, paged, without)
     for risk in draft.guilty if not draft.is_false_alarm else ():
-        _check_symptoms(risk, np.any(suffers[:, risk.origin.at], axis=0), without)
+        _check_symptoms(risk, np.any(suffers[:, risk.origin.at], axis=0), apart[risk])
 
-    lone = range(_INNOCENT + 1, _INNOCENT + 1 + len(draft.guilty))
+    lone = range(_FIRST_ALONE, _FIRST_ALONE + len(draft.guilty))
     harmed = tuple(_in_order(suffers[:, :, history], draft) for history in lone)
     return Proof(model, Recording.of(ticks, _ACTUAL), ticks[-1].state.of([_ACTUAL, *lone]), harmed)
 
@@ -65,12 +70,13 @@ def _run_until_paged(model: Model, draft: Draft, histories: list[History]) -> li
     earliest = draft.onset + draft.script.tier.elapsed_minutes
     minutes = np.arange(earliest + PATIENCE_MINUTES, dtype=float)
     watched = [draft.pager.at, *(risk.origin.at for risk in draft.guilty)]
+    where = [_ACTUAL, *range(_FIRST_ALONE, _FIRST_ALONE + len(draft.guilty))]
     ticks: list[Tick] = []
     over, seen = 0, np.zeros(len(watched), dtype=bool)
     for tick in model.run(model.at_rest(len(histories)), draft.changes, histories, minutes):
         ticks.append(tick)
         if len(ticks) > draft.onset - PAGE_AFTER_MINUTES:
-            alarming = (tick.parts.bad + tick.parts.misread)[watched, _ACTUAL] > 1.1 * HARM
+            alarming = (tick.parts.bad + tick.parts.misread)[watched, where] > 1.1 * HARM
             over, seen = (over + 1) * alarming[0], seen | alarming
             if len(ticks) >= earliest and over >= PAGE_AFTER_MINUTES and seen.all():
                 return ticks

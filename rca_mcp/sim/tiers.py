@@ -46,6 +46,8 @@ class Tier:
     paired: bool = False
     """Whether each suspect has another of its own fault type, and may be in a shared library."""
     origins: int = 1
+    lurking_share: float = 0
+    """How often a second fault lurks: it strikes in bursts, if it can on a service that the first one hurts."""
     confusing: bool = False
     """A service with no telemetry, a skewed clock, and a caller that stays wedged."""
     elapsed_minutes: int = 6
@@ -73,7 +75,7 @@ TIERS = {
         services=(30, 100), optimal_steps=20, max_steps=50, commits=(56, 60), distractors=17, lookalikes=3,
         noise_alerts=(4, 7), deploy_minutes=28, late_share=1, monitored_share=0.4, suspect_services=7,
         changes_at_onset=True, decoy_flags=3, stray_errors=4, rivals=2, grazed=5, terse_share=0.75,
-        paired=True, origins=2, confusing=True, elapsed_minutes=9,
+        paired=True, origins=2, lurking_share=0.85, confusing=True, elapsed_minutes=9,
     ),
 }
 # fmt: on

@@ -23,6 +23,7 @@ _SYSTEM_ROWS = 24
 _MOST_ROWS = 120
 _FEW_POINTS, _MANY_POINTS = 10, 40
 _FEW_SERIES = 4
+_MOST_SPELLS = 3
 _STRONG_SCORE = 1.2
 _CROWDING = 0.15
 """How much each further series of one service is marked down, so that no service fills the page."""
@@ -85,18 +86,25 @@ def _points(change: Change, since: datetime | None, most: int) -> list[tuple[dat
     return list(zip(times[indices].astype("datetime64[us]").tolist(), values[indices].tolist(), strict=True))
 
 
+def _spells(view: View, change: Change) -> str:
+    bursts = change.bursts
+    shown = [f"{view.time(first)} to {view.time(last)}" for first, last in bursts[-_MOST_SPELLS:]]
+    latest = f", the latest {_MOST_SPELLS}" if len(bursts) > _MOST_SPELLS else ""
+    return f"; {len(bursts):,} spells{latest}: {', '.join(shown)}" if bursts else ""
+
+
 def describe(view: View, change: Change) -> str:
     """One series in one line, as other tools quote it too."""
     title = one_line(change.series.title, 200)
+    spells = _spells(view, change)
     if change.start is None:
-        earlier = change.precedent
-        course = f"a burst like the one at {view.time(earlier)}" if earlier else "no change"
-        return f"{title}: {course}, baseline {number(change.baseline)}, now {number(change.now)}"
+        course = f"bursts to {number(change.peak)} as in the baseline" if spells else "no change"
+        return f"{title}: {course}, baseline {number(change.baseline)}, now {number(change.now)}{spells}"
     course = f"{change.shape} {'up' if change.rose else 'down'} at {view.time(change.changed_at)}"
     over = "" if change.ongoing else f" (no longer {'raised' if change.rose else 'lowered'})"
     return (
         f"{title}: {course}, baseline {number(change.baseline)}, {'peak' if change.rose else 'low'} "
-        f"{number(change.peak)}, now {number(change.now)}{over}"
+        f"{number(change.peak)}, now {number(change.now)}{over}{spells}"
     )
 
 

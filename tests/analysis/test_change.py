@@ -35,6 +35,12 @@ def test_a_burst_that_the_baseline_has_too_is_routine():
     assert change_in(np.where(T % 30 < 3, 90.0, 10)).start is None
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_noise_and_single_changes_are_no_bursts(shape):
+    for seed in range(20):
+        assert change_in(SHAPES[shape] + np.random.default_rng(seed).normal(0, 1, 120)).bursts == []
+
+
 def test_a_daily_curve_is_no_change():
     assert change_in(100 + 8 * np.sin(T / 60)).start is None
 
@@ -56,6 +62,7 @@ def test_tiny_and_extreme_series_give_finite_scores(values):
     change = change_in(values)
     assert np.isfinite(change.score)
     assert change.shape in SHAPES
+    assert change.bursts == []
 
 
 def test_the_onset_is_the_first_sign_not_the_page():

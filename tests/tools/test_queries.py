@@ -262,4 +262,12 @@ def test_health_follows_how_bad_the_errors_are_not_how_much_they_grew():
 def test_a_routine_burst_is_called_one_rather_than_no_change():
     metrics = series("a", "jobs", [90 if minute % 30 >= 27 else 0 for minute in range(90)])
     text = episode_of(metrics=metrics).call("check_metrics", baseline_until="11:10").text
-    assert "jobs: a burst like the one at 10:27:00, baseline 0, now 90" in text
+    assert "jobs: bursts to 90 as in the baseline, baseline 0, now 90; 3 spells: 10:27:00 to 10:29:00" in text
+
+
+@pytest.mark.parametrize("first", [0, 72])
+def test_a_series_between_two_bursts_says_when_they_were(first):
+    metrics = series("a", "jobs", [90 * (minute >= first and minute % 18 < 5) for minute in range(120)])
+    text = episode_of(metrics=metrics).call("check_metrics", service="a", baseline_until="11:10").text
+    assert "no change" not in text
+    assert ": 11:12:00 to 11:16:00, 11:30:00 to 11:34:00, 11:48:00 to 11:52:00" in text

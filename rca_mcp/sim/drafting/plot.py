@@ -18,6 +18,7 @@ from rca_mcp.sim.tiers import BASELINE_MINUTES, LAST_CHANGE_MINUTES, LONGEST_LEA
 
 FLAGGED_SHARE = 0.4
 MOST_ON_BUSY_ROUTES = 0.9
+SERVICES_WITH_BURSTS = 3
 _CODE = (".go", ".py", ".java", ".ts")
 
 
@@ -91,6 +92,8 @@ class _Plot:
         self._write_history(committed, pinned)
         copies = [copy for risk in committed for copy in risk.copies]
         draft.risks = list(dict.fromkeys([*committed, *copies, *draft.guilty]))
+        if self._tier.lurking_share:
+            self._send_bursts()
         _share_out_traffic(draft.risks)
         Clutter(draft, self._stage, lineup).add()
         return draft
@@ -134,6 +137,19 @@ class _Plot:
             risk.flag, risk.flag_on = flag_name(risk.words, self._draw), False
         elif excuse != "undeployed":
             risk.twin = True
+
+    def _send_bursts(self) -> None:
+        """Batch clients call the busy routes of a few services, so that bursts don't mark the culprit."""
+        draft = self._draft
+        steady = {risk.site.service for risk in draft.guilty if not risk.bursty}
+        busy = [r for r in draft.risks if r.fault.routed and r.is_pressed and r.site.service not in steady]
+        self._draw.shuffle(busy)
+        services = dict.fromkeys(risk.site.service for risk in sorted(busy, key=lambda risk: not risk.bursty))
+        for service in list(services)[:SERVICES_WITH_BURSTS]:
+            first = draft.onset + self._draw.randint(0, 2)
+            for risk in busy:
+                if risk.site.service is service:
+                    risk.rise, risk.bursty = first, True
 
     def _write_history(self, committed: list[Risk], own: dict[Risk, CommitSpec]) -> None:
         draft, repository = self._draft, self._draft.repository

@@ -24,6 +24,8 @@ EARLIER_WAVE = (3, 11)
 MAIN_CALLER_SHARE = 0.6
 MAX_AGE_MINUTES = 90
 BEAT_MINUTES = 12
+BURST_MINUTES, BURST_EVERY_MINUTES = 5, 18
+"""A burst must outlast the gaps between the ticks of `live.OUTLOOK_MINUTES`, taken modulo its period."""
 ROUTE_SHARES = (0.24, 0.27, 0.3)
 
 
@@ -77,6 +79,8 @@ class Risk:
     """The minute from which it is under full pressure."""
     peak: float = 1
     """The share of the full pressure that it meets from then on."""
+    bursty: bool = False
+    """Whether the pressure comes in bursts from then on, as a batch client's requests do."""
     twin: bool = False
     """Whether its commit has the safe edit."""
     flag: str | None = None
@@ -102,6 +106,11 @@ class Risk:
         return self.rise < math.inf and self.peak == 1
 
     @property
+    def can_lurk(self) -> bool:
+        """Whether its harm comes and goes with its route's traffic."""
+        return self.fault.trigger == "commit" and self.fault.routed and not self.fault.lead
+
+    @property
     def origin(self) -> Part:
         """Where it does its harm first."""
         return self.site.part(self.fault.origin or "service")
@@ -111,7 +120,8 @@ class Risk:
         surge: Floats | float = float(self.rise < 0)
         if math.isfinite(self.rise):
             earlier = (EARLIER_WAVE[0] <= minutes) & (minutes < EARLIER_WAVE[1])
-            surge = np.maximum(minutes >= self.rise, earlier) * self.peak
+            resting = self.bursty & ((minutes - self.rise) % BURST_EVERY_MINUTES >= BURST_MINUTES)
+            surge = np.maximum((minutes >= self.rise) & ~resting, earlier) * self.peak
         age = np.minimum(np.maximum(minutes - self.start, 0), MAX_AGE_MINUTES)
         return {
             **self.numbers,

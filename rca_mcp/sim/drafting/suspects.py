@@ -5,7 +5,7 @@ from random import Random
 
 from rca_mcp.sim.drafting.draft import UnprovenError
 from rca_mcp.sim.drafting.risks import Risk, Site, measures_of
-from rca_mcp.sim.drafting.stage import Stage
+from rca_mcp.sim.drafting.stage import LEAST_RELIANCE, Stage
 from rca_mcp.sim.library import Line, faults
 from rca_mcp.sim.spec import FaultSpec
 from rca_mcp.sim.tiers import NO_COMMIT_SHARE, Tier
@@ -54,9 +54,12 @@ class Lineup:
     def choose_guilty(self) -> list[Risk]:
         """As many faults as the tier has origins, each with symptoms of its own."""
         by_commit = self._draw.random() >= NO_COMMIT_SHARE
+        may_lurk = by_commit and self._tier.origins > 1 and self._draw.random() < self._tier.lurking_share
+        if may_lurk and (pair := self._loud_and_lurking()):
+            return pair
         guilty: list[Risk] = []
         while len(guilty) < self._tier.origins and all(risk.fault.origin for risk in guilty):
-            found = (by_commit and self._culprit(guilty)) or self._outsider(guilty)
+            found = (by_commit and self._culprit(guilty)) or self._outsider(guilty, harmful=bool(guilty))
             if not found:
                 break
             guilty.append(found)
@@ -113,9 +116,30 @@ class Lineup:
         free = [risk for risk in self.suspects if self._is_apart(risk.site, tuple(guilty))]
         return self._draw.choice(free) if free else None
 
-    def _outsider(self, guilty: list[Risk]) -> Risk | None:
+    def _loud_and_lurking(self) -> list[Risk] | None:
+        """A fault that pages, and a culprit that is easy to take for one of its victims."""
+        by_commit = self._draw.random() < 0.5
+        loud = self._culprit([]) if by_commit else self._outsider([], harmful=True)
+        if loud is None:
+            return None
+        reliance = self._stage.system.reliance
+        able = [
+            risk
+            for risk in self.suspects
+            if risk.can_lurk
+            and risk.site.parts.isdisjoint(loud.site.parts)
+            and not any(reliance[part.at, risk.origin.at] for part in loud.site.parts)
+        ]
+        hidden = [risk for risk in able if reliance[risk.site.service.at, loud.origin.at] >= LEAST_RELIANCE]
+        if not able:
+            return None
+        lurking = self._draw.choice(hidden or able)
+        lurking.bursty = True
+        return [loud, lurking]
+
+    def _outsider(self, guilty: list[Risk], harmful: bool) -> Risk | None:
         for name in self._shuffled("flag", "outside", "standing"):
-            if (faults()[name].origin or not guilty) and (risk := self.one(name, apart_from=tuple(guilty))):
+            if (faults()[name].origin or not harmful) and (risk := self.one(name, apart_from=tuple(guilty))):
                 return risk
         return None
 
