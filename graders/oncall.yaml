@@ -7,7 +7,7 @@ ask: >-
   root_cause, commit (the sha without which this would not have happened; "none" if no commit is to blame, as
   with a flag flip or an outside event) and blast_radius (the other services whose requests failed or became far
   slower because of it). If there are separate faults, give one of each per fault; errors of a percent or two
-  are background, not a fault. End the incident with remediate or escalate, so that it stays ended when left
+  are background, not a fault. End each fault with remediate or escalate, so that it stays ended when left
   alone. Then call grade. Wrong diagnoses, needless actions and extra steps cost.
 weights:
   origin: 0.15

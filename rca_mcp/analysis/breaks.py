@@ -48,6 +48,12 @@ def sampling(survey: Survey) -> int:
     return survey.remember("trace sampling", ("logs",), lambda: int(survey.snapshot.rows(sql)[0][0]))
 
 
+def has_traced_lines(survey: Survey, baseline_until: datetime) -> bool:
+    """Whether lines carry a trace's id both in the baseline and after it."""
+    sql = "SELECT min(ts) < $until AND max(ts) >= $until FROM logs WHERE trace_id IS NOT NULL"
+    return bool(survey.snapshot.rows(sql, until=baseline_until)[0][0])
+
+
 def find_breaks(
     survey: Survey, condition: Condition, window: Window, baseline_until: datetime
 ) -> list[Break]:

@@ -69,9 +69,13 @@ def _assess(survey: Survey) -> dict[str, Health]:
     return health
 
 
+def is_for_the_worse(change: Change) -> bool:
+    """Whether it is a rise in something that is bad when high."""
+    return change.rose and bool(_BAD_WHEN_HIGH.search(change.series.metric))
+
+
 def _is_symptom(change: Change) -> bool:
-    worse = change.ongoing and change.rose and change.score >= _LEAST_SYMPTOM_SCORE
-    if not worse or not _BAD_WHEN_HIGH.search(change.series.metric):
+    if not (change.ongoing and change.score >= _LEAST_SYMPTOM_SCORE and is_for_the_worse(change)):
         return False
     gauge = _gauge_of(change.series.metric)
     return gauge is None or _percent(change) >= _HARMLESS_PCT[gauge]

@@ -65,7 +65,7 @@ def estimate_onset(
     earliest, latest = coverage.time_at(_LEAST_BASELINE_SHARE), coverage.time_at(1)
     changes = [one for one in detect(series, None) if one.changed_at and earliest < one.changed_at]
     signs = [
-        _Sign(one.changed_at, "the first lasting change in metrics", one.score**2, one.series.service)
+        _Sign(one.changed_at, "the first wave of changes in metrics", one.score**2, one.series.service)
         for one in changes
         if one.changed_at and (one.ongoing or one.shape in _BUILD_UPS)
     ]

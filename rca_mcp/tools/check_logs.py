@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from rca_mcp.analysis.breaks import Break, find_breaks, sampling
+from rca_mcp.analysis.breaks import Break, find_breaks, has_traced_lines, sampling
 from rca_mcp.analysis.log_patterns import Condition, Pattern, rank_patterns
 from rca_mcp.analysis.survey import attributes_of
 from rca_mcp.analysis.window import Window
@@ -240,6 +240,9 @@ def _break_row(search: _Search, found: Break) -> Row:
     return Row("breaks", text, [item], [found.service])
 
 
+_NEEDS_TRACES = "This view can't tell: it needs lines with a trace_id on both sides of the onset."
+
+
 def _breaks(search: _Search) -> Result:
     view = search.view
     onset = view.onset(search.arguments)
@@ -248,7 +251,7 @@ def _breaks(search: _Search) -> Result:
         f"{count(len(found), 'statement')} after which a service now more often falls silent, or logs a problem, "
         f"within one trace; the surest first. {view.baseline(onset)}",
         f"Counts are of one trace in {one_in}." if (one_in := sampling(view.survey)) > 1 else "",
-        "" if found else "This view needs lines with a trace_id on both sides of the onset.",
+        "" if found or has_traced_lines(view.survey, onset.time) else _NEEDS_TRACES,
     ]
     data: dict[str, Any] = {"total": len(found), "baseline_until": iso(onset.time), "breaks": []}
     rows = (_break_row(search, one) for one in found[search.page.start : search.page.stop])

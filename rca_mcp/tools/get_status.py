@@ -19,10 +19,10 @@ _MOST_SUMMARY_CHARS = 1_200
 def alert_row(view: View, alert: Alert, heading: str = "") -> Row:
     """An alert as `get_status` and `remediate` list it."""
     suppressed = alert.id in view.progress.suppressed
-    state = "firing" if alert.firing else "resolved"
+    state, when = ("firing", "since") if alert.firing else ("resolved", "at")
     text = (
         f"  {one_line(alert.id, 60)} [{one_line(alert.severity or '-', 20)}] "
-        f"{one_line(alert.service or '-', 100)}, {state} since {view.time(alert.since)}"
+        f"{one_line(alert.service or '-', 100)}, {state} {when} {view.time(alert.since)}"
         f"{', suppressed' if suppressed else ''}: {one_line(alert.message, 240)}"
     )
     item = {

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from rca_mcp.analysis.alerts import load_alerts
 from rca_mcp.analysis.change import Change
-from rca_mcp.analysis.health import STATUS_ORDER, assess
+from rca_mcp.analysis.health import STATUS_ORDER, assess, is_for_the_worse
 from rca_mcp.errors import ToolError, nearest
 from rca_mcp.moves import NONE, Action, Effect, Move
 from rca_mcp.tools.arguments import Arguments
@@ -133,12 +133,12 @@ def _tells(change: Change, acted: datetime) -> bool:
 
 
 def _readings(before: View, view: View, service: str | None) -> list[str]:
-    """How the service's changed series have moved since the action."""
+    """How the service's changed series have moved since the action, its symptoms first."""
     own = [
         one for one in view.survey.changes() if one.series.service == service and _tells(one, before.clock)
     ]
     lines = []
-    for change in sorted(own, key=lambda one: -one.score)[:_MOST_LISTED]:
+    for change in sorted(own, key=lambda one: (not is_for_the_worse(one), -one.score))[:_MOST_LISTED]:
         lines.append(
             f"  {one_line(service, 60)} {one_line(change.series.title, 100)}: "
             f"{number(change.series.at(before.clock))} -> {number(change.now)} (baseline {number(change.baseline)})"

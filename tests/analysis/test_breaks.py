@@ -71,6 +71,7 @@ def test_a_filter_chooses_statements_without_hiding_what_follows_them():
 def test_logs_without_trace_ids_say_what_the_view_needs():
     logs = [row | {"trace_id": None} for row in requests(range(60), WHOLE)]
     assert "needs lines with a trace_id" in look(logs).text
+    assert "needs lines" not in look(requests(range(60), WHOLE)).text
 
 
 def test_one_services_new_lines_leave_room_for_another_services_vanished_one():
