@@ -10,6 +10,7 @@ change: [call.calls *= 1 + 5 * pressure]
 logs:
   - {rate: 12 * call.throttled * active, traced: true,
      text: "PutItem on {{peer}} failed: ThrottlingException: the rate of write requests exceeds the allowed throughput"}
+  - {rate: 5 * call.throttled * active, at: peer, level: warn, text: "write {{id}} throttled: no capacity is left in this second"}
 gauges:
   - {metric: write_requests_per_s, labels: {peer: "{{peer}}"}, value: call.flow}
   - {metric: write_quota_per_s, labels: {peer: "{{peer}}"}, value: quota, exact: true}
