@@ -88,3 +88,9 @@ def test_the_audit_finds_the_shortcuts_of_a_frozen_benchmark(capsys, shared_data
     assert (status, group["oracle_pass_rate"]) == (1, 1)
     assert min(named["longest_diff"], named["trained_on_commits"]) > 0.5 > 10 * group["chance_culprit"]
     assert any("the paging service is the origin" in problem for problem in group["problems"])
+
+
+def test_a_guessable_commit_is_no_flaw_where_the_rubric_does_not_ask_for_it(capsys, shared_data):
+    (group,) = audited(capsys, shared_data / "blastradiusbench")[1]["groups"]
+    assert max(one["named_culprit"] for one in group["shortcuts"]) > 0.5
+    assert not [problem for problem in group["problems"] if "names the culprit" in problem]
