@@ -36,6 +36,7 @@ CALLS: dict[str, tuple[str, dict[str, Any]]] = {
     PATTERN_VIEW: ("check_logs", {}),
     "check_logs, one service's errors": ("check_logs", {"service": "payments", "level": "error"}),
     "check_logs, lines": ("check_logs", {"view": "lines"}),
+    "check_logs, breaks": ("check_logs", {"view": "breaks"}),
     "check_logs, text search": ("check_logs", {"query": f'"{RARE_PHRASE}"'}),
     "check_logs, text search, lines": ("check_logs", {"query": f'"{RARE_PHRASE}"', "view": "lines"}),
     "check_logs, attribute search": ("check_logs", {"query": "@duration_ms > 299"}),

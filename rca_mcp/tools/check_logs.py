@@ -248,14 +248,14 @@ def _breaks(search: _Search) -> Result:
     onset = view.onset(search.arguments)
     found = find_breaks(view.survey, search.condition, search.window, onset.time)
     head = [
-        f"{count(len(found), 'statement')} after which a service now more often falls silent, or logs a problem, "
+        f"{count(len(found), 'point')} after which a service now more often falls silent, or logs a problem, "
         f"within one trace; the surest first. {view.baseline(onset)}",
         f"Counts are of one trace in {one_in}." if (one_in := sampling(view.survey)) > 1 else "",
         "" if found or has_traced_lines(view.survey, onset.time) else _NEEDS_TRACES,
     ]
     data: dict[str, Any] = {"total": len(found), "baseline_until": iso(onset.time), "breaks": []}
     rows = (_break_row(search, one) for one in found[search.page.start : search.page.stop])
-    return search.start(head, data).of(rows, len(found), "statements")
+    return search.start(head, data).of(rows, len(found), "points")
 
 
 def _run(view: View, arguments: _Arguments) -> Result:

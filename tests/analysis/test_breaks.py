@@ -99,3 +99,38 @@ def test_a_pattern_has_the_times_of_the_window_unless_it_vanished():
     ]
     times = {one["change"]: (one["first_seen"][11:16], one["last_seen"][11:16]) for one in patterns}
     assert times == {"steady": ("10:40", "10:50"), "vanished": ("10:05", "10:29")}
+
+
+def visits(minutes, logs_in):
+    """A caller logs each request, and `prices` only in the minutes `logs_in`."""
+    spans, logs = [], []
+    for minute in minutes:
+        trace = {"ts": at(minute), "trace_id": f"t{minute}", "duration_ms": 500.0}
+        spans += [
+            trace | {"service": "web", "name": "GET /", "span_id": "a", "parent_id": None},
+            trace | {"service": "prices", "name": "GET /price", "span_id": "b", "parent_id": "a"},
+            trace | {"service": "prices", "name": "SELECT", "span_id": "c", "parent_id": "b"},
+        ]
+        line = {"ts": at(minute + 0.001), "level": "info", "message": "asked", "trace_id": f"t{minute}"}
+        logs += [line | {"service": name} for name in ("web", "prices")[: 1 + (minute in logs_in)]]
+    return logs, spans
+
+
+def breaks_in(logs, spans, **arguments):
+    with episode_of(logs=logs, spans=spans) as episode:
+        return episode.call("check_logs", view="breaks", baseline_until=ONSET, **arguments).data["breaks"]
+
+
+def test_a_service_that_is_still_called_but_never_reaches_its_first_statement_is_named():
+    data = visits(range(40), logs_in=range(30))
+    (found,) = breaks_in(*data)
+    assert (found["service"], found["template"]) == ("prices", "the start of the span GET /price")
+    assert (found["stopped"], found["traces"], found["baseline_stopped"]) == (10, 10, 0)
+    assert breaks_in(*data, service="prices") == [found]
+    assert breaks_in(*data, service="web") == []
+
+
+def test_logs_that_are_sampled_or_end_before_the_traces_do_are_no_break():
+    assert breaks_in(*visits(range(60), logs_in=range(0, 30, 2))) == []
+    logs, _ = visits(range(31), logs_in=range(31))
+    assert breaks_in(logs, visits(range(60), logs_in=())[1]) == []
