@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -18,6 +19,16 @@ def test_help_names_the_commands_and_imports_nothing_heavy():
     for command in ("demo", "serve", "list", "connect", "call", "replay"):
         assert f"\n  {command} " in done.stdout
     assert {"mcp", "duckdb", "numpy", "networkx", "pydantic", "rich", "yaml"}.isdisjoint(done.stderr.split())
+
+
+@pytest.mark.parametrize(("chosen", "threads"), [({}, "1"), ({"OPENBLAS_NUM_THREADS": "3"}, "3")])
+def test_numpy_gets_one_thread_unless_the_user_chose(chosen, threads):
+    program = (
+        "import os, rca_mcp.cli; rca_mcp.cli.main(['--version']); print(os.environ['OPENBLAS_NUM_THREADS'])"
+    )
+    others = {name: value for name, value in os.environ.items() if name != "OPENBLAS_NUM_THREADS"}
+    output = subprocess.check_output([sys.executable, "-c", program], env=others | chosen, text=True)
+    assert output.split()[-1] == threads
 
 
 @pytest.mark.parametrize(
