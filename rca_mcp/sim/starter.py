@@ -3,7 +3,7 @@
 import json
 import re
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rca_mcp.errors import InputError
@@ -74,7 +74,7 @@ def write_starter(name: Path, starter: Starter, force: bool) -> Path:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="replace", newline="\n")
         try:
-            draw_until_proven(read_script(scratch), 1)
+            draw_until_proven(replace(read_script(scratch), name=path.stem), 1)
         except InputError as error:
             # The file and line are of no use, since the file is not kept.
             raise InputError(re.sub(rf"^{re.escape(str(scratch))}:(\d+:)? ", "", str(error))) from error

@@ -13,7 +13,8 @@ from rca_mcp.sim.spec import FaultSpec, Script
 
 LEAST_RELIANCE = 0.3
 """A fault sits where at least this share of the paging service's requests would feel it."""
-MAX_LANDSCAPES = 200
+MAX_PARTS_TRIED = 6_000
+"""Over all landscapes. Small ones need many tries: one in thirty has room for a queue and its worker."""
 
 
 @dataclass
@@ -65,7 +66,8 @@ def _claims(name: str, site: Site) -> set[object]:
 
 def set_stage(script: Script, chance: Chance) -> Stage:
     """A stage on which all of the script's faults fit, or an `InputError` that says why there is none."""
-    for attempt in range(MAX_LANDSCAPES):
+    size = len(script.topology.services) if script.topology else script.tier.services[0]
+    for attempt in range(MAX_PARTS_TRIED // size):
         draw = chance.stream("stage", attempt)
         topology = script.topology or _landscape(script, draw)
         system = System(topology, Chance(f"{chance.root}/{attempt}"))
@@ -93,22 +95,28 @@ def _landscape(script: Script, draw: Random) -> Topology:
     """A generated topology in which some parts bear the names that the script uses."""
     spec = script.spec
     topology = generate_topology(draw.randint(*script.tier.services), draw)
+    parts = topology.services
     wanted: dict[str | None, tuple[str, ...]] = {pin.service: ("service",) for pin in spec.noise}
     wanted |= {look.service: ("service",) for look in spec.evidence} | {spec.page: ("gateway",)}
     for pin in spec.faults:
         wanted |= {pin.service: faults()[pin.fault].service, pin.peer: faults()[pin.fault].peer}
+    peers = {pin.service: faults()[pin.fault].peer for pin in spec.faults}
     renamed: dict[str, str] = {}
     for name, sorts in wanted.items():
-        free = {
-            old: part for old, part in topology.services.items() if old not in renamed and old not in wanted
-        }
-        suited = [old for old, part in free.items() if part.kind in sorts or part.runs in sorts]
-        if name and name not in topology.services:
+        free = {old: part for old, part in parts.items() if old not in renamed and old not in wanted}
+        suited = [old for old, part in free.items() if _is_a(part, sorts)]
+        if needed := peers.get(name):
+            suited = [old for old in suited if any(_is_a(parts[one], needed) for one in parts[old].calls)]
+        if name and name not in parts:
             if not free:
                 raise script.file.mistake(("services",), f"leaves no room for {name}; give a larger number")
             renamed[draw.choice(suited or list(free))] = name
     languages = {pin.service: pin.commit.language for pin in spec.faults if pin.commit.language in LANGUAGES}
     return _renamed(topology, renamed, languages) if renamed else topology
+
+
+def _is_a(part: PartSpec, sorts: tuple[str, ...]) -> bool:
+    return part.kind in sorts or part.runs in sorts
 
 
 def _renamed(
