@@ -83,8 +83,8 @@ TOOL = Tool(
     _NAME,
     f"Read-only SQL, stopped after {MAX_SECONDS} s. Tables: logs(ts, service, level, message, trace_id, "
     "pattern_id, attributes JSON), metrics(ts, service, metric, value, labels), spans(ts, trace_id, span_id, "
-    "parent_id, service, name, duration_ms, error, attributes), commits(ts, sha, author, message, files, diff), "
-    "deploys, flags, events, alerts, services, edges, patterns. DESCRIBE works.",
+    "parent_id, service, name, duration_ms, error, attributes), commits(ts, sha, author, message, files LIST, diff), "
+    "deploys, flags, events, alerts, services, edges, patterns. Levels are lower case. DESCRIBE works.",
     _Arguments,
     _run,
 )

@@ -104,7 +104,11 @@ def test_a_terse_origin_logs_no_stack_trace_but_its_metrics_show_the_route():
                 s=service.name,
                 route=route,
             )
+            ((routed,),) = rows(
+                "SELECT bool_or(name LIKE '% /v1/%') FROM spans WHERE service = $s", s=service.name
+            )
             assert busiest > 5
+            assert routed == (service not in draft.terse)
             seen.add((service in draft.terse, errors > 0))
     assert seen == {(True, False), (False, True)}
 

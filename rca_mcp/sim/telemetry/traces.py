@@ -27,6 +27,7 @@ LATEST_START = 0.75
 """Within its minute, so that a slow trace has ended by the next."""
 NOTICEABLE_LOOKUP_MS, SLOW_MS = 20, 500
 _OWN_ERROR, _CALLEES_ERROR = '{"error.type": "internal"}', '{"error.type": "call_failed"}'
+_UNROUTED = "HTTP request"
 _PART_SIGNALS = ("own_ms", "own_error", "latency_ms")
 _CALL_SIGNALS = ("calls", "seen_ms", "timeout_ms", "refused", "starved", "fail")
 
@@ -90,6 +91,8 @@ class Tracer:
         return {risk: (signals.of_risk(risk)[name] + 0 * signals.minutes)[:, 0].tolist() for risk in pressed}
 
     def _operation(self, part: Part, user: Part) -> str:
+        if part in self.draft.terse and part.kind != "worker":
+            return _UNROUTED  # Its usual route's name would be false evidence on another route's failure.
         owner = part if part.kind in APPLICATIONS else user
         words = words_for(owner, self.draft.chance.stream("operation", owner.name))
         return fill(software()["worker" if part.kind == "worker" else part.runs].operation, words)
