@@ -16,9 +16,12 @@ const period = () => [
   text("until", "Until", { placeholder: "now", size: 5 }),
 ];
 
+const MOST_UNWRAPPED_CHARS = 26; // A time to the microsecond.
+
 function rowsView({ columns, rows }) {
+  const isShort = (index) => rows.every((row) => String(plain(row[index])).length <= MOST_UNWRAPPED_CHARS);
   return table(
-    columns.map((name, index) => [name, (row) => h("code", plain(row[index]))]),
+    columns.map((name, index) => [name, (row) => h("code", plain(row[index])), isShort(index) ? "tight" : ""]),
     rows,
   );
 }
