@@ -18,6 +18,7 @@ from random import Random
 import atheris
 
 with atheris.instrument_imports(include=["rca_mcp"]):
+    from rca_mcp.analysis.window import from_micros
     from rca_mcp.errors import InputError, ToolError
     from rca_mcp.importers.detection import format_of
     from rca_mcp.importers.exports import fill
@@ -25,7 +26,7 @@ with atheris.instrument_imports(include=["rca_mcp"]):
     from rca_mcp.importers.options import ImportOptions
     from rca_mcp.importers.reading import Reading
     from rca_mcp.importers.source import Source
-    from rca_mcp.importers.times import TimeReader, datetime_of
+    from rca_mcp.importers.times import TimeReader
     from rca_mcp.importers.writer import Writer
     from rca_mcp.snapshot import Snapshot
     from rca_mcp.tools.cql import compile_cql
@@ -65,7 +66,7 @@ def times(data):
         parse_time("since", text, CLOCK)
     with suppress(InputError):
         TimeReader().read_at(text)
-        datetime_of(TimeReader().read(text) or 0)
+        from_micros(TimeReader().read(text) or 0)
 
 
 def formats(data):

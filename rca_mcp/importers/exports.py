@@ -6,6 +6,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
+from rca_mcp.analysis.window import from_micros
 from rca_mcp.errors import InputError
 from rca_mcp.importers import git
 from rca_mcp.importers.detection import UnknownFormatError, format_of
@@ -17,7 +18,7 @@ from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.series import mark_counters
 from rca_mcp.importers.source import Source
 from rca_mcp.importers.summary import FileSummary, Stored, stored_by
-from rca_mcp.importers.times import datetime_of, micros_of
+from rca_mcp.importers.times import micros_of
 from rca_mcp.importers.writer import Writer
 
 Progress = Callable[[str, int, int], None]
@@ -51,7 +52,7 @@ def fill(
     mark_counters(connection)
     if options.onset is not None:
         connection.execute(
-            "INSERT INTO meta VALUES ('onset', ?)", [f"{datetime_of(options.onset).isoformat()}Z"]
+            "INSERT INTO meta VALUES ('onset', ?)", [f"{from_micros(options.onset).isoformat()}Z"]
         )
     return summaries
 

@@ -11,12 +11,12 @@ import duckdb
 
 from rca_mcp.errors import InputError, RcaError
 from rca_mcp.snapshot.schema import FORMAT_VERSION, create_statements
+from rca_mcp.snapshot.store import OFFLINE
 
 MEMORY_LIMIT = "2GB"
 """DuckDB's share. It spills to the scratch folder beyond that."""
 
 _SUFFIX = ".part"
-_SETTINGS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 
 @contextmanager
@@ -27,7 +27,7 @@ def new_snapshot(path: Path) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]
         _check_replaceable(path)
         with _scratch_beside(target) as scratch:
             draft = scratch / "draft.duckdb"
-            with duckdb.connect(str(draft), config={**_SETTINGS, "memory_limit": MEMORY_LIMIT}) as connection:
+            with duckdb.connect(str(draft), config={**OFFLINE, "memory_limit": MEMORY_LIMIT}) as connection:
                 # Without its version, what a killed import leaves behind is no snapshot to any reader.
                 connection.execute(f"{create_statements()} DELETE FROM meta; SET enable_progress_bar = false")
                 yield connection, scratch

@@ -69,11 +69,6 @@ def micros_of(moment: datetime) -> Micros:
     return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
 
 
-def datetime_of(ts: Micros) -> datetime:
-    """The time in UTC with no zone attached, as snapshots hold it."""
-    return (_EPOCH + ts * _MICROSECOND).replace(tzinfo=None)
-
-
 def checked(ts: Micros) -> Micros:
     """`ts`, or a `ValueError` if no telemetry could have that time."""
     if not 0 <= ts < EPOCH_MAX_SECONDS * 10**6:

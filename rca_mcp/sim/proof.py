@@ -17,7 +17,7 @@ from rca_mcp.sim.tiers import BASELINE_MINUTES
 PAGE_AFTER_MINUTES = 3
 """The episode starts once the paging service has been over its threshold for this long."""
 PATIENCE_MINUTES = 25
-_ACTUAL, _INNOCENT, _FIRST_ALONE = 0, 1, 2
+_ACTUAL, _INNOCENT = 0, 1
 
 Marks = NDArray[np.bool_]
 
@@ -44,6 +44,7 @@ def prove(draft: Draft) -> Proof:
     model = Model(draft.system, draft.background, draft.onset + 1, draft.chance)
     live = [risk for risk in draft.risks if math.isfinite(risk.change.start)]
     histories: list[History] = [{}, {risk.change: NEVER for risk in draft.guilty}]
+    lone = range(len(histories), len(histories) + len(draft.guilty))
     histories += [alone(risk, draft) for risk in draft.guilty]
     without = {risk: len(histories) + n for n, risk in enumerate(live)}
     histories += [{risk.change: NEVER} for risk in live]
@@ -53,7 +54,7 @@ def prove(draft: Draft) -> Proof:
         apart[guilty] = {risk: len(histories) + n for n, risk in enumerate(live)}
         histories += [{**alone(guilty, draft), risk.change: NEVER} for risk in live]
 
-    ticks = _run_until_paged(model, draft, histories)
+    ticks = _run_until_paged(model, draft, histories, lone)
     bad = np.array([tick.parts.bad for tick in ticks])
     misread = np.array([tick.parts.misread[draft.pager.at] for tick in ticks])
     suffers, paged = bad > HARM, (bad[:, draft.pager.at] + misread > HARM).any(0)
@@ -61,16 +62,15 @@ def prove(draft: Draft) -> Proof:
     for risk in draft.guilty if not draft.is_false_alarm else ():
         _check_symptoms(risk, np.any(suffers[:, risk.origin.at], axis=0), apart[risk])
 
-    lone = range(_FIRST_ALONE, _FIRST_ALONE + len(draft.guilty))
     harmed = tuple(_in_order(suffers[:, :, history], draft) for history in lone)
     return Proof(model, Recording.of(ticks, _ACTUAL), ticks[-1].state.of([_ACTUAL, *lone]), harmed)
 
 
-def _run_until_paged(model: Model, draft: Draft, histories: list[History]) -> list[Tick]:
+def _run_until_paged(model: Model, draft: Draft, histories: list[History], lone: range) -> list[Tick]:
     earliest = draft.onset + draft.script.tier.elapsed_minutes
     minutes = np.arange(earliest + PATIENCE_MINUTES, dtype=float)
     watched = [draft.pager.at, *(risk.origin.at for risk in draft.guilty)]
-    where = [_ACTUAL, *range(_FIRST_ALONE, _FIRST_ALONE + len(draft.guilty))]
+    where = [_ACTUAL, *lone]
     ticks: list[Tick] = []
     over, seen = 0, np.zeros(len(watched), dtype=bool)
     for tick in model.run(model.at_rest(len(histories)), draft.changes, histories, minutes):

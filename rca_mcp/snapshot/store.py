@@ -12,15 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rca_mcp.errors import InputError
-from rca_mcp.snapshot.patterns import insert_logs
+from rca_mcp.snapshot.patterns import insert_logs, sql_literal
 from rca_mcp.snapshot.schema import FORMAT_VERSION, TABLES, TIMED_TABLES, create_statements
 
 Columns = Mapping[str, NDArray[Any] | Sequence[Any]]
 """Rows of one table, column by column. Columns left out are null; JSON columns hold JSON text."""
 
-_OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 # An episode's data is small and hundreds may be open, so it gets no threads of its own.
-_SMALL: dict[str, Any] = {**_OFFLINE, "threads": 1, "async_threads": 0, "temp_directory": ""}
+_SMALL: dict[str, Any] = {**OFFLINE, "threads": 1, "async_threads": 0, "temp_directory": ""}
 _TABLE_NAME = re.compile(rf"\b(?:FROM|JOIN)\s+({'|'.join(TABLES)})\b")
 _ODD_TIME = "ts < TIMESTAMP '1000-01-01' OR ts >= TIMESTAMP '9000-01-01'"
 _ARRAY_TYPES = {"TIMESTAMP": "datetime64[us]", "DOUBLE": "float64"}
@@ -57,7 +57,7 @@ class Snapshot:
     def open(cls, path: Path) -> Self:
         """A snapshot file, read-only, so that several processes can share it."""
         try:
-            connection = duckdb.connect(str(path.resolve()), read_only=True, config=_OFFLINE)
+            connection = duckdb.connect(str(path.resolve()), read_only=True, config=OFFLINE)
         except duckdb.Error as error:
             cause = str(error).splitlines()[0]
             raise InputError(f"{path}: can't be opened as a snapshot: {cause}") from error
@@ -143,8 +143,8 @@ class Snapshot:
         self.catch_up(*TABLES)
         with self._writing, self.connection.cursor() as cursor:
             ((source,),) = cursor.execute("SELECT current_database()").fetchall()
-            target, source = str(path).replace("'", "''"), source.replace('"', '""')
-            cursor.execute(f"ATTACH '{target}' AS saved_copy (READ_WRITE)")
+            source = source.replace('"', '""')
+            cursor.execute(f"ATTACH {sql_literal(str(path))} AS saved_copy (READ_WRITE)")
             try:
                 cursor.execute(f'COPY FROM DATABASE "{source}" TO saved_copy')
                 for table in TIMED_TABLES if until and self._feed else ():

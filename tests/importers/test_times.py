@@ -4,8 +4,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from rca_mcp.analysis.window import from_micros
 from rca_mcp.errors import InputError
-from rca_mcp.importers.times import TimeReader, date_order_in, datetime_of, micros_of
+from rca_mcp.importers.times import TimeReader, date_order_in, micros_of
 
 MOMENT = datetime(2026, 3, 14, 15, 9, 26)
 
@@ -41,7 +42,7 @@ MOMENT = datetime(2026, 3, 14, 15, 9, 26)
     ],
 )
 def test_every_spelling_is_the_same_moment(text):
-    assert datetime_of(TimeReader().read(text)) == MOMENT
+    assert from_micros(TimeReader().read(text)) == MOMENT
 
 
 @pytest.mark.parametrize(
@@ -62,7 +63,7 @@ def test_any_moment_survives_any_format_and_offset():
     for _ in range(2_000):
         ts = draw.randrange(10**15, 4 * 10**15)
         zone = timezone(timedelta(minutes=15 * draw.randrange(-48, 57)))
-        text = datetime_of(ts).replace(tzinfo=UTC).astimezone(zone).strftime(draw.choice(forms))
+        text = from_micros(ts).replace(tzinfo=UTC).astimezone(zone).strftime(draw.choice(forms))
         assert TimeReader().read(text) == ts, text
         assert TimeReader().read_at(f"{text} 404 - done") == (ts, len(text)), text
         assert TimeReader().read(f"{ts // 10**6}.{ts % 10**6:06}") == ts
@@ -70,9 +71,9 @@ def test_any_moment_survives_any_format_and_offset():
 
 def test_a_zone_applies_only_to_times_that_have_none():
     times = TimeReader(ZoneInfo("Europe/Berlin"))
-    assert datetime_of(times.read("2026-07-01 12:00:00")).hour == 10
-    assert datetime_of(times.read("2026-01-01 12:00:00")).hour == 11
-    assert datetime_of(times.read("2026-07-01 12:00:00Z")).hour == 12
+    assert from_micros(times.read("2026-07-01 12:00:00")).hour == 10
+    assert from_micros(times.read("2026-01-01 12:00:00")).hour == 11
+    assert from_micros(times.read("2026-07-01 12:00:00Z")).hour == 12
 
 
 def test_an_ambiguous_date_or_zone_names_the_option():
@@ -89,7 +90,7 @@ def test_another_date_of_the_file_settles_the_order():
 
 def test_a_given_year_moves_on_at_new_year():
     times = TimeReader(year=2025)
-    assert [datetime_of(times.read(text)).year for text in ("Dec 31 23:59:59", "Jan  1 00:00:01")] == [
+    assert [from_micros(times.read(text)).year for text in ("Dec 31 23:59:59", "Jan  1 00:00:01")] == [
         2025,
         2026,
     ]
@@ -98,4 +99,4 @@ def test_a_given_year_moves_on_at_new_year():
 
 def test_a_missing_year_is_the_last_before_the_file_was_written():
     times = TimeReader(written=datetime(2026, 1, 5, tzinfo=UTC))
-    assert datetime_of(times.read("Dec 30 10:00:00")).year == times.assumed_year == 2025
+    assert from_micros(times.read("Dec 30 10:00:00")).year == times.assumed_year == 2025

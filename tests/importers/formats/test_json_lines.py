@@ -5,13 +5,13 @@ from datetime import UTC, timedelta, timezone
 
 import pytest
 
+from rca_mcp.analysis.window import from_micros
 from rca_mcp.importers.formats.json_lines import BULK_MIN_BYTES
 from rca_mcp.importers.formats.json_lines_layout import Layout
 from rca_mcp.importers.formats.json_lines_sql import insert_regular_lines
 from rca_mcp.importers.options import ImportOptions
 from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.source import Source
-from rca_mcp.importers.times import datetime_of
 from rca_mcp.importers.writer import Writer
 from rca_mcp.snapshot import Snapshot
 
@@ -56,7 +56,7 @@ ODD_KEYS = [
 
 
 def iso(ts, hours):
-    return datetime_of(ts).replace(tzinfo=UTC).astimezone(timezone(timedelta(hours=hours))).isoformat()
+    return from_micros(ts).replace(tzinfo=UTC).astimezone(timezone(timedelta(hours=hours))).isoformat()
 
 
 LOGGERS = {
