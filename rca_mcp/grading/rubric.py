@@ -51,9 +51,7 @@ def deduction(name: str, amount: float, explanation: str) -> Component:
 
 def right_or_wrong(share: float) -> str:
     """A share in words."""
-    if share in (0, 1):
-        return "right" if share else "wrong or not given"
-    return f"{share:.0%} right, as not every fault was named, or not only those"
+    return "right" if share == 1 else "wrong or not given" if share == 0 else f"{share:.0%} right"
 
 
 class Rubric(Document):

@@ -120,6 +120,15 @@ def test_naming_extra_origins_never_passes(rubric):
     assert result.score <= 0.25
 
 
+def test_a_wrong_commit_among_two_right_origins_is_not_explained_as_a_missed_fault():
+    other = {"service": "cache", "root_cause": "disk_full", "commit": "none"}
+    named = [Suspect(service="db", root_cause="missing_index", commit="7654321"), Suspect(**other)]
+    found = grade(
+        "oncall", {"move": Diagnosis(suspects=named)}, key=AnswerKey(origins=[ORIGIN, other], optimal_steps=5)
+    )
+    assert "The commit is 50% right." in [one.explanation for one in found.components]
+
+
 def test_two_origins_match_in_either_order_but_not_crosswise():
     other = {"service": "cache", "root_cause": "disk_full", "commit": "none"}
     key = AnswerKey(origins=[ORIGIN, other], optimal_steps=5)
