@@ -18,7 +18,8 @@ MOST_STORMS_PASSED = 0.50
 _LEAST_INCIDENTS = 10
 """With fewer, a shortcut's luck can't be told from a flaw."""
 _ONE_SIDED_99 = 2.33
-_RUBRICS_THAT_ASK_FOR_THE_COMMIT = ("oncall", "culprit")
+_RUBRICS_WITH_NO_COMMIT_LIMIT = ("chain", "origin")
+"""They grade where a failure began, so a guessable commit is no flaw of their suite."""
 
 
 class Shortcut(BaseModel):
@@ -132,13 +133,11 @@ def _shortcut_breaches(trials: Sequence[Trial], guilty: Sequence[Trial]) -> Iter
                 f"{policy} passes", of(policy, trials, lambda one: one.passed), MOST_STORMS_PASSED
             )
         return
-    asked_for_commit = [
-        trial for trial in guilty if trial.case.key.rubric in _RUBRICS_THAT_ASK_FOR_THE_COMMIT
-    ]
+    limited = [trial for trial in guilty if trial.case.key.rubric not in _RUBRICS_WITH_NO_COMMIT_LIMIT]
     paging = of("paging_service", trials, lambda one: one.named_origin)
     yield from _breach("the paging service is the origin", paging, MOST_PAGING_ORIGINS)
     for policy in trials[0].attempts:
-        named = of(policy, asked_for_commit, lambda one: one.named_culprit)
+        named = of(policy, limited, lambda one: one.named_culprit)
         yield from _breach(f"{policy} names the culprit", named, MOST_CULPRITS_NAMED)
         yield from _breach(f"{policy} scores", of(policy, trials, lambda one: one.score), MOST_SHORTCUT_SCORE)
 
