@@ -194,10 +194,14 @@ def _is_incident_yaml(path: Path) -> bool:
     return isinstance(data, dict) and "version" in data and ("suite" in data or "description" in data)
 
 
-def _key_beside(path: Path) -> AnswerKey | None:
+def key_file(path: Path) -> Path:
     """`NAME.key.yaml` for `NAME.duckdb`, or for the folder `NAME`."""
     whole = path.absolute() if path.name else path.resolve()
-    file = whole.with_name(f"{whole.name if whole.is_dir() else whole.stem}.key.yaml")
+    return whole.with_name(f"{whole.name if whole.is_dir() else whole.stem}.key.yaml")
+
+
+def _key_beside(path: Path) -> AnswerKey | None:
+    file = key_file(path)
     return load_yaml(file, AnswerKey) if file.exists() else None
 
 

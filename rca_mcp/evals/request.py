@@ -94,7 +94,7 @@ def _is_built_in(entry: catalogue.Entry) -> bool:
 def _digest(entry: catalogue.Entry) -> str | None:
     """Of an incident's YAML, or of a snapshot's answer key."""
     path = Path(entry.reference)
-    file = path if entry.seeded else path.parent / f"{path.stem}.key.yaml"
+    file = path if entry.seeded else catalogue.key_file(path)
     return (
         None if _is_built_in(entry) or not file.is_file() else hashlib.sha256(file.read_bytes()).hexdigest()
     )

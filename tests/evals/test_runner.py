@@ -201,3 +201,14 @@ def test_names_become_distinct_harmless_file_names():
     slugs = [slug(name) for name in ("org/model", "org-model", "Org-Model", "..", ".", "模型", "x" * 500)]
     assert len(set(slugs)) == len(slugs)
     assert all(len(one) < 100 and not set(one) & set("/.\\:") for one in slugs)
+
+
+def test_a_changed_key_is_noticed_beside_a_folder_with_a_dot_in_its_name(tmp_path, capsys):
+    exports, key = tmp_path / "outage.march", tmp_path / "outage.march.key.yaml"
+    exports.mkdir()
+    (exports / "cart.log").write_text("2026-03-02T10:00:00Z ERROR no stock\n")
+    key.write_text("service: cart\n")
+    assert run_eval(tmp_path / "run", "--agent", "oracle", suite=exports) == 0
+    key.write_text("service: web\n")
+    assert run_eval(tmp_path / "run", "--agent", "oracle", suite=exports) == 2
+    assert "holds a run of" in capsys.readouterr().err
