@@ -19,7 +19,7 @@ from rca_mcp.grading.facts import EpisodeFacts
 from rca_mcp.grading.formulas import load_rubric
 from rca_mcp.grading.outcome import present
 from rca_mcp.grading.rubric import SCORE_DIGITS
-from rca_mcp.incident import Incident
+from rca_mcp.incident import HarmCounter, Incident
 from rca_mcp.results.base import MAX_TEXT_CHARS, Output
 from rca_mcp.text import clip
 from rca_mcp.tools import all_tools
@@ -284,6 +284,8 @@ class Episode:
     def _end(self, how: str) -> None:
         key, system = self._incident.key, self._incident.system
         assert key and self._rubric
+        if isinstance(system, HarmCounter):
+            self._update(harmed_requests=system.harmed_requests())
         self._collect_judgements(final=True)
         edges = tuple((edge.caller, edge.callee) for edge in self._analysis.edges)
         self._update(ended=how, recovery=system.recovery() if system else None, edges=edges, key=key)

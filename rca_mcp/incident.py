@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from rca_mcp.domain.actions import Escalation, Judgement, Remediation
 from rca_mcp.domain.answer_key import AnswerKey
@@ -27,7 +27,8 @@ class LiveSystem(Protocol):
     def act(self, action: Remediation | Escalation) -> str:
         """Carries out an action, without moving the clock, and says what was done.
 
-        Those words, and whether the action is refused (`ToolError`), never depend on the answer.
+        Those words, and whether the action is refused (`ToolError`), never depend on the answer. An action that
+        only lets time pass is not brought here: the episode calls `wait`.
         """
 
     def judge(self, index: int, *, final: bool) -> Judgement | None:
@@ -44,6 +45,17 @@ class LiveSystem(Protocol):
 
     def close(self) -> None:
         """Frees whatever the system holds. Nothing is called after it."""
+
+
+@runtime_checkable
+class HarmCounter(Protocol):
+    """What a `LiveSystem` may also offer."""
+
+    def harmed_requests(self) -> int:
+        """How many requests were harmed from the episode's start until now.
+
+        The episode asks once, when it ends, before the final `judge` and `recovery`.
+        """
 
 
 class MonitoredSystem(Protocol):

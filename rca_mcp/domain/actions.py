@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from rca_mcp.files.documents import Document
+from rca_mcp.files.documents import Document, is_unset
 
 NONE = "none"
 """The service of a false alarm, and the commit of a fault that no commit caused."""
@@ -28,6 +28,10 @@ class Suspect(Document):
     service: str
     root_cause: str | None = None
     commit: str | None = None
+    location: tuple[str, ...] = Field(default=(), exclude_if=is_unset)
+    """Where in the code or the settings, each as `path:name` if the incident checks them."""
+    affected: str | None = Field(default=None, exclude_if=is_unset)
+    """The cohort that is hit, as `cohorts.write_cohort` gives it if the incident checks it."""
 
 
 class Diagnosis(Document):
@@ -46,10 +50,13 @@ class Remediation(Document):
 
     kind: Literal["action"] = "action"
     action: str
-    """The name of one of the actions in `incidents/vocabulary.yaml`."""
+    """The name of one of the actions in the incident's vocabulary."""
     service: str | None = None
+    """A service's name. With an action on a setting, it may be that of one instance."""
     target: str | None = None
-    """The full sha of the commit, or the name of the feature flag, for an action that takes one."""
+    """The full sha of a commit or of a deploy, or the name of a flag, setting, job, instance or zone."""
+    value: str | None = Field(default=None, exclude_if=is_unset)
+    """Either "on" or "off" for a flag, the text of a setting, or a whole number of instances, percent or minutes."""
 
 
 class Escalation(Document):

@@ -5,7 +5,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from rca_mcp.domain.actions import MAX_ORIGINS, NONE, Escalation, Link, Remediation
-from rca_mcp.files.documents import Document
+from rca_mcp.domain.proven_fault import ProvenFault
+from rca_mcp.files.documents import Document, is_unset
 
 MAX_CAUSES = 200
 
@@ -27,6 +28,8 @@ class RequiredEvidence(Document):
     service: str
     shows: str | None = None
     """Text that the tool's result must contain for the incident to be fair; `audit` checks it."""
+    arguments: dict[str, Any] = Field(default_factory=dict, exclude_if=is_unset)
+    """All the arguments of the call that shows it, where `service` alone is not enough."""
 
 
 class AnswerKey(Document):
@@ -57,6 +60,10 @@ class AnswerKey(Document):
     debrief: str = ""
     causes: dict[str, str] = Field(default_factory=dict, max_length=MAX_CAUSES)
     """The causes that the agent chooses from, each with what it means. This alone is shown to the agent."""
+    faults: tuple[ProvenFault, ...] = Field(default=(), max_length=MAX_ORIGINS, exclude_if=is_unset)
+    """What the `lab` formula grades by. If `origins` is left out, it gets one origin for each of their commits."""
+    expected_harm: float | None = Field(default=None, ge=0, exclude_if=is_unset)
+    """How many requests are harmed in a minute if nobody acts."""
 
     @model_validator(mode="after")
     def _the_cause_is_listed(self) -> Self:
@@ -73,3 +80,23 @@ class AnswerKey(Document):
             rest = {name: value for name, value in data.items() if name not in origin}
             return ({"rubric": "culprit"} if "commit" in origin else {}) | rest | {"origins": [origin]}
         return data
+
+    @model_validator(mode="before")
+    @classmethod
+    def _origins_follow_from_faults(cls, data: Any) -> Any:
+        if isinstance(data, dict) and "origins" not in data and isinstance(data.get("faults"), list | tuple):
+            faults = [ProvenFault.model_validate(fault) for fault in data["faults"]]
+            return (
+                {"rubric": "lab"} | data | {"origins": [one for fault in faults for one in _origins(fault)]}
+            )
+        return data
+
+
+def _origins(fault: ProvenFault) -> list[Origin]:
+    """An origin for each commit. Each takes the service at its commit's position, and the others as aliases."""
+    origins = []
+    for position, commit in enumerate(fault.commits or (NONE,)):
+        service = fault.services[min(position, len(fault.services) - 1)]
+        others = tuple(name for name in fault.services if name != service)
+        origins.append(Origin(service=service, aliases=others, commit=commit))
+    return origins

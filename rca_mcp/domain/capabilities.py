@@ -1,7 +1,11 @@
 """What an incident has and allows. Tools read this, never the kind of incident that it is."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from rca_mcp.files.documents import is_unset
 
 Expectation = Literal["diagnosis", "remediation", "suppression"]
 """A kind of action that an incident's task asks of the agent."""
@@ -23,6 +27,13 @@ class Capabilities:
     """Every deploy is recorded, so a commit without one is known not to be running."""
     tables: tuple[str, ...] = ()
     """Tables that count as having data even while they are empty, since rows may yet arrive."""
+    cohort_fields: Annotated[dict[str, tuple[str, ...]], Field(exclude_if=is_unset)] = field(
+        default_factory=dict, hash=False
+    )
+    """The fields by which requests differ, each with the values that the telemetry shows.
+
+    Where there are any, `diagnose` checks `affected` against them, and `location` against the stored code.
+    """
 
 
 RECORDED = Capabilities()

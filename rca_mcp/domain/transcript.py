@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 from rca_mcp.domain.actions import Action, Effect
 from rca_mcp.domain.answer_key import AnswerKey
 from rca_mcp.errors import InputError
-from rca_mcp.files.documents import Document, cause_of
+from rca_mcp.files.documents import Document, cause_of, is_unset
 from rca_mcp.files.text_files import read_text, write_text
 
 MAX_TRANSCRIPT_BYTES = 200_000_000
@@ -78,6 +78,8 @@ class Transcript(Document):
     ended: Literal["graded", "truncated"] | None = None
     recovery: float | None = None
     """The share of the faults that stayed away after the end; None where nothing is simulated."""
+    harmed_requests: int | None = Field(default=None, ge=0, exclude_if=is_unset)
+    """How many requests were harmed while the agent worked. Set at the end, if the system counts them."""
     edges: tuple[tuple[str, str], ...] = ()
     """The dependency graph as (caller, callee), so that a report needs no snapshot. Set at the end."""
     key: AnswerKey | None = None

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Literal
 
+from pydantic import Field
+
 from rca_mcp.errors import ToolError, nearest
 from rca_mcp.files.documents import Document, load_yaml
 from rca_mcp.files.packaged import INCIDENTS
@@ -23,8 +25,14 @@ class Entry(Document):
     aliases: tuple[str, ...] = ()
     applies_to: tuple[str, ...] = ()
     """The kinds of service that an action can be run on; empty for all."""
-    target: Literal["commit", "flag"] | None = None
-    """What an action's `target` argument names."""
+    target: Literal["commit", "flag", "deploy", "setting", "job", "place"] | None = None
+    """What an action's `target` argument names. A place is an instance or a zone."""
+    service: Literal["required", "optional", "none"] = "required"
+    """Whether an action is run on one service."""
+    value: Literal["switch", "text", "instances", "percent", "minutes"] | None = None
+    """What an action's `value` argument holds. An action that takes minutes only lets them pass."""
+    aliases_by_value: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """Aliases that also give the value, as "disable flag" does."""
 
 
 class Vocabulary(Document):
@@ -35,6 +43,8 @@ class Vocabulary(Document):
     actions: dict[str, Entry]
     closed: bool = False
     """The causes are a task's own list. The briefing shows it, and only a whole name from it is accepted."""
+    flags_file: str | None = None
+    """The path, in the stored code, of a TOML file that has a table for each feature flag."""
 
     def with_only_causes(self, causes: Mapping[str, str]) -> "Vocabulary":
         """This vocabulary with a task's own list of causes, each with what it means. An empty one changes nothing."""
@@ -63,6 +73,12 @@ class Vocabulary(Document):
 def vocabulary() -> Vocabulary:
     """The vocabulary that ships with rca-mcp."""
     return load_yaml(INCIDENTS / "vocabulary.yaml", Vocabulary)
+
+
+@cache
+def lab_vocabulary() -> Vocabulary:
+    """The actions of the lab's incidents. It lists no causes, so `root_cause` is free text."""
+    return load_yaml(INCIDENTS / "lab" / "vocabulary.yaml", Vocabulary)
 
 
 def squash(text: str) -> str:

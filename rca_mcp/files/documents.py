@@ -57,6 +57,11 @@ class Document(BaseModel):
     )
 
 
+def is_unset(value: object) -> bool:
+    """For `Field(exclude_if=...)`: a field added to a released format stays out of dumps while it is empty."""
+    return value is None or value in ((), [], {})
+
+
 class YamlFile:
     """A parsed YAML file that remembers the line of each value."""
 
