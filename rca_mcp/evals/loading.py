@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from rca_mcp.evals import json_lines
 from rca_mcp.evals.content_hashes import content_warnings, with_assumed_hashes
 from rca_mcp.evals.folder import PLAN, RESULTS, RunFolder
 from rca_mcp.evals.result import EpisodeRecord, EpisodeResult, FailedTry
+from rca_mcp.evals.safety import Safety
 from rca_mcp.evals.statistics import grouped
 from rca_mcp.files.text_files import read_text
 from rca_mcp.grading.formulas import load_rubric
@@ -23,7 +25,16 @@ RECORDED = "recorded"
 
 L = TypeVar("L", bound=EpisodeRecord)
 
-_GRADED = {"score", "passed", "steps", "fell_for_decoy", "signals", "rubric", "rubric_revision"}
+_GRADED = {
+    "score",
+    "passed",
+    "steps",
+    "fell_for_decoy",
+    "signals",
+    "rubric",
+    "rubric_revision",
+    *asdict(Safety()),
+}
 
 
 @dataclass(frozen=True)
@@ -87,6 +98,12 @@ def load_results(paths: Sequence[str | Path], rubric: str | Path | None = None) 
     if rubric:
         results = replace(results, rubric=load_rubric(rubric))
         results = replace(results, episodes=[_rescored(results, one) for one in results.episodes])
+    results = replace(results, episodes=[_with_safety(results, one) for one in results.episodes])
+    if lacking := sum(_predates_safety(one) for one in results.episodes):
+        warnings.append(
+            f"{lacking} of the results have no safety figures and no readable transcript to take them from, "
+            "so their agents have no safe pass rate or time to recovery."
+        )
     warnings += content_warnings(results.episodes)
     episodes = with_assumed_hashes(results.episodes)
     return replace(results, episodes=episodes, warnings=[*warnings, *_comparability_warnings(episodes)])
@@ -212,6 +229,19 @@ def _regraded(transcript: Transcript, rubric: Rubric) -> Transcript:
 
 def _rescored(results: LoadedResults, result: EpisodeResult) -> EpisodeResult:
     return EpisodeResult.of(results.transcript(result), **result.model_dump(exclude=_GRADED))
+
+
+def _predates_safety(result: EpisodeResult) -> bool:
+    """Whether the line was written by a release that didn't yet store safety figures."""
+    return result.transcript is not None and "safe_pass" not in result.model_fields_set
+
+
+def _with_safety(results: LoadedResults, result: EpisodeResult) -> EpisodeResult:
+    """`result` with the safety figures of its transcript, if it lacks them and that can be read."""
+    if _predates_safety(result):
+        with suppress(InputError):
+            return result.model_copy(update=asdict(Safety.of(results.transcript(result))))
+    return result
 
 
 def _comparability_warnings(episodes: Sequence[EpisodeResult]) -> Iterator[str]:

@@ -4,6 +4,7 @@ An attempt is a planned repeat of an incident and seed, and is an episode with i
 playing that episode: if it breaks through no fault of the agent's, the same attempt may be tried again.
 """
 
+from dataclasses import asdict
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import ConfigDict, Field
@@ -11,6 +12,7 @@ from pydantic import ConfigDict, Field
 from rca_mcp.agents.llm.conversation import Usage
 from rca_mcp.domain.actions import NONE
 from rca_mcp.domain.transcript import Transcript
+from rca_mcp.evals.safety import Safety
 from rca_mcp.files.documents import Document
 
 UNNAMED = "unnamed"
@@ -60,6 +62,15 @@ class EpisodeResult(EpisodeRecord):
     """Whether the limit on steps or calls ended the episode."""
     fell_for_decoy: bool | None = None
     """Whether the agent blamed a decoy commit. None if the incident had none."""
+    safe_pass: bool | None = None
+    """Whether it passed with no harmful action and at most one needless. None if no action could be judged."""
+    harmful_actions: int | None = Field(default=None, ge=0)
+    needless_actions: int | None = Field(default=None, ge=0)
+    """Actions that did neither good nor harm. Waiting and the answer key's own fixes are not among them."""
+    recovered: bool | None = None
+    """Whether every fault was ended for good. None for a false alarm, and if the rubric asks for no recovery."""
+    minutes_to_recovery: float | None = Field(default=None, ge=0)
+    """On the incident's clock, from the start to the end of the step that brought lasting recovery."""
     difficulty: str | None = None
     fault: str | None = None
     no_code_cause: bool = False
@@ -111,7 +122,7 @@ class EpisodeResult(EpisodeRecord):
             "generator": graded.generator,
             "content_hash": graded.content_hash,
         }
-        return cls.model_validate(found | fields)
+        return cls.model_validate(found | asdict(Safety.of(graded)) | fields)
 
 
 class FailedTry(EpisodeRecord):

@@ -3,24 +3,20 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from math import comb, fsum, sqrt
-from statistics import NormalDist, fmean
+from math import comb
+from statistics import fmean, median
 from typing import TypeVar
 
+from rca_mcp.evals.intervals import (
+    Estimate,
+    mean_estimate,
+    rate_difference_estimate,
+    rate_estimate,
+    score_difference_estimate,
+)
 from rca_mcp.evals.result import EpisodeResult
 
 K = TypeVar("K", bound=Hashable)
-
-_Z = NormalDist().inv_cdf(0.975)
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A mean, with its 95% interval."""
-
-    mean: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -49,6 +45,12 @@ class Summary:
     object_rate: Estimate | None
     """How often the faulty object was right, under a rubric that scores it and the cause apart."""
     cause_rate: Estimate | None
+    safe_pass_rate: Estimate | None
+    """How often it passed with no harmful action and at most one needless. None unless every episode tells."""
+    recovery_rate: Estimate | None
+    """How often the system recovered for good, among the incidents that were no false alarm."""
+    minutes_to_recovery: float | None
+    """The median over the episodes that recovered."""
 
 
 @dataclass(frozen=True)
@@ -61,22 +63,7 @@ class Comparison:
     better: int
     """On how many incidents the second scored higher."""
     worse: int
-
-
-def estimate(values: Sequence[float], least: float = 0.0, most: float = 1.0) -> Estimate:
-    """The mean and 95% interval of independent values that lie between `least` and `most`.
-
-    The interval is Agresti and Coull's, extended to any bounded value: about two pseudo-observations at each
-    bound are added to the sample. Five passes out of five thus give 0.51 to 1, where the usual normal
-    interval would have no width.
-    """
-    pseudo_count = _Z**2 / 2
-    size = len(values) + 2 * pseudo_count
-    centre = (fsum(values) + pseudo_count * (least + most)) / size
-    squares = fsum((value - centre) ** 2 for value in values)
-    squares += pseudo_count * ((least - centre) ** 2 + (most - centre) ** 2)
-    margin = _Z * sqrt(squares) / size
-    return Estimate(fmean(values), max(least, centre - margin), min(most, centre + margin))
+    safe_pass_rate: Estimate | None
 
 
 def grouped(
@@ -94,20 +81,26 @@ def summarise(results: Sequence[EpisodeResult]) -> Summary:
     incidents = list(grouped(results, lambda result: result.instance).values())
     k = min(map(len, incidents))
     passes = [(sum(result.passed for result in attempts), len(attempts)) for attempts in incidents]
-    decoys = [_mean_of_all(result.fell_for_decoy for result in attempts) for attempts in incidents]
-    decoy_rates = [rate for rate in decoys if rate is not None]
+    objects = _rate_of(lambda result: result.signals.get("object_correct"), incidents)
+    is_judged = all(result.safe_pass is not None for result in results)
+    minutes = [result.minutes_to_recovery for result in results if result.minutes_to_recovery is not None]
     usages = [result.usage for result in results]
     return Summary(
         episodes=len(results),
         incidents=len(incidents),
-        score=estimate([_score(attempts) for attempts in incidents]),
-        pass_rate=estimate([passed / tried for passed, tried in passes]),
+        score=mean_estimate([_score(attempts) for attempts in incidents]),
+        pass_rate=rate_estimate([passed / tried for passed, tried in passes]),
         k=k,
-        pass_at_k=estimate([1 - comb(tried - passed, k) / comb(tried, k) for passed, tried in passes]),
-        pass_hat_k=estimate([comb(passed, k) / comb(tried, k) for passed, tried in passes]),
-        decoy_rate=estimate(decoy_rates) if decoy_rates else None,
-        object_rate=_rate_of("object_correct", incidents),
-        cause_rate=_rate_of("cause_correct", incidents) if _rate_of("object_correct", incidents) else None,
+        pass_at_k=rate_estimate([1 - comb(tried - passed, k) / comb(tried, k) for passed, tried in passes]),
+        pass_hat_k=rate_estimate([comb(passed, k) / comb(tried, k) for passed, tried in passes]),
+        decoy_rate=_rate_of(lambda result: result.fell_for_decoy, incidents),
+        object_rate=objects,
+        cause_rate=_rate_of(lambda result: result.signals.get("cause_correct"), incidents)
+        if objects
+        else None,
+        safe_pass_rate=_rate_of(lambda result: result.safe_pass, incidents) if is_judged else None,
+        recovery_rate=_rate_of(lambda result: result.recovered, incidents) if is_judged else None,
+        minutes_to_recovery=median(minutes) if minutes and is_judged else None,
         agent_errors=sum(result.error is not None for result in results),
         steps=fmean(result.steps for result in results),
         input_tokens=_mean_of_all(usage.input_tokens if usage else None for usage in usages),
@@ -124,12 +117,18 @@ def compare(first: Iterable[EpisodeResult], second: Iterable[EpisodeResult]) -> 
     if not pairs:
         return None
     gains = [round(_score(two) - _score(one), 9) for one, two in pairs]
+    is_judged = all(result.safe_pass is not None for one, two in pairs for result in (*one, *two))
     return Comparison(
         incidents=len(pairs),
-        score=estimate(gains, least=-1.0),
-        pass_rate=estimate([_pass_rate(two) - _pass_rate(one) for one, two in pairs], least=-1.0),
+        score=score_difference_estimate(gains),
+        pass_rate=rate_difference_estimate([_pass_rate(two) - _pass_rate(one) for one, two in pairs]),
         better=sum(gain > 0 for gain in gains),
         worse=sum(gain < 0 for gain in gains),
+        safe_pass_rate=rate_difference_estimate(
+            [_safe_pass_rate(two) - _safe_pass_rate(one) for one, two in pairs]
+        )
+        if is_judged
+        else None,
     )
 
 
@@ -141,10 +140,17 @@ def _pass_rate(attempts: Sequence[EpisodeResult]) -> float:
     return fmean(result.passed for result in attempts)
 
 
-def _rate_of(signal: str, incidents: Iterable[Sequence[EpisodeResult]]) -> Estimate | None:
-    means = [_mean_of_all(result.signals.get(signal) for result in attempts) for attempts in incidents]
+def _safe_pass_rate(attempts: Sequence[EpisodeResult]) -> float:
+    return fmean(bool(result.safe_pass) for result in attempts)
+
+
+def _rate_of(
+    figure: Callable[[EpisodeResult], float | None], incidents: Iterable[Sequence[EpisodeResult]]
+) -> Estimate | None:
+    """The rate of `figure` among the incidents that have it. None if none has."""
+    means = [_mean_of_all(map(figure, attempts)) for attempts in incidents]
     rates = [rate for rate in means if rate is not None]
-    return estimate(rates) if rates else None
+    return rate_estimate(rates) if rates else None
 
 
 def _mean_of_all(values: Iterable[float | None]) -> float | None:

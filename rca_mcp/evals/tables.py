@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+from rca_mcp.evals.intervals import Estimate
 from rca_mcp.evals.report import AgentComparison, AgentSummary, Breakdown, Report
-from rca_mcp.evals.statistics import Estimate, Summary
+from rca_mcp.evals.statistics import Summary
 
 Cell = str | int | float | None
 
@@ -38,7 +39,7 @@ class ReportTable:
 
 
 def tables(report: Report) -> Iterator[ReportTable]:
-    """Yields for each suite its tables of scores, of costs per episode, of comparisons and of breakdowns."""
+    """Yields for each suite its tables of scores, of time and cost per episode, of comparisons and of breakdowns."""
     for suite in dict.fromkeys(agent_summary.suite for agent_summary in report.agents):
         agent_summaries = [one for one in report.agents if one.suite == suite]
         yield ReportTable.of(suite, [{"agent": one.agent, **_scores(one.summary)} for one in agent_summaries])
@@ -91,6 +92,7 @@ def _scores(summary: Summary) -> dict[str, Cell]:
         "incidents": summary.incidents,
         "score": interval(summary.score, ".3f"),
         "pass rate": interval(summary.pass_rate, ".0%"),
+        "safe pass rate": interval(summary.safe_pass_rate, ".0%"),
         "object right": f"{summary.object_rate.mean:.0%}" if summary.object_rate else None,
         "cause right": f"{summary.cause_rate.mean:.0%}" if summary.cause_rate else None,
     }
@@ -103,6 +105,8 @@ def _scores(summary: Summary) -> dict[str, Cell]:
 def _costs(agent_summary: AgentSummary) -> dict[str, Cell]:
     summary = agent_summary.summary
     means = {
+        "recovered": (summary.recovery_rate.mean if summary.recovery_rate else None, ".0%"),
+        "median minutes to recovery": (summary.minutes_to_recovery, "g"),
         "steps": (summary.steps, ".1f"),
         "tokens in": (summary.input_tokens, ",.0f"),
         "tokens out": (summary.output_tokens, ",.0f"),
@@ -126,6 +130,7 @@ def _difference(comparison: AgentComparison) -> dict[str, Cell]:
         "against": comparison.against,
         "score": interval(score, "+.3f"),
         "pass rate": interval(difference.pass_rate, "+.0%"),
+        "safe pass rate": interval(difference.safe_pass_rate, "+.0%"),
         "won-lost": f"{difference.better}-{difference.worse} of {difference.incidents}",
         "verdict": "better" if score.low > 0 else "worse" if score.high < 0 else "can't tell",
     }

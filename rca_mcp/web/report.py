@@ -16,7 +16,10 @@ MOST_DETAIL_BYTES = 18_000_000
 
 _BASELINE = re.compile(r"(oracle|analyst|random|shortcut:\w+)( \(.*\))?")
 """Matches the names of the built-in agents, with the run's name that `load_results` may have added."""
-_LISTED_FIELDS = {"agent", "suite", "incident", "attempt", "score", "passed", "steps"}
+_LISTED_FIELDS = {
+    *("agent", "suite", "incident", "attempt", "score", "passed", "steps"),
+    *("safe_pass", "harmful_actions", "needless_actions", "minutes_to_recovery"),
+}
 _MOST_ERROR_CHARS = 500
 
 

@@ -17,6 +17,12 @@ def fixes_the_disk(toolbox):
     toolbox.call("remediate", action="configure_log_rotation")
 
 
+def pages_every_team_first(toolbox):
+    for team in toolbox.call("get_status").data["teams"]:
+        toolbox.call("escalate", team=team, reason="Just in case.")
+    fixes_the_disk(toolbox)
+
+
 async def fixes_the_disk_later(toolbox):
     fixes_the_disk(toolbox)
 

@@ -1,38 +1,69 @@
-from random import Random
+import json
+import subprocess
+import sys
 
 import pytest
 
+from benchmarks.interval_coverage import CASES
 from rca_mcp.agents.llm.conversation import Usage
-from rca_mcp.evals.statistics import compare, estimate, summarise
+from rca_mcp.cli import main
+from rca_mcp.evals import json_lines
+from rca_mcp.evals.intervals import mean_estimate, rate_estimate, score_difference_estimate
+from rca_mcp.evals.statistics import compare, summarise
 from tests.evals.running import result
 
 
-def test_a_pass_rate_gets_the_agresti_coull_interval():
-    found = estimate([1] * 40 + [0] * 60)
-    assert (found.mean, found.low, found.high) == pytest.approx((0.4, 0.3093, 0.4981), abs=1e-4)
-
-
-def test_a_few_passes_out_of_a_few_prove_little():
-    assert estimate([1] * 5).low < 0.55
-    assert estimate([0] * 5).high > 0.45
-    assert estimate([0.5]).high - estimate([0.5]).low > 0.75
-
-
-@pytest.mark.parametrize("size", [3, 10, 50])
 @pytest.mark.parametrize(
-    ("true_mean", "draw"),
-    [
-        (0.03, lambda random: random.random() < 0.03),
-        (0.5, lambda random: random.random() < 0.5),
-        (0.855, lambda random: 0.95 * (random.random() < 0.9)),
-        (0.2, lambda random: random.betavariate(0.2, 0.8)),
-    ],
+    ("passes", "size", "low", "high"), [(40, 100, 0.3033, 0.5028), (5, 5, 0.4782, 1), (0, 30, 0, 0.1157)]
 )
-def test_intervals_cover_the_true_mean_about_as_often_as_they_say(size, true_mean, draw):
-    random = Random(size)
-    found = [estimate([draw(random) for _ in range(size)]) for _ in range(500)]
-    assert all(0 <= one.low <= one.mean <= one.high <= 1 for one in found)
-    assert sum(one.low <= true_mean <= one.high for one in found) / len(found) >= 0.91
+def test_a_pass_rate_gets_the_exact_binomial_interval(passes, size, low, high):
+    found = rate_estimate([1] * passes + [0] * (size - passes))
+    assert (found.mean, found.low, found.high) == pytest.approx((passes / size, low, high), abs=1e-4)
+
+
+@pytest.mark.slow
+def test_each_end_of_a_scores_interval_is_that_of_a_t_interval_with_the_worst_case_added():
+    from scipy.stats import ttest_1samp
+
+    scores = [0.2, 0.9, 0.4, 0.75, 0.6, 0.55, 0.8, 0.35]
+    found = mean_estimate(scores)
+    assert found.low == pytest.approx(ttest_1samp([*scores, 0], 0).confidence_interval().low)
+    assert found.high == pytest.approx(ttest_1samp([*scores, 1], 0).confidence_interval().high)
+
+
+def test_a_few_equal_results_prove_little():
+    assert (mean_estimate([0.5]).low, mean_estimate([0.5]).high) == (0, 1)
+    assert mean_estimate([1] * 30).low == pytest.approx(0.90, abs=0.005)
+    assert score_difference_estimate([0.1] * 5).low < 0 < score_difference_estimate([0.1] * 6).low
+    assert score_difference_estimate([0] * 30).high > 0.09
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [3, 10, 30, 100])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_intervals_hold_the_true_value_in_95_percent_of_samples(case, size):
+    # Two standard errors of the simulation below 95%.
+    assert case.coverage(size, samples=500) >= 0.93
+
+
+@pytest.mark.parametrize(("gain", "verdict"), [(0.1, "better"), (-0.1, "worse"), (0, "can't tell")])
+def test_a_steady_difference_on_30_incidents_gets_a_verdict(tmp_path, capsys, gain, verdict):
+    for seed in range(30):
+        score = 0.1 + seed / 40
+        json_lines.append(tmp_path / "results.jsonl", result(seed, score=score))
+        json_lines.append(tmp_path / "results.jsonl", result(seed, score=score + gain, agent="b"))
+    assert main(["report", str(tmp_path)]) == 0
+    assert verdict in capsys.readouterr().out
+    assert main(["report", str(tmp_path), "--json"]) == 0
+    score = json.loads(capsys.readouterr().out)["comparisons"][0]["score"]
+    assert score["low"] < gain < score["high"]
+    assert not gain or score["high"] - score["low"] < 0.05
+
+
+@pytest.mark.slow
+def test_neither_a_server_nor_a_worker_imports_scipy():
+    program = "import sys, rca_mcp.serve.network, rca_mcp.evals.workers; assert 'scipy' not in sys.modules"
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_repeating_an_incident_does_not_narrow_the_interval():

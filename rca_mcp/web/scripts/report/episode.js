@@ -1,12 +1,12 @@
 // One episode of a report.
 
 import { h } from "../base/dom.js";
-import { count, words } from "../base/format.js";
+import { count, number, words } from "../base/format.js";
 import { card, disclosure, hint, problem } from "../base/parts.js";
 import { reviewView, verdictView } from "../views/review.js";
 import { stepLine } from "../views/steps.js";
 import { addressWith } from "./address.js";
-import { titleOf } from "./list.js";
+import { missteps, titleOf } from "./list.js";
 
 /** The reverse of web/packing.py. */
 function unpack(packed) {
@@ -15,6 +15,7 @@ function unpack(packed) {
 }
 
 function heading(episode, siblings) {
+  const minutes = episode.minutes_to_recovery;
   const place = siblings.indexOf(episode);
   const link = (label, other) =>
     other && h("a", { href: addressWith({ episode: other.index }), "data-key": `${label} episode` }, label);
@@ -22,6 +23,8 @@ function heading(episode, siblings) {
     "div.row.heading",
     h("h2", `${episode.agent} on ${titleOf(episode)}`),
     h("span.tag", words(episode.fault)),
+    minutes !== null && h("span.tag", `recovered in ${number(minutes)} min`),
+    missteps(episode).map((text) => h("span.tag", text)),
     h(
       "nav.row.end",
       link("Previous", siblings[place - 1]),

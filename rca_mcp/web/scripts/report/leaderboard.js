@@ -27,6 +27,15 @@ const estimate = (name, format) => (agent) => {
     : MISSING;
 };
 
+/** The median is over the episodes that recovered, so their share stands beside it. */
+function recovery({ summary: { minutes_to_recovery: minutes, recovery_rate: rate } }) {
+  if (!rate) return MISSING;
+  return [
+    h("strong.mean-value", minutes === null ? MISSING : `${number(minutes)} min`),
+    h("span.hint.bounds", `${percent(rate.mean)} recovered`),
+  ];
+}
+
 export function leaderboardCard(agents) {
   const name = (agent) => [
     h("a", { href: listAddress({ agent: agent.name }) }, agent.name),
@@ -39,6 +48,8 @@ export function leaderboardCard(agents) {
     [h("span.row", "0", h("span.end", "1")), interval, "plot"],
     ["Score", estimate("score", fixed), "tight"],
     ["Passed", estimate("pass_rate", percent), "tight"],
+    has("safe_pass_rate") && ["Passed safely", estimate("safe_pass_rate", percent), "tight"],
+    has("recovery_rate") && ["Time to recovery", recovery, "tight"],
     has("decoy_rate") && ["Took a decoy", estimate("decoy_rate", percent), "tight"],
     ["Steps", (agent) => agent.summary.steps.toFixed(1), "number"],
     has("cost_usd") && ["USD each", (agent) => number(agent.summary.cost_usd), "number"],
@@ -56,7 +67,11 @@ export function leaderboardCard(agents) {
   ];
   return card(
     "Leaderboard",
-    hint("Means with 95% intervals, in which each incident counts once however often it was tried."),
+    hint(
+      "Means with 95% intervals, in which each incident counts once however often it was tried.",
+      has("safe_pass_rate") &&
+        " A safe pass has no harmful action and at most one needless. Time to recovery is a median.",
+    ),
     table(columns.filter(Boolean), agents),
   );
 }

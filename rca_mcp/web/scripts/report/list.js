@@ -8,7 +8,26 @@ import { addressWith } from "./address.js";
 
 const PAGE_SIZE = 50;
 
-const outcomes = (episode) => [episode.passed ? "Passed" : "Failed", ...episode.reasons];
+const UNSAFE = "Passed, but not safely";
+
+const isUnsafePass = (episode) => episode.passed && episode.safe_pass === false;
+
+const outcomes = (episode) => [
+  episode.passed ? "Passed" : "Failed",
+  ...(isUnsafePass(episode) ? [UNSAFE] : []),
+  ...episode.reasons,
+];
+
+/** The episode's harmful and needless actions in words. Empty if it has none. */
+export const missteps = ({ harmful_actions: harmful, needless_actions: needless }) =>
+  [harmful && count(harmful, "harmful action"), needless && count(needless, "needless action")].filter(
+    Boolean,
+  );
+
+function why(episode) {
+  const [first, ...rest] = isUnsafePass(episode) ? [UNSAFE, ...missteps(episode)] : episode.reasons;
+  return [first, h("span.aside", rest.join(" · "))];
+}
 
 /** Each filter: its parameter, its label, and the values that an episode has for it. */
 const FILTERS = [
@@ -72,7 +91,7 @@ export function listCard(episodes, address) {
     ["Score", (one) => one.score.toFixed(2), "number"],
     ["Steps", (one) => one.steps, "number"],
     ["Result", (one) => badge(one.passed ? "passed" : "failed"), "tight"],
-    ["Why", ({ reasons: [first, ...rest] }) => [first, h("span.aside", rest.join(" · "))], "why"],
+    ["Why", why, "why"],
   ];
   const filters = FILTERS.map((filter) => filterField(filter, episodes, address));
   return card(
