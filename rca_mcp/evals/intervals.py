@@ -11,6 +11,7 @@ from statistics import fmean, stdev
 
 _TAIL = 0.025
 """The chance that the true value lies beyond one end of an interval."""
+_FEWEST_TO_SHOW_THE_RANGE = 10
 
 
 @dataclass(frozen=True)
@@ -65,10 +66,11 @@ def rate_difference_estimate(differences: Sequence[float]) -> Estimate:
 def score_difference_estimate(differences: Sequence[float]) -> Estimate:
     """The mean and paired t interval of the differences between two agents' scores on the same incidents.
 
-    Its worst cases are not -1 and 1. They lie the size of the largest difference beyond both 0 and the mean, so
-    equal gains on six incidents are a gain, as by the sign test. With -1 as a worst case, no method could call a
-    gain of 0.1 on each of 30 incidents a gain: losses of 1 on one incident in 11 would cancel it, and 6% of
-    samples would miss them all.
+    From ten incidents on, its worst cases lie only the size of the largest difference beyond both 0 and the mean.
+    With -1 as a worst case, no method could call a gain of 0.1 on each of 30 incidents a gain: losses of 1 on one
+    incident in 11 would cancel it, and 6% of samples would miss them all.
     """
+    if len(differences) < _FEWEST_TO_SHOW_THE_RANGE:
+        return mean_estimate(differences, -1.0, 1.0)
     mean, largest = fmean(differences), max(map(abs, differences)) or 1.0
     return mean_estimate(differences, max(-1.0, min(0.0, mean) - largest), min(1.0, max(0.0, mean) + largest))

@@ -34,7 +34,7 @@ def test_each_end_of_a_scores_interval_is_that_of_a_t_interval_with_the_worst_ca
 def test_a_few_equal_results_prove_little():
     assert (mean_estimate([0.5]).low, mean_estimate([0.5]).high) == (0, 1)
     assert mean_estimate([1] * 30).low == pytest.approx(0.90, abs=0.005)
-    assert score_difference_estimate([0.1] * 5).low < 0 < score_difference_estimate([0.1] * 6).low
+    assert score_difference_estimate([0.1] * 9).low < 0 < score_difference_estimate([0.1] * 10).low
     assert score_difference_estimate([0] * 30).high > 0.09
 
 
