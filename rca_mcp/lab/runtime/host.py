@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from zlib import crc32
 
 from rca_mcp.lab.runtime.loader import Build, Runaway, take_never_awaited, take_turns, type_name
-from rca_mcp.lab.runtime.records import CANCELLED, LoggedLine, Measurement, SpanRecord, TraceRecord
+from rca_mcp.lab.runtime.records import CANCELLED, Effects, LoggedLine, Measurement, SpanRecord, TraceRecord
 from rca_mcp.lab.runtime.state import Instance
 
 if TYPE_CHECKING:
@@ -55,8 +55,8 @@ class Work:
         self.served_by: dict[str, str] = {}
         self.messages: list[tuple[str, str, int | None]] = []
         self.sent: dict[str, int] = {}
-        self.effects: list[object] = []
-        self.logged: list[object] = []
+        self.cache_misses = 0
+        self.effects = Effects() if fleet.watches else None
 
     def luck(self, target: str) -> int:
         """A number that is the same in every run for the same call of this request."""
@@ -83,8 +83,10 @@ class VirtualHost:
 
     def log(self, level: str, message: str, fields: dict[str, Any], error: BaseException | None) -> None:
         work = self.work
-        if work.fleet.watches and self.instance:
-            work.logged.append((self.instance.service, level, message, repr(fields), repr(error)))
+        if work.effects and self.instance:
+            work.effects.logged.append(f"{self.instance.service} {message} {fields}")
+            if error:
+                work.effects.exceptions.append((self.instance.service, self.build.describe(error)))
         if work.trace and self.instance and self.span is not None:
             told = (type_name(error), str(error), self.build.describe(error)) if error else None
             plain = json.loads(json.dumps(fields, default=str))
@@ -108,8 +110,8 @@ class VirtualHost:
         except sqlite3.Error:
             self.finish(span, NETWORK_SECONDS, 500)
             raise
-        if changed > 0 and work.fleet.watches:
-            work.effects.append(repr(parameters))
+        if changed > 0 and work.effects:
+            work.effects.stored.append(repr(parameters))
         if span:
             span.rows = max(changed, len(rows))
         self.finish(span, self.jittered(NETWORK_SECONDS) + seconds)
@@ -120,6 +122,7 @@ class VirtualHost:
         span = self.open("cache", f"GET {key}", fleet.manifest.cache)
         entry = fleet.state.cache.get(key)
         value = entry[0] if entry and entry[1] <= self.work.time < entry[2] else None
+        self.work.cache_misses += value is None
         self.finish(span, self.jittered(CACHE_SECONDS), 404 if value is None else 200)
         return value
 
@@ -135,6 +138,8 @@ class VirtualHost:
     async def publish(self, topic: str, message: str) -> None:
         work = self.work
         span = self.open("producer", topic, work.fleet.manifest.queue)
+        if work.effects:
+            work.effects.exchanged.append(message)
         work.messages.append((topic, message, len(work.trace.spans) - 1 if work.trace else None))
         self.finish(span, self.jittered(NETWORK_SECONDS))
 
@@ -160,6 +165,8 @@ class VirtualHost:
             raise Cancelled from None
         if span:
             span.name = route
+        if work.effects:
+            work.effects.exchanged.append(f"{request} {response}")
         self.finish(span, self.jittered(NETWORK_SECONDS), response[0])
         return response
 
@@ -250,11 +257,12 @@ def _ask_provider(
     template, handler, values = service.match(request.method, request.path)
     host = VirtualHost(work, None, fleet.sandboxes, deadline, None)
     luck = work.luck(name) % 10_000 / 10_000
+    latency = fleet.manifest.providers[name].latency_ms / 1000 * _JITTER[int(luck * 1e4) % len(_JITTER)]
     is_troubled = trouble is not None and luck < trouble.share
     hangs = is_troubled and trouble and trouble.hangs
-    host.finish(None, math.inf if hangs else host.jittered(fleet.manifest.providers[name].latency_ms / 1000))
+    host.finish(None, math.inf if hangs else latency)
     if is_troubled or (luck < PROVIDER_BLIP_SHARE and work.sent[name] == 1):
         return f"{request.method} {template}", (503, {"error": "service_unavailable"})
-    if fleet.watches:
-        work.effects.append((name, request.path, json.dumps(request.body, sort_keys=True)))
+    if work.effects:
+        work.effects.sent_out.append(f"{name} {request.path} {json.dumps(request.body, sort_keys=True)}")
     return f"{request.method} {template}", complete(service.handle(host, request, handler, values))

@@ -15,6 +15,21 @@ CANCELLED = 499
 SAMPLED_SHARE = 0.15
 
 
+@dataclass(slots=True)
+class Effects:
+    """What a request did besides answering."""
+
+    stored: list[str] = field(default_factory=list)
+    """The values that it wrote to databases."""
+    sent_out: list[str] = field(default_factory=list)
+    """Its requests to providers."""
+    exchanged: list[str] = field(default_factory=list)
+    """The requests, replies and messages between services."""
+    logged: list[str] = field(default_factory=list)
+    exceptions: list[tuple[str, str]] = field(default_factory=list)
+    """Each that was logged: the service, and the stack trace."""
+
+
 class Outcome(NamedTuple):
     """How one request, or one run of a job, ended."""
 
@@ -33,10 +48,9 @@ class Outcome(NamedTuple):
     """The instances that took part, each with the sha that it ran."""
     request_id: str
     trace_id: str
-    effects: tuple[object, ...]
-    """What it wrote to databases and sent to providers, if the run watches that."""
-    logged: tuple[object, ...]
-    """Its log lines and business metrics, if the run watches that."""
+    cache_misses: int
+    effects: Effects | None
+    """None unless the run watches them."""
 
     @property
     def failed(self) -> bool:

@@ -85,6 +85,14 @@ class Run:
                 outcomes += self._next_minute()
         return outcomes
 
+    def until_idle(self, minute: int) -> list[Outcome]:
+        """As `until`, but it stops as soon as no visit is open or still to come."""
+        outcomes: list[Outcome] = []
+        while self.state.agenda and self.state.minute < minute:
+            self.state.minute = max(self.state.minute, min(int(self.state.agenda[0][0] // 60), minute - 1))
+            outcomes += self.until(self.state.minute + 1)
+        return outcomes
+
     def save(self) -> bytes:
         """The state, for `restore`."""
         return pickle.dumps(self.state, pickle.HIGHEST_PROTOCOL)
@@ -208,8 +216,8 @@ class Run:
             served_by=tuple(work.served_by.items()),
             request_id=work.request_id,
             trace_id=work.trace_id,
-            effects=tuple(work.effects),
-            logged=tuple(work.logged),
+            cache_misses=work.cache_misses,
+            effects=work.effects,
         )
         if work.trace:
             self.fleet.log.traces.append((outcome, work.trace))
