@@ -1,5 +1,6 @@
 """A slip, as it is stored and applied."""
 
+import re
 from dataclasses import dataclass
 from hashlib import blake2b
 from posixpath import split
@@ -66,3 +67,27 @@ def stands_once(lines: str, text: str) -> bool:
     """Whether `lines` is found in `text` at one place only, and that is the start of a line."""
     first = text.find(lines)
     return first >= 0 and text[first - 1 : first] in ("", "\n") and text.find(lines, first + 1) < 0
+
+
+def changed_lines(text: str, first_line: int, old: str, new: str) -> tuple[str, str]:
+    """A slip's `before` and `after`, where the lines `old`, from `first_line` of `text` on, become `new`.
+
+    They hold the fewest unchanged lines with which `before` stands once, and those of `old` if they will do.
+    """
+    lines, was, now = (re.findall(r".*\n|.+", one) for one in (text, old, new))
+    head = _common_length(was, now)
+    tail = _common_length(was[head:][::-1], now[head:][::-1])
+    start, end = first_line - 1 + head, first_line - 1 + len(was) - tail
+    for most_above, most_below in ((head, tail), (start, len(lines) - end)):
+        for extra in range(most_above + most_below + 1):
+            for above in range(min(extra, most_above), max(extra - most_below, 0) - 1, -1):
+                upper, lower = lines[start - above : start], lines[end : end + extra - above]
+                before = "".join(upper + lines[start:end] + lower)
+                if before.strip() and stands_once(before, text):
+                    return before, "".join(upper + now[head : len(now) - tail] + lower)
+    raise ValueError("the text is blank")
+
+
+def _common_length(one: list[str], other: list[str]) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (left, right) in pairs if left != right), min(len(one), len(other)))
