@@ -23,6 +23,13 @@ class ProviderError(RcaError):
         """Whether it looks like a wrong setting, which no retry mends."""
 
 
+class LimitError(ProviderError):
+    """A quota, a context's size or the run's spending limit ended the episode, which gets no score.
+
+    The episode is not started again by the same command, since that would be paid for and end the same way.
+    """
+
+
 def as_provider_error(error: BaseException) -> ProviderError | None:
     """`error` as a `ProviderError` if it, or an error that caused it, is a provider's failure. Otherwise None.
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from rca_mcp.agents.llm.models import ModelConfig
+from rca_mcp.agents.llm.spending import EpisodeAccount
 from rca_mcp.agents.oracle import oracle
 from rca_mcp.agents.provider import fit_to_save
 from rca_mcp.agents.toolbox import Agent, Toolbox
@@ -37,13 +38,15 @@ class AgentSpec:
     """The folder that is put first on the import path, for a user's own agent."""
     settings: dict[str, JsonValue] = field(default_factory=dict)
     """The settings that affect its scores. A run is not resumed if they have changed."""
+    account: EpisodeAccount | None = None
+    """Where a model records the cost of one episode. The runner sets it for each task."""
 
     def agent(self, key: AnswerKey) -> Agent:
         """A new agent for one episode. Only the oracle is given `key`."""
         if self.model:
             from rca_mcp.agents.llm.loop import LlmAgent
 
-            return LlmAgent(self.model)
+            return LlmAgent(self.model, self.account)
         if self.name == ORACLE:
             return partial(_read_briefing_then_play, oracle(key))
         if self.name.startswith(SHORTCUT_PREFIX):
@@ -67,11 +70,12 @@ def agents_named(name: str) -> list[AgentSpec]:
 
 
 def llm_agent_spec(model: ModelConfig) -> AgentSpec:
-    """The `llm` agent for `model`. Raises `InputError` if the openai client isn't installed."""
-    if find_spec("openai") is None:
-        raise InputError("the llm agent needs the openai client: pip install '.[llm]' in a clone of rca-mcp")
-    settings = model.model_dump(mode="json", include={"model", "base_url", "parameters", "prices"})
-    return AgentSpec(model.name, model, settings=settings)
+    """The `llm` agent for `model`. Raises `InputError` if its provider's client isn't installed."""
+    if find_spec(library := model.client_library) is None:
+        raise InputError(
+            f"the llm agent needs the {library} client: pip install '.[llm]' in a clone of rca-mcp"
+        )
+    return AgentSpec(model.name, model, settings=model.scored_settings())
 
 
 def _shortcuts() -> dict[str, Agent]:

@@ -11,7 +11,7 @@ from random import Random
 from typing import Any
 
 from rca_mcp.agents.llm.conversation import Conversation
-from rca_mcp.agents.provider import as_provider_error, fit_to_save
+from rca_mcp.agents.provider import LimitError, as_provider_error, fit_to_save
 from rca_mcp.agents.toolbox import Agent, Toolbox
 from rca_mcp.catalogue import open_episode
 from rca_mcp.domain.step import Step
@@ -112,7 +112,8 @@ def _play(task: EpisodeTask, episode: Episode, monitored: _MonitoredEpisode) -> 
     if monitored.fault:
         raise monitored.fault
     if crash and not episode.done and (outage := as_provider_error(crash)):
-        return task.failure("provider", str(outage), lasting=outage.lasting, usage=usage)
+        cause: FailureCause = "limit" if isinstance(outage, LimitError) else "provider"
+        return task.failure(cause, str(outage), lasting=outage.lasting, usage=usage)
     if crash and conversation:
         raise crash  # A model's mistakes never raise, so this is a bug in our llm agent.
     if not episode.done:

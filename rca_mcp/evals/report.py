@@ -1,7 +1,7 @@
 """Computes a report's figures: each agent's summary, its breakdowns, and paired comparisons of agents."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -90,7 +90,7 @@ def build_report(
     if unknown := [name for name in by if name not in BREAKDOWNS]:
         raise InputError(f"results can't be split by {unknown[0]!r}; choose from {', '.join(BREAKDOWNS)}")
     failed = Counter((one.suite, one.agent) for one in results.failures if one.cause == "provider")
-    report = Report([], [], [], list(results.warnings))
+    report = Report([], [], [], [*results.warnings, *_cut_prompt_warnings(results.episodes)])
     for suite, episodes in grouped(results.episodes, lambda result: result.suite).items():
         played = grouped(episodes, lambda result: result.agent)
         agent_summaries = [
@@ -107,6 +107,15 @@ def build_report(
                 )
         report.comparisons.extend(_comparisons(suite, played, against))
     return report
+
+
+def _cut_prompt_warnings(episodes: Iterable[EpisodeResult]) -> list[str]:
+    cut = Counter(one.agent for one in episodes if one.usage and one.usage.cut_prompts)
+    return [
+        f"In {count} of {agent}'s episodes, its server counted too few tokens to have read the whole prompt. If it "
+        "cuts long prompts, those scores are unsound: give it a larger context, or set context_tokens."
+        for agent, count in cut.items()
+    ]
 
 
 def _breakdowns(suite: str, played: dict[str, list[EpisodeResult]], by: str) -> list[Breakdown]:

@@ -32,6 +32,8 @@ class RunRequest:
     """How many seeds to draw at random, in place of `seeds`."""
     attempts: int = 1
     rubric: str | None = None
+    max_cost_usd: float | None = None
+    """The most that the run's models may cost, counting earlier commands. It is no part of the plan."""
 
     def plan(self, earlier: RunPlan | None = None) -> RunPlan:
         """The plan for this request. Random seeds that `earlier` drew are reused, so that a run can resume."""

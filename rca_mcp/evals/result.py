@@ -18,8 +18,9 @@ from rca_mcp.files.documents import Document
 UNNAMED = "unnamed"
 """The default agent, suite and rubric, since results from another harness need not name them."""
 
-FailureCause = Literal["provider", "worker", "incident"]
-"""Why a try has no score: the model's provider failed, the worker died, or the incident couldn't be played."""
+FailureCause = Literal["provider", "worker", "incident", "limit"]
+"""Why a try has no score: the model's provider failed, the worker died, the incident couldn't be played, or
+the episode met a limit that another try would meet too, such as a quota."""
 
 
 class EpisodeId(NamedTuple):

@@ -12,6 +12,7 @@ from rca_mcp.evals.plan import RunPlan
 from rca_mcp.evals.play import EpisodeOutcome, ScoredEpisode
 from rca_mcp.evals.request import RunRequest
 from rca_mcp.evals.result import EpisodeId, FailedTry
+from rca_mcp.evals.run_spending import RunSpending
 from rca_mcp.evals.workers import Workers
 
 TRIES = 3
@@ -29,6 +30,9 @@ class RunStatus:
     """How many had a score before this command started."""
     played: int = 0
     failures: list[FailedTry] = field(default_factory=list)
+    spent_usd: float | None = None
+    """What the run's models have cost, in earlier commands too. None if no model has prices."""
+    at_spending_limit: bool = False
 
     @property
     def unscored(self) -> int:
@@ -50,18 +54,20 @@ def evaluate(
         plan = request.plan(folder.plan())
         folder.check_plan(plan)
         check_unchanged(request, folder)
+        spending = RunSpending(request, folder)
         folder.save_plan(plan)
         queue = _Queue(_still_to_play(plan, folder))
-        status = RunStatus(plan.size, plan.size - len(queue))
+        status = RunStatus(plan.size, plan.size - len(queue), spent_usd=spending.total_usd)
         if observe:
             observe(status, None)
         if not queue:
             return status
         with closing(start()) as workers:
-            for outcome in _outcomes(request, queue, workers):
+            for outcome in _outcomes(request, queue, workers, spending):
                 _save(outcome, folder, status)
                 if observe:
                     observe(status, outcome)
+        status.spent_usd, status.at_spending_limit = spending.total_usd, spending.at_limit
     return status
 
 
@@ -76,6 +82,9 @@ class _Queue:
 
     def __len__(self) -> int:
         return len(self._waiting)
+
+    def peek(self) -> EpisodeId:
+        return self._waiting[0]
 
     def take(self) -> EpisodeId:
         return self._waiting.popleft()
@@ -93,7 +102,7 @@ class _Queue:
         self._tries[episode] += 1
         if misconfigured:
             self._failed_episodes[failing] += MAX_CONSECUTIVE_FAILED_EPISODES
-        elif self._tries[episode] == TRIES or (failure.lasting and of_incident):
+        elif self._tries[episode] == TRIES or failure.cause == "limit" or (failure.lasting and of_incident):
             self._failed_episodes[failing] += 1
         else:
             self._waiting.appendleft(episode)
@@ -108,7 +117,9 @@ def _still_to_play(plan: RunPlan, folder: RunFolder) -> list[EpisodeId]:
     return sorted((one for one in plan.episodes() if one not in scored), key=lambda one: failed[one])
 
 
-def _outcomes(request: RunRequest, queue: _Queue, workers: Workers) -> Iterator[EpisodeOutcome]:
+def _outcomes(
+    request: RunRequest, queue: _Queue, workers: Workers, spending: RunSpending
+) -> Iterator[EpisodeOutcome]:
     """Keeps the workers busy with the queue's episodes, and yields each outcome.
 
     A free worker gets its next task before its outcome is yielded, so that it doesn't wait while that is
@@ -116,14 +127,15 @@ def _outcomes(request: RunRequest, queue: _Queue, workers: Workers) -> Iterator[
     """
     running, outcome = 0, None
     while True:
-        while queue and running < workers.capacity:
-            workers.submit(request.task(queue.take()))
+        while queue and running < workers.capacity and spending.has_room_for(queue.peek()):
+            workers.submit(spending.started(request.task(queue.take())))
             running += 1
         if outcome:
             yield outcome
         if not running:
             return
         outcome, running = workers.collect(), running - 1
+        spending.ended(outcome)
         if isinstance(outcome, ScoredEpisode):
             queue.note_score(outcome.result.id)
         else:

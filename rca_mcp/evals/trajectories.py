@@ -107,8 +107,8 @@ def _steps(messages: Sequence[Message]) -> list[dict[str, Any]]:
             continue
         source = "agent" if message["role"] == "assistant" else message["role"]
         step = {"step_id": len(steps) + 1, "source": source, "message": message["content"] or ""}
-        if isinstance(message.get("reasoning_content"), str):
-            step["reasoning_content"] = message["reasoning_content"]
+        if isinstance(reasoning := message.get("reasoning_content", message.get("reasoning")), str):
+            step["reasoning_content"] = reasoning
         if "tool_calls" in message:
             step["tool_calls"] = [_tool_call(call) for call in message["tool_calls"]]
         steps.append(step)

@@ -1,1 +1,1 @@
-"""The `llm` agent: a language model behind any OpenAI-compatible endpoint, calling the tools in a loop."""
+"""The `llm` agent: a language model that calls the tools in a loop, over any of the APIs in `apis/`."""

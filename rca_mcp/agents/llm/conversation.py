@@ -7,7 +7,7 @@ from pydantic import Field
 from rca_mcp.files.documents import Document
 
 Message = dict[str, Any]
-"""One chat message, in the form of OpenAI's chat completions."""
+"""One chat message. It is stored in the form of OpenAI's chat completions, whichever API carried it."""
 
 
 class Usage(Document):
@@ -19,8 +19,16 @@ class Usage(Document):
     input_tokens: int | None = Field(default=0, ge=0)
     cached_tokens: int = Field(default=0, ge=0)
     """The part of the input that the provider had cached."""
+    cache_write_tokens: int = Field(default=0, ge=0)
+    """The part of the input that the provider wrote to its cache."""
     output_tokens: int | None = Field(default=0, ge=0)
+    reasoning_tokens: int = Field(default=0, ge=0)
+    """The part of the output that was thinking, as far as the provider tells."""
     cost_usd: float | None = Field(default=None, ge=0)
+    shortenings: int = Field(default=0, ge=0)
+    """How often the agent shortened old messages to fit the model's context."""
+    cut_prompts: int = Field(default=0, ge=0)
+    """Requests in which the server counted too few tokens to have read the whole prompt."""
 
 
 class Conversation(Document):

@@ -1,30 +1,22 @@
-"""Sends chat requests to one model, with retries, counts their tokens, and keeps the API key from leaking."""
+"""Asks one model for its next turn, with retries, and counts the tokens and money that this takes."""
 
-import json
-import re
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlsplit
 
-import httpx2
-import openai
+from rca_mcp.agents.llm.apis import APIS
+from rca_mcp.agents.llm.connection import HttpAnswer, ModelConnection
+from rca_mcp.agents.llm.conversation import Usage
+from rca_mcp.agents.llm.history import SentMessage
+from rca_mcp.agents.llm.models import ModelConfig
+from rca_mcp.agents.llm.refusals import ProviderRefusal, read_refusal
+from rca_mcp.agents.llm.replies import ModelReply
+from rca_mcp.agents.llm.retries import RequestRetries
+from rca_mcp.agents.llm.spending import EpisodeAccount
+from rca_mcp.agents.llm.tokens import TokenCounts, total_tokens
+from rca_mcp.agents.provider import LimitError, ProviderError
+from rca_mcp.errors import RcaError
 
-from rca_mcp.agents.llm.conversation import Message, Usage
-from rca_mcp.agents.llm.models import OPENAI_KEY, ModelConfig
-from rca_mcp.agents.llm.replies import Completion, TokenCounts
-from rca_mcp.agents.provider import SHORTEST_SECRET, ProviderError
-from rca_mcp.errors import InputError, RcaError
-
-_CONNECT_SECONDS = 15
-_QUOTED_CHARS = 300
-_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
-_PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
-_CONTEXT_FULL = re.compile(
-    r"context[ _](length|window|size)|maximum (model|prompt) length|(prompt|input) is too long"
-    r"|too many (input )?tokens|input token count|max_new_tokens` must be",
-    re.IGNORECASE,
-)
-_UNREADABLE_CALL = re.compile(r"tool_use_failed|(parse|parsing) tool call", re.IGNORECASE)
+_BAD_GATEWAY = 502
 
 
 class ContextFullError(RcaError):
@@ -38,148 +30,114 @@ class UnreadableCallError(RcaError):
 class Endpoint:
     """The connection to a model for one episode. The caller must close it."""
 
-    def __init__(self, model: ModelConfig) -> None:
-        try:
-            self._key = model.key()
-        except InputError as error:
-            raise ProviderError(str(error), lasting=True) from None
+    def __init__(self, model: ModelConfig, account: EpisodeAccount | None = None) -> None:
         self._model = model
+        self._account = account
+        self._api = APIS[model.api](model)
+        self._connection = ModelConnection(model, self._api.base_url)
         self._sent = 0
         self._asked = 0
         self._tokens: list[TokenCounts] = []
-        # A redirect or a proxy meant for outside traffic would take the key and the incident elsewhere.
-        transport = httpx2.Client(
-            follow_redirects=False,
-            trust_env=not _LOOPBACK.fullmatch(urlsplit(model.base_url).hostname or ""),
-            event_hooks={"request": [self._authorise], "response": [_retry_if_unusable]},
-        )
-        self._client = openai.OpenAI(
-            base_url=model.base_url,
-            api_key="set-for-each-request",
-            max_retries=model.retries,
-            timeout=httpx2.Timeout(
-                model.timeout_seconds, connect=min(model.timeout_seconds, _CONNECT_SECONDS)
-            ),
-            http_client=transport,
-        )
 
     @property
     def usage(self) -> Usage:
         """The requests, tokens and cost so far."""
-        read = _total([one.prompt_tokens for one in self._tokens])
-        written = _total([one.completion_tokens for one in self._tokens])
-        details = filter(None, (one.prompt_tokens_details for one in self._tokens))
-        cached, prices = sum(one.cached_tokens or 0 for one in details), self._model.prices
+        tokens, prices = total_tokens(self._tokens), self._model.prices
         return Usage(
             requests=self._sent,
             retries=max(0, self._sent - self._asked),
-            input_tokens=read,
-            cached_tokens=cached,
-            output_tokens=written,
-            cost_usd=None
-            if prices is None or read is None or written is None
-            else prices.cost(read, cached, written),
+            input_tokens=tokens.input,
+            cached_tokens=tokens.cached,
+            cache_write_tokens=tokens.cache_write,
+            output_tokens=tokens.output,
+            reasoning_tokens=tokens.reasoning,
+            cost_usd=prices.cost(tokens) if prices else None,
         )
 
-    def complete(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> Completion:
+    def complete(
+        self, sent: Sequence[SentMessage], tools: Sequence[dict[str, Any]], used_ids: set[str]
+    ) -> ModelReply:
         """Asks for the model's next turn. Raises `ContextFullError`, `UnreadableCallError` or `ProviderError`."""
-        body = {**self._model.parameters, "model": self._model.model, "messages": messages, "tools": tools}
+        retries = RequestRetries(self._model, under_way=bool(self._tokens))
+        self._check_spending()
         self._asked += 1
-        # Errors are raised `from None`, because their cause holds the request's headers, with the key.
-        try:
-            text = self._client.post("/chat/completions", body=body, cast_to=str)
-        except openai.APIStatusError as error:
-            raise self._refusal(error.response) from None
-        except openai.APITimeoutError:
-            raise ProviderError(f"{self._model.base_url} gave no answer in time") from None
-        except openai.APIError as error:
-            cause = self._without_key(str(error.__cause__ or error))
-            unreachable = isinstance(error.__cause__, httpx2.ConnectError)
-            raise ProviderError(
-                f"{self._model.base_url} can't be reached: {cause}", lasting=unreachable
-            ) from None
-        completion = Completion.model_validate_json(self._without_key(_plain_json(text)))
-        self._tokens.append(completion.usage or TokenCounts())
-        return completion
+        while True:
+            self._sent += 1
+            try:
+                answer = self._connection.post(self._api.path, self._api.request(sent, tools))
+            except ProviderError:
+                if not retries.pause(None):
+                    raise
+            else:
+                outcome = self._read(answer, used_ids)
+                if isinstance(outcome, ModelReply):
+                    return outcome
+                if not self._is_worth_sending_again(outcome, retries):
+                    raise self._error(outcome)
+            self._check_spending()
 
     def close(self) -> None:
         """Closes its connections."""
-        self._client.close()
+        self._connection.close()
 
-    def _authorise(self, request: httpx2.Request) -> None:
-        """Counts a request and adds the key to it.
+    def _check_spending(self) -> None:
+        if self._account:
+            self._account.check(self.usage.cost_usd)
 
-        The openai client adds headers from OpenAI's environment variables. They are removed for other
-        providers.
-        """
-        self._sent += 1
-        if self._model.api_key_env != OPENAI_KEY:
-            for name in set(request.headers) - _PLAIN_HEADERS:
-                del request.headers[name]
-        if self._key:
-            request.headers["Authorization"] = f"Bearer {self._key}"
+    def _read(self, answer: HttpAnswer, used_ids: set[str]) -> ModelReply | ProviderRefusal:
+        """The reply in `answer`, or the reason why it has none. Its tokens are counted either way."""
+        if not 200 <= answer.status < 300:
+            return read_refusal(answer.status, answer.headers, answer.body)
+        # Gateways send errors and cut-off bodies with status 200.
+        try:
+            reply = self._api.reply(answer.body, used_ids)
+        except (ValueError, RecursionError):
+            return read_refusal(_BAD_GATEWAY, answer.headers, answer.body)
+        if reply.ending != "failed" or reply.tokens.input is not None:
+            self._tokens.append(reply.tokens)
+            if self._account:
+                self._account.record(self.usage.cost_usd)
+        if reply.ending == "failed":
+            return read_refusal(_BAD_GATEWAY, answer.headers, answer.body)
+        if reply.ending == "context_full":
+            return ProviderRefusal(
+                answer.status, "context_full", "the reply reached the end of the context", None
+            )
+        return reply
 
-    def _refusal(self, response: httpx2.Response) -> RcaError:
-        """The exception to raise for a response with an error status."""
-        status, said = response.status_code, self._without_key(response.text)
-        if status == 413 or (status != 429 and _CONTEXT_FULL.search(said)):
-            return ContextFullError(_error_message(said))
-        if _UNREADABLE_CALL.search(said):
+    def _is_worth_sending_again(self, refusal: ProviderRefusal, retries: RequestRetries) -> bool:
+        if refusal.kind == "rejected":
+            return refusal.status in (400, 422) and self._api.adapt_to(refusal.message)
+        return refusal.kind in ("rate_limit", "outage") and retries.pause(refusal)
+
+    def _error(self, refusal: ProviderRefusal) -> RcaError:
+        """The exception to raise for a refusal that is not retried any further."""
+        if refusal.kind == "context_full":
+            return ContextFullError(refusal.message)
+        if refusal.kind == "unreadable_call":
             return UnreadableCallError()
-        if status == 401:
+        said = f"{self._model.base_url} answered {refusal.status}: {self._explanation(refusal)}"
+        if refusal.kind == "quota":
+            return LimitError(said, lasting=True)
+        if refusal.kind == "rate_limit" and self._tokens:
+            return LimitError(said)
+        return ProviderError(said, lasting=refusal.kind == "rejected")
+
+    def _explanation(self, refusal: ProviderRefusal) -> str:
+        if refusal.status == 401:
             # Providers quote parts of the key in this answer.
             variable = self._model.api_key_env
-            why = (
+            return (
                 f"it refused {variable}"
                 if variable
                 else "it wants a key; name its variable with --api-key-env"
             )
-        else:
-            why = (
-                "redirects aren't followed; give the final URL"
-                if 300 <= status < 400
-                else _error_message(said)
-            )
-        transient = status >= 500 or (status in (408, 409, 429) and "insufficient_quota" not in said)
-        return ProviderError(f"{self._model.base_url} answered {status}: {why}", lasting=not transient)
-
-    def _without_key(self, text: str) -> str:
-        if not self._key or len(self._key) < SHORTEST_SECRET:
-            return text
-        return text.replace(self._key, "<key>").replace(self._key.replace("/", r"\/"), "<key>")
-
-
-def _retry_if_unusable(response: httpx2.Response) -> None:
-    """Makes a response with no usable completion a 502, so that the openai client retries it.
-
-    Gateways send errors and cut-off bodies with status 200.
-    """
-    if response.is_success:
-        response.read()
-        try:
-            unusable = (
-                Completion.model_validate_json(_plain_json(response.text)).choices[0].finish_reason == "error"
-            )
-        except (ValueError, RecursionError):
-            unusable = True
-        if unusable:
-            response.status_code = 502
-
-
-def _plain_json(text: str) -> str:
-    """The same JSON without needless escapes, or lone surrogates, which could be neither sent nor saved."""
-    return json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace").decode()
-
-
-def _error_message(body: str) -> str:
-    """The provider's message from an error's body, shortened to one line."""
-    try:
-        said = str(json.loads(body)["error"]["message"])
-    except (ValueError, LookupError, TypeError, RecursionError):
-        said = body
-    return " ".join(said.split())[:_QUOTED_CHARS] or "no reason given"
-
-
-def _total(counts: list[int | None]) -> int | None:
-    """The sum, or None if any count is unknown."""
-    return None if None in counts else sum(filter(None, counts))
+        if 300 <= refusal.status < 400:
+            return "redirects aren't followed; give the final URL"
+        if self._model.api == "chat" and "/v1/responses" in refusal.message:
+            return f"{refusal.message} Give --api responses, or api: responses in a models file"
+        if refusal.kind == "quota":
+            return f"its quota or credit is used up: {refusal.message}"
+        if (refusal.wait_seconds or 0) > self._model.rate_limit_wait_seconds:
+            return f"it asks to wait {refusal.wait_seconds:.0f} s, past rate_limit_wait_seconds: {refusal.message}"
+        return refusal.message

@@ -10,17 +10,34 @@ from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, JsonValue, ValidationError, field_validator, model_validator
+from pydantic import Field, JsonValue, ValidationError, ValidationInfo, field_validator, model_validator
 
+from rca_mcp.agents.llm.tokens import TokenCounts
 from rca_mcp.errors import InputError
 from rca_mcp.files.documents import Document, cause_of, load_yaml
 
 OPENAI_KEY = "OPENAI_API_KEY"
+ANTHROPIC_KEY = "ANTHROPIC_API_KEY"
+
+ApiName = Literal["chat", "responses", "anthropic"]
+"""OpenAI's chat completions, which most servers speak; OpenAI's Responses API; Anthropic's Messages API."""
 
 _TOKENS_PER_PRICE = 1_000_000
-_KEY_OF_DOMAIN = {"api.openai.com": OPENAI_KEY, "huggingface.co": "HF_TOKEN", "huggingface.cloud": "HF_TOKEN"}
+_CACHE_WRITE_FACTOR = 1.25
+"""What Anthropic and OpenAI charge for a token that is written to the cache, as a multiple of the input price."""
+_HOUR_CACHE_WRITE_FACTOR = 2
+_KEY_OF_DOMAIN = {
+    "api.openai.com": OPENAI_KEY,
+    "api.anthropic.com": ANTHROPIC_KEY,
+    "huggingface.co": "HF_TOKEN",
+    "huggingface.cloud": "HF_TOKEN",
+}
 _KEY_OF_URL_VARIABLE = {"API_BASE_URL": "HF_TOKEN", "OPENAI_BASE_URL": OPENAI_KEY}
 _SET_BY_THE_LOOP = ("model", "messages", "tools", "stream")
+_ALSO_SET_BY_THE_LOOP = {
+    "responses": ("input", "instructions", "previous_response_id", "conversation", "background"),
+    "anthropic": ("system",),
+}
 
 
 class Prices(Document):
@@ -29,14 +46,26 @@ class Prices(Document):
     input: float = Field(ge=0)
     output: float = Field(ge=0)
     cached_input: float | None = Field(default=None, ge=0)
+    cache_write: float | None = Field(default=None, ge=0)
+    cache_write_1h: float | None = Field(default=None, ge=0)
+    """For Anthropic's cache that lasts an hour."""
 
-    def cost(self, input_tokens: int, cached_tokens: int, output_tokens: int) -> float:
-        """The cost in US dollars. `input_tokens` includes `cached_tokens`."""
-        cached_price = self.input if self.cached_input is None else self.cached_input
-        fresh = max(0, input_tokens - cached_tokens) * self.input
-        return round(
-            (fresh + cached_tokens * cached_price + output_tokens * self.output) / _TOKENS_PER_PRICE, 9
+    def cost(self, tokens: TokenCounts) -> float | None:
+        """The cost of `tokens` in US dollars, or None if the provider didn't count them."""
+        if tokens.input is None or tokens.output is None:
+            return None
+        short_writes = max(0, tokens.cache_write - tokens.cache_write_1h)
+        parts = (
+            (max(0, tokens.input - tokens.cached - tokens.cache_write), self.input),
+            (tokens.cached, self._or_input(self.cached_input, 1)),
+            (short_writes, self._or_input(self.cache_write, _CACHE_WRITE_FACTOR)),
+            (tokens.cache_write_1h, self._or_input(self.cache_write_1h, _HOUR_CACHE_WRITE_FACTOR)),
+            (tokens.output, self.output),
         )
+        return round(sum(count * price for count, price in parts) / _TOKENS_PER_PRICE, 9)
+
+    def _or_input(self, price: float | None, factor: float) -> float:
+        return self.input * factor if price is None else price
 
 
 class ModelConfig(Document):
@@ -47,6 +76,7 @@ class ModelConfig(Document):
     model: str = Field(min_length=1)
     """The model's name at the provider; by default the same as `name`."""
     base_url: str
+    api: ApiName = "chat"
     api_key_env: str | None = None
     prices: Prices | None = None
     parameters: dict[str, JsonValue] = Field(default_factory=dict)
@@ -54,6 +84,10 @@ class ModelConfig(Document):
     timeout_seconds: float = Field(default=300, gt=0, le=86_400)
     retries: int = Field(default=5, ge=0, le=100)
     """How often a failed request is sent again, with growing pauses or those that the provider asks for."""
+    rate_limit_wait_seconds: float = Field(default=600, ge=0, le=86_400)
+    """How long one request may wait in all, in pauses that a rate limit forces or the provider asks for."""
+    context_tokens: int | None = Field(default=None, ge=1)
+    """The size of the context, for a server that cuts a longer prompt instead of refusing it."""
 
     @model_validator(mode="before")
     @classmethod
@@ -86,10 +120,30 @@ class ModelConfig(Document):
 
     @field_validator("parameters")
     @classmethod
-    def _leave_the_conversation_alone(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        if taken := [name for name in _SET_BY_THE_LOOP if name in parameters]:
+    def _leave_the_conversation_alone(
+        cls, parameters: dict[str, JsonValue], info: ValidationInfo
+    ) -> dict[str, JsonValue]:
+        reserved = *_SET_BY_THE_LOOP, *_ALSO_SET_BY_THE_LOOP.get(info.data.get("api", ""), ())
+        if taken := [name for name in reserved if name in parameters]:
             raise ValueError(f"{taken[0]} is set by the agent; remove it")
         return parameters
+
+    @property
+    def client_library(self) -> str:
+        """The package that sends this model's requests."""
+        return "anthropic" if self.api == "anthropic" else "openai"
+
+    def scored_settings(self) -> dict[str, JsonValue]:
+        """The settings that affect scores or costs, which must stay the same when a run is resumed.
+
+        Settings that the first release lacked are left out unless they are used, so that its runs resume.
+        """
+        prices = self.prices and {"cached_input": None} | self.prices.model_dump(exclude_none=True)
+        return {
+            **self.model_dump(mode="json", include={"model", "base_url", "parameters"}),
+            "prices": prices,
+            **self.model_dump(mode="json", include={"api", "context_tokens"}, exclude_defaults=True),
+        }
 
     def key(self) -> str | None:
         """The API key from the environment, or None if none is needed. Raises `InputError` if it is unset."""

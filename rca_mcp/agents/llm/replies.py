@@ -1,57 +1,34 @@
-"""Parses a chat completion into tool calls, allowing for the ways in which models and servers bend the format."""
+"""A model's turn in a form that is the same for every API, allowing for the ways in which models break calls."""
 
 import json
-from dataclasses import dataclass
-from typing import Any
-
-from pydantic import BaseModel, Field, NonNegativeInt
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from rca_mcp.agents.llm.conversation import Message
+from rca_mcp.agents.llm.tokens import TokenCounts
+
+NO_REPLY = "(no reply)"
+"""Stands for an empty turn, which providers refuse to be sent."""
+
+Ending = Literal["finished", "output_limit", "context_full", "refused", "failed"]
+"""Why a reply ended. `failed` is the provider's fault, and the request is sent again."""
+
+NativePart = dict[str, Any]
+"""An item or block of a reply as its API wrote it. It may be signed, and so is sent back unchanged."""
 
 _QUOTED_CHARS = 200
-_REASONING = ("reasoning_content", "reasoning_details")
 
 
-class _Function(BaseModel):
-    name: str | None = None
-    arguments: Any = None
+@dataclass(frozen=True)
+class RawCall:
+    """A tool call as the provider sent it."""
 
-
-class _ToolCall(BaseModel):
-    id: str | int | None = None
-    function: _Function | None = None
-    extra_content: Any = None
-
-
-class _Message(BaseModel):
-    content: str | list[Any] | None = None
-    tool_calls: list[_ToolCall] | None = None
-    reasoning_content: Any = None
-    reasoning_details: Any = None
-
-
-class _Choice(BaseModel):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Details(BaseModel):
-    cached_tokens: NonNegativeInt | None = None
-
-
-class TokenCounts(BaseModel):
-    """The `usage` field of one completion."""
-
-    prompt_tokens: NonNegativeInt | None = None
-    completion_tokens: NonNegativeInt | None = None
-    prompt_tokens_details: _Details | None = None
-
-
-class Completion(BaseModel):
-    """The fields of a chat completion that the agent reads."""
-
-    choices: list[_Choice] = Field(min_length=1)
-    usage: TokenCounts | None = None
+    id: str | int | None
+    tool: str | None
+    arguments: Any
+    is_cut_off: bool = False
+    """Whether the reply ended within it, so that arguments may be missing even though the rest can be parsed."""
 
 
 @dataclass(frozen=True)
@@ -69,29 +46,36 @@ class RequestedCall:
 class ModelReply:
     """One turn of the model: its tool calls, and the message to add to the conversation.
 
-    Broken calls are repaired in `message`, since providers refuse a history that contains one.
+    Broken calls are repaired in `message` and `parts`, since providers refuse a history that contains one.
     """
 
     message: Message
     calls: tuple[RequestedCall, ...] = ()
+    tokens: TokenCounts = field(default_factory=TokenCounts)
+    ending: Ending = "finished"
+    parts: tuple[NativePart, ...] = ()
+    """The turn in its API's own form. It is empty for chat completions, where `message` is that form."""
+    from_ollama: bool = False
+    """Whether the server says that it is Ollama, whose token counts are known to show a cut prompt."""
 
-    @classmethod
-    def of(cls, completion: Completion, used_ids: set[str]) -> "ModelReply":
-        """Parses `completion`. A call with no id, or with one in `used_ids`, gets a new one."""
-        said, taken = completion.choices[0].message, set(used_ids)
-        # Some providers need their reasoning and its signatures sent back.
-        message = {"role": "assistant", "content": _text(said.content)}
-        message |= said.model_dump(include=set(_REASONING), exclude_none=True)
-        calls, written = [], []
-        for raw in said.tool_calls or ():
-            call = _read_call(raw, taken)
-            taken.add(call.id)
-            calls.append(call)
-            signature = raw.model_dump(include={"extra_content"}, exclude_none=True)
-            written.append(call_message(call.id, call.tool, call.arguments) | signature)
-        if not calls:
-            return cls(message | {"content": message["content"] or "(no reply)"})
-        return cls(message | {"content": message["content"] or None, "tool_calls": written}, tuple(calls))
+
+def read_calls(raw_calls: Iterable[RawCall], used_ids: set[str]) -> tuple[RequestedCall, ...]:
+    """Parses each call's arguments. A call with no id, or with one that is taken, gets a new one."""
+    calls, taken = [], set(used_ids)
+    for raw in raw_calls:
+        calls.append(_read_call(raw, taken))
+        taken.add(calls[-1].id)
+    return tuple(calls)
+
+
+def assistant_message(text: str, calls: tuple[RequestedCall, ...], reasoning: str = "") -> Message:
+    """The chat message for a turn with this text, these calls and this readable reasoning."""
+    message: Message = {"role": "assistant", "content": text or (None if calls else NO_REPLY)}
+    if reasoning:
+        message["reasoning_content"] = reasoning
+    if calls:
+        message["tool_calls"] = [call_message(call.id, call.tool, call.arguments) for call in calls]
+    return message
 
 
 def call_message(call_id: str, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -99,21 +83,28 @@ def call_message(call_id: str, tool: str, arguments: dict[str, Any]) -> dict[str
     return {"id": call_id, "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}
 
 
-def _text(content: str | list[Any] | None) -> str:
-    if isinstance(content, list):
-        return "".join(str(part.get("text") or "") for part in content if isinstance(part, dict))
-    return content or ""
+def joined_text(parts: str | list[Any] | None) -> str:
+    """The text of a content field, which is a string or a list of parts that have a `text` or a `refusal`."""
+    if isinstance(parts, list):
+        return "".join(
+            str(part.get("text") or part.get("refusal") or "") for part in parts if isinstance(part, dict)
+        )
+    return parts or ""
 
 
-def _read_call(raw: _ToolCall, taken: set[str]) -> RequestedCall:
-    call_id, function, number = str(raw.id or ""), raw.function or _Function(), len(taken)
+def _read_call(raw: RawCall, taken: set[str]) -> RequestedCall:
+    call_id, number = str(raw.id or ""), len(taken)
     while not call_id or call_id in taken:
         call_id, number = f"call{number:05}", number + 1
-    tool = function.name or "unnamed"
+    tool = raw.tool or "unnamed"
+    if raw.is_cut_off:
+        return RequestedCall(
+            call_id, tool, {}, "Your reply was cut off within this call, so it was not made."
+        )
     try:
-        return RequestedCall(call_id, tool, _as_object(function.arguments))
+        return RequestedCall(call_id, tool, _as_object(raw.arguments))
     except (ValueError, RecursionError) as error:
-        sent = str(function.arguments)[:_QUOTED_CHARS]
+        sent = str(raw.arguments)[:_QUOTED_CHARS]
         return RequestedCall(
             call_id, tool, {}, f"The arguments must be one JSON object ({error}). You sent: {sent}"
         )

@@ -55,14 +55,18 @@ def command(
         Path | None,
         typer.Option("--models", metavar="FILE", help="Models, each with its endpoint, key and prices."),
     ] = None,
-    base_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="An OpenAI-compatible endpoint.")
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="The model's endpoint.")] = None,
+    api: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Its API: chat (the default), responses or anthropic.")
     ] = None,
     api_key_env: Annotated[
         str | None, typer.Option(metavar="NAME", help="The variable that holds its key.")
     ] = None,
     timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="For one request to a model.")
+    ] = None,
+    max_cost: Annotated[
+        float | None, typer.Option(metavar="USD", help="Stop when the run's models have cost this much.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -73,17 +77,21 @@ def command(
     """
     from rca_mcp.cli.run_progress import showing_progress
     from rca_mcp.evals.request import RunRequest
+    from rca_mcp.evals.run_spending import check_limit
     from rca_mcp.evals.runner import evaluate
 
     if seeds and fresh_seeds:
         raise InputError("give --seeds or --fresh-seeds, not both")
-    endpoint = {"base_url": base_url, "api_key_env": api_key_env, "timeout_seconds": timeout}
+    endpoint = {"base_url": base_url, "api": api, "api_key_env": api_key_env, "timeout_seconds": timeout}
     agent_specs = _agent_specs(agents or [], models or [], models_file, endpoint)
     if ray in (None, "local"):  # A cluster's nodes have their own environment.
         for agent_spec in agent_specs:
             if agent_spec.model:
                 agent_spec.model.key()
-    request = RunRequest(suite, agent_specs, seeds or (0,), fresh_seeds or 0, attempts, rubric)
+    check_limit(max_cost, agent_specs)
+    request = RunRequest(
+        suite, agent_specs, seeds or (0,), fresh_seeds or 0, attempts, rubric, max_cost_usd=max_cost
+    )
     try:
         with stopping_cleanly(), showing_progress() as observe:
             status = evaluate(request, output, lambda: _workers(jobs, ray), observe)
@@ -103,7 +111,7 @@ def _agent_specs(
     has_endpoint = any(value is not None for value in endpoint.values())
     if file and has_endpoint:
         raise InputError(
-            f"--base-url, --api-key-env and --timeout don't go with --models; set them in {file}"
+            f"--base-url, --api, --api-key-env and --timeout don't go with --models; set them in {file}"
         )
     if file:
         agent_specs += map(llm_agent_spec, models_in(file, names))
@@ -134,10 +142,19 @@ def _conclude(status: "RunStatus", output: Path, as_json: bool) -> None:
     has_scores = status.unscored < status.planned
     report = build_report(load_results([output]), by=()) if has_scores else Report([], [], [], [])
     if as_json:
-        counts = {name: getattr(status, name) for name in ("planned", "resumed", "played", "unscored")}
+        counts = {
+            name: getattr(status, name) for name in ("planned", "resumed", "played", "unscored", "spent_usd")
+        }
         print_json({"folder": output, **counts, "failures": len(status.failures), **report.as_document()})
     elif has_scores:
         print_report(report)
+    if status.unscored and status.at_spending_limit:
+        raise RcaError(
+            f"the run has spent ${status.spent_usd:,.4f}, and --max-cost leaves too little for another episode. "
+            f"{status.unscored} of {status.planned} episodes have no score; a higher --max-cost plays them"
+        )
+    if status.spent_usd:
+        note(f"The run has spent ${status.spent_usd:,.4f}, failed tries included.")
     if status.unscored:
         last = status.failures[-1]
         kind = InputError if last.lasting and not has_scores else RcaError
