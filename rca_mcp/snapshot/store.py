@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 
 import duckdb
 
-from rca_mcp.errors import RcaError
+from rca_mcp.errors import InputError, RcaError
 from rca_mcp.snapshot.derived import DERIVED_STEPS, DerivedStep
 from rca_mcp.snapshot.file import OFFLINE, USE_FILE, SnapshotFile, open_file
 from rca_mcp.snapshot.meta import read_meta
@@ -72,6 +72,21 @@ class Snapshot:
         connection = duckdb.connect(config=_SMALL)
         connection.execute(create_statements())
         return cls(connection, feed, synthetic=synthetic, steps=steps)
+
+    @classmethod
+    def copy_of(
+        cls, path: Path, *, synthetic: bool = False, steps: Sequence[DerivedStep] | None = None
+    ) -> Self:
+        """As `in_memory`, with the rows of a file that `copy_to` wrote. No derived step runs until more are added."""
+        connection = duckdb.connect(config=_SMALL)
+        try:
+            connection.execute(f"ATTACH {sql_literal(str(path))} AS saved (READ_ONLY, TYPE duckdb)")
+            connection.execute("COPY FROM DATABASE saved TO memory; DETACH saved")
+        except duckdb.Error as error:
+            connection.close()
+            cause = str(error).splitlines()[0]
+            raise InputError(f"{path}: can't be opened as a snapshot: {cause}") from error
+        return cls(connection, synthetic=synthetic, steps=steps)
 
     @classmethod
     def open(cls, path: Path) -> Self:

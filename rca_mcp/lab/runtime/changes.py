@@ -89,6 +89,8 @@ class JobRun(SystemChange):
     """Runs one of the repository's jobs."""
 
     job: str
+    scheduled: bool = False
+    """Otherwise somebody started it by hand."""
 
 
 @dataclass(frozen=True)

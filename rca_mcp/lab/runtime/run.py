@@ -111,7 +111,7 @@ class Run:
             for name, job in fleet.manifest.jobs.items():
                 offset = crc32(name.encode())
                 if job.every_minutes and (state.minute + offset) % job.every_minutes == 0:
-                    self.plan([JobRun(end - 59 + offset % 50, name)])
+                    self.plan([JobRun(end - 59 + offset % 50, name, scheduled=True)])
         while state.agenda and state.agenda[0][0] < end:
             at, _, item = heapq.heappop(state.agenda)
             for database in state.databases.values():
@@ -120,6 +120,8 @@ class Run:
                 outcomes += self._continue_visit(item, at)
             elif isinstance(item, JobRun):
                 outcomes.append(self._run_job(item))
+                if fleet.records and not item.scheduled:
+                    fleet.log.changes.append(item)
             else:
                 fleet.apply(item)
                 if fleet.records:
