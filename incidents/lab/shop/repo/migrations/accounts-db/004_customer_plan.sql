@@ -1,0 +1,1 @@
+ALTER TABLE customers RENAME COLUMN tier TO plan;

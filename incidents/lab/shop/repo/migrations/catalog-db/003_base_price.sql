@@ -1,0 +1,1 @@
+ALTER TABLE products RENAME COLUMN price TO base_price;

@@ -1,0 +1,1 @@
+ALTER TABLE stock RENAME COLUMN level TO on_hand;

@@ -1,0 +1,1 @@
+ALTER TABLE payments RENAME COLUMN amount TO amount_minor;
