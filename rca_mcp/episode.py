@@ -127,6 +127,12 @@ class Episode:
         return self._transcript.ended is not None
 
     @property
+    def minutes_passed(self) -> int:
+        """How far a live system's clock has moved since the episode began. It is 0 without one."""
+        moved = self._clock - self._analysis.opened
+        return round(moved.total_seconds() / 60) if self._incident.system else 0
+
+    @property
     def transcript(self) -> Transcript:
         """All that has happened. It names the incident and holds rewards: it is not for the agent."""
         return self._transcript
@@ -231,10 +237,14 @@ class Episode:
         if not (capabilities.executes_actions and isinstance(action, Remediation | Escalation)):
             system.wait(capabilities.minutes_per_step)
             return output
-        report = system.act(action)
-        self._unjudged[len(self._reports)] = len(self._transcript.calls)
-        self._reports.append(report)
-        system.wait(capabilities.minutes_per_step)
+        minutes = max(output.wait_minutes or 0, capabilities.minutes_per_step)
+        if output.wait_minutes:
+            report = f"Waited {minutes} minutes."
+        else:
+            report = system.act(action)
+            self._unjudged[len(self._reports)] = len(self._transcript.calls)
+            self._reports.append(report)
+        system.wait(minutes)
         return tool.report(before, self._view(), action, report) if tool.report else output
 
     def _record(self, call: Call, data: dict[str, Any]) -> None:

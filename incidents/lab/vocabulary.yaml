@@ -1,6 +1,7 @@
 # The actions of `remediate` in the lab. There is no list of causes, so `root_cause` is free text.
 version: 1
 causes: {}
+declares_arguments: true
 flags_file: config/flags.toml
 actions:
   revert:
@@ -14,6 +15,7 @@ actions:
     aliases: [roll back deploy, rollback deploy, rollback deployment, revert deploy, undo deploy, redeploy previous]
     applies_to: *applications
     target: deploy
+    target_is_optional: true
   set_flag:
     about: turn a feature flag on or off
     aliases: [flag, feature flag, set feature flag, toggle flag, flip flag]
@@ -33,6 +35,7 @@ actions:
     about: restart a service, or only the target
     aliases: [restart service, restart instance, reboot, restart pod, restart pods, rolling restart, bounce]
     target: place
+    target_is_optional: true
   drain:
     about: send no more requests to the target
     aliases: [drain instance, drain zone, cordon, take out of rotation, evacuate zone]
@@ -51,6 +54,7 @@ actions:
   limit_traffic:
     about: let only a share of outside requests through, and refuse the rest
     aliases: [rate limit, rate limiting, shed load, load shedding, shed traffic, throttle, throttle traffic]
+    applies_to: [gateway]
     service: none
     value: percent
   restore_traffic:

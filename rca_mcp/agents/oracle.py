@@ -6,6 +6,8 @@ from typing import Any
 from rca_mcp.agents.toolbox import Agent, Toolbox
 from rca_mcp.domain.actions import NONE
 from rca_mcp.domain.answer_key import AnswerKey, RequiredEvidence
+from rca_mcp.domain.cohorts import CohortFilter
+from rca_mcp.grading.formulas import load_rubric
 
 _REWARDS_FOR_FULL_CREDIT = 2
 """How many step rewards earn all of an alert storm's investigation part. Suppressions add what origins don't."""
@@ -18,6 +20,8 @@ def oracle(key: AnswerKey) -> Agent:
 
 def look_for(key: AnswerKey, evidence: RequiredEvidence) -> dict[str, Any]:
     """The arguments with which `evidence.tool` shows `evidence`."""
+    if evidence.arguments:
+        return dict(evidence.arguments)
     arguments: dict[str, Any] = {"service": evidence.service}
     culprits = [origin.commit for origin in key.origins if origin.commit != NONE]
     if evidence.tool == "query_commits" and culprits:
@@ -28,11 +32,13 @@ def look_for(key: AnswerKey, evidence: RequiredEvidence) -> dict[str, Any]:
 def moves(key: AnswerKey) -> list[tuple[str, dict[str, Any]]]:
     """The calls of a perfect episode, but for `grade`: the evidence, the diagnosis and the fixes."""
     calls = [(evidence.tool, look_for(key, evidence)) for evidence in key.evidence]
-    if key.rubric == "alertstorm":
+    expects = load_rubric(key.rubric).expects if key.noise_alerts or key.fixes else ()
+    if "suppression" in expects:
         wanted = max(0, _REWARDS_FOR_FULL_CREDIT - len(key.origins))
         calls += [("suppress_alert", {"alert": alert}) for alert in key.noise_alerts[:wanted]]
-    calls.append(("diagnose", _diagnosis(key)))
-    if key.rubric != "alertstorm":
+    calls.append(("diagnose", _fault_diagnosis(key) if key.faults else _diagnosis(key)))
+    # A task that asks for suppressions instead of a fix charges for the steps that the fixes would take.
+    if "remediation" in expects or "suppression" not in expects:
         for fix in key.fixes:
             arguments = fix.model_dump(exclude={"kind"}, exclude_none=True)
             if fix.kind == "escalation":
@@ -54,6 +60,18 @@ def _diagnosis(key: AnswerKey) -> dict[str, Any]:
         "remediation": key.remediation,
     }
     return {name: value for name, value in arguments.items() if value}
+
+
+def _fault_diagnosis(key: AnswerKey) -> dict[str, Any]:
+    """As `_diagnosis`, for a key with proven faults: one entry for each, with a location for each culprit."""
+    return {
+        "service": [fault.services[0] for fault in key.faults],
+        "commit": ["+".join(fault.commits) or NONE for fault in key.faults],
+        "location": [
+            ", ".join(group[0] for group in fault.locations if group) or NONE for fault in key.faults
+        ],
+        "affected": [str(CohortFilter.of(fault.cohort)) for fault in key.faults],
+    }
 
 
 def _play(key: AnswerKey, toolbox: Toolbox) -> None:

@@ -31,7 +31,7 @@ class Suspect(Document):
     location: tuple[str, ...] = Field(default=(), exclude_if=is_unset)
     """Where in the code or the settings, each as `path:name` if the incident checks them."""
     affected: str | None = Field(default=None, exclude_if=is_unset)
-    """The cohort that is hit, as `cohorts.write_cohort` gives it if the incident checks it."""
+    """The cohort that is hit, as the text of a `CohortFilter` if the incident checks it."""
 
 
 class Diagnosis(Document):
@@ -57,6 +57,9 @@ class Remediation(Document):
     """The full sha of a commit or of a deploy, or the name of a flag, setting, job, instance or zone."""
     value: str | None = Field(default=None, exclude_if=is_unset)
     """Either "on" or "off" for a flag, the text of a setting, or a whole number of instances, percent or minutes."""
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.action, self.service, self.target, self.value)))
 
 
 class Escalation(Document):

@@ -11,6 +11,22 @@ from rca_mcp.errors import ToolError, nearest
 from rca_mcp.files.documents import Document, load_yaml
 from rca_mcp.files.packaged import INCIDENTS
 
+MAX_WAIT_MINUTES = 30
+
+_ARGUMENT_WORDS = {
+    "commit": "SHA",
+    "deploy": "VERSION or SHA",
+    "flag": "FLAG",
+    "setting": "DOTTED.NAME",
+    "job": "JOB",
+    "place": "INSTANCE or ZONE",
+    "switch": "on or off",
+    "text": "VALUE",
+    "instances": "INSTANCES",
+    "percent": "PERCENT",
+    "minutes": f"MINUTES, up to {MAX_WAIT_MINUTES}",
+}
+
 # Beside an entry's name, these turn it into its opposite: "no rollback", "scale down", "leak ruled out".
 _REVERSALS = re.compile(
     r"no|not|nt|t|dont|never|neither|without|avoid|skip|cancel|abort|stop|undo|ruled|unlikely|except|instead"
@@ -27,12 +43,43 @@ class Entry(Document):
     """The kinds of service that an action can be run on; empty for all."""
     target: Literal["commit", "flag", "deploy", "setting", "job", "place"] | None = None
     """What an action's `target` argument names. A place is an instance or a zone."""
+    target_is_optional: bool = False
     service: Literal["required", "optional", "none"] = "required"
     """Whether an action is run on one service."""
     value: Literal["switch", "text", "instances", "percent", "minutes"] | None = None
     """What an action's `value` argument holds. An action that takes minutes only lets them pass."""
     aliases_by_value: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Aliases that also give the value, as "disable flag" does."""
+
+    @property
+    def needs_target(self) -> bool:
+        """Whether an action that declares its arguments is refused without a target."""
+        return self.target is not None and not self.target_is_optional
+
+    @property
+    def arguments(self) -> str:
+        """An action's arguments for an agent, with the optional ones in brackets: `target=SHA, [service]`."""
+        target = f"target={_ARGUMENT_WORDS[self.target]}" if self.target else ""
+        parts = (
+            "service" if self.service == "required" else "",
+            f"[{target}]" if self.target_is_optional else target,
+            f"value={_ARGUMENT_WORDS[self.value]}" if self.value else "",
+            "[service]" if self.service == "optional" else "",
+        )
+        return ", ".join(filter(None, parts))
+
+    def implied_value(self, text: str) -> str | None:
+        """The value that `text`, which names this action, gives with it."""
+        words = f" {' '.join(_words(text))} "
+        for value, aliases in self.aliases_by_value.items():
+            if any(squash(alias) == squash(text) or f" {alias} " in words for alias in aliases):
+                return value
+        return None
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        """All of its aliases."""
+        return self.aliases + tuple(alias for some in self.aliases_by_value.values() for alias in some)
 
 
 class Vocabulary(Document):
@@ -43,6 +90,8 @@ class Vocabulary(Document):
     actions: dict[str, Entry]
     closed: bool = False
     """The causes are a task's own list. The briefing shows it, and only a whole name from it is accepted."""
+    declares_arguments: bool = False
+    """Each action takes exactly the arguments that its entry declares, and the briefing lists them."""
     flags_file: str | None = None
     """The path, in the stored code, of a TOML file that has a table for each feature flag."""
 
@@ -61,12 +110,16 @@ class Vocabulary(Document):
 
     def describe(self) -> str:
         """The generic entries as text for an agent."""
-        lines = ["Causes (diagnose root_cause):"]
+        lines = ["Causes (diagnose root_cause):" + ("" if self.causes else " your own words.")]
         lines += [f"  {name}: {entry.about}" for name, entry in self.causes.items()]
-        lines += ["Actions (remediate action):"]
-        for name, entry in self.actions.items():
-            lines += [f"  {name}: {entry.about}" + (f" [target: a {entry.target}]" if entry.target else "")]
-        return "\n".join(lines)
+        return "\n".join([*lines, "Actions (remediate action):", *map(self.describe_action, self.actions)])
+
+    def describe_action(self, name: str) -> str:
+        """One action as an indented line."""
+        entry = self.actions[name]
+        if self.declares_arguments:
+            return f"  {name}({entry.arguments}): {entry.about}"
+        return f"  {name}: {entry.about}" + (f" [target: a {entry.target}]" if entry.target else "")
 
 
 @cache
@@ -110,7 +163,7 @@ def _resolve(text: str, entries: Mapping[str, Entry], argument: str) -> str:
     Raises a `ToolError` about `argument` if none fits, if several do, or if a word such as "not" reverses the
     meaning.
     """
-    spellings = {squash(word): name for name, entry in entries.items() for word in (name, *entry.aliases)}
+    spellings = {squash(word): name for name, entry in entries.items() for word in (name, *entry.spellings)}
     if exact := spellings.get(squash(text)):
         return exact
     words = _words(text)

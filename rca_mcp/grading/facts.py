@@ -135,8 +135,11 @@ class EpisodeFacts:
 
     @property
     def needless_actions(self) -> int:
-        """How many remediations and escalations did no good. Each of the key's own fixes is excused once."""
-        unused, needless = list(self.key.fixes), 0
+        """How many remediations and escalations did no good. Each of the key's own fixes is excused once.
+
+        With proven faults none is: the fixes are only one right plan, and the system's verdict stands.
+        """
+        unused, needless = [] if self.key.faults else list(self.key.fixes), 0
         for call in self.transcript.calls:
             if call.effect and call.move:
                 listed = next((fix for fix in unused if _is_same(call.move, fix)), None)

@@ -14,6 +14,8 @@ class SuspectItem(Item):
     service: str
     root_cause: str | None
     commit: str | None
+    location: list[str] = Field(default_factory=list)
+    affected: str | None = None
 
 
 class LinkItem(Item):
@@ -48,6 +50,7 @@ class ActionResult(Result):
     action: str | None = None
     service: str | None = None
     target: str | None = None
+    value: str | None = None
     team: str | None = None
     reason: str | None = None
     executed: bool

@@ -58,6 +58,8 @@ class Output:
     shown: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The services that the result showed, by the tool whose kind of evidence it is."""
     action: Action | None = None
+    wait_minutes: int | None = None
+    """Set for an action that only lets this much time pass. The system doesn't carry it out or judge it."""
 
 
 @cache

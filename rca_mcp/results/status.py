@@ -53,6 +53,14 @@ class OnsetItem(Item):
     """When the metrics, or else the logs or spans, begin."""
 
 
+class ActionItem(Item):
+    """An action of `remediate`. Optional arguments are in brackets."""
+
+    name: str
+    arguments: str
+    about: str
+
+
 class StatusResult(Listing):
     """The briefing, and the state of the system and of the episode."""
 
@@ -63,6 +71,8 @@ class StatusResult(Listing):
     """The kinds of action that the task asks for."""
     causes: list[str] = Field(default_factory=list)
     """The causes that a diagnosis must choose from. Left out unless the task has a list of its own."""
+    actions: list[ActionItem] = Field(default_factory=list)
+    """The actions that `remediate` takes. Left out unless the incident has a list of its own."""
     clock: Time
     onset: OnsetItem
     sampled: list[str] = Field(default_factory=list)

@@ -60,10 +60,8 @@ def as_list(value: Any) -> Any:
     return [value] if isinstance(value, int | dict) and not isinstance(value, bool) else value
 
 
-_STRINGS = {"type": "array", "items": {"type": "string"}}
-OneOrMany = Annotated[
-    list[str], BeforeValidator(as_list), WithJsonSchema({"anyOf": [{"type": "string"}, _STRINGS]})
-]
+TEXT_OR_LIST = {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
+OneOrMany = Annotated[list[str], BeforeValidator(as_list), WithJsonSchema(TEXT_OR_LIST)]
 
 
 A = TypeVar("A", bound=Arguments)

@@ -1,18 +1,23 @@
 """`diagnose`: recording what the agent believes. The reply never says whether it is right."""
 
-from itertools import pairwise
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise, zip_longest
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from rca_mcp.analysis.history import SHORTEST_SHA
 from rca_mcp.domain.actions import FALSE_ALARM, MAX_ORIGINS, NONE, Diagnosis, Link, Suspect
+from rca_mcp.domain.cohorts import CohortFilter
 from rca_mcp.domain.vocabulary import vocabulary
 from rca_mcp.errors import ToolError
 from rca_mcp.results.actions import DiagnosisResult
 from rca_mcp.results.base import Output
 from rca_mcp.text import names, one_line
 from rca_mcp.tools.arguments import Arguments, OneOrMany, as_list
+from rca_mcp.tools.fault_lists import CohortTexts, LocationTexts, TypedFault, as_joined, line_up
+from rca_mcp.tools.locations import CodeLocator
 from rca_mcp.tools.origins import find_origin
 from rca_mcp.tools.query_commits import find_commit
 from rca_mcp.tools.tool import Tool
@@ -48,7 +53,13 @@ class _Arguments(Arguments):
         None,
         description=f'Such as: {", ".join(vocabulary().causes)}. "?" lists and explains all.',
     )
-    commit: OneOrMany | None = Field(None, description='The culprit\'s sha, or "none".')
+    commit: Annotated[OneOrMany, BeforeValidator(as_joined)] | None = Field(
+        None, description='The culprit\'s sha, or "none".'
+    )
+    location: LocationTexts | None = Field(None, description="path:function, or a setting's name.")
+    affected: CohortTexts | None = Field(
+        None, description='The requests that are hit: field=value pairs, as in "a=x|y, b!=z", or "all".'
+    )
     blast_radius: Annotated[list[str], BeforeValidator(as_list)] = Field(
         default_factory=list, description="The other services that suffered."
     )
@@ -65,6 +76,10 @@ class _Resolver:
     def __init__(self, view: View) -> None:
         self.view = view
         self.notes: dict[str, None] = {}
+
+    @cached_property
+    def code(self) -> CodeLocator:
+        return CodeLocator(self.view)
 
     def service(self, text: str) -> str:
         name = text.strip()
@@ -90,15 +105,37 @@ class _Resolver:
 
     def suspect(self, service: str, cause: str | None, commit: str | None) -> Suspect:
         known = self.view.briefing.vocabulary
-        if cause and (self.view.capabilities.checks_answers or known.closed):
+        if cause and known.causes and (self.view.capabilities.checks_answers or known.closed):
             cause = known.cause(cause)
         elif cause == "?":
             common = "; ".join(f"{name} ({entry.about})" for name, entry in known.causes.items())
-            raise ToolError(f"root_cause takes your own words here. Common causes are: {common}.")
+            examples = f" Common causes are: {common}." if common else ""
+            raise ToolError(f"root_cause takes your own words here.{examples}")
         sha = self.commit(commit) if commit else None
         if service.lower() == NONE:
             return Suspect(service=NONE, root_cause=cause or FALSE_ALARM, commit=sha or NONE)
         return Suspect(service=self.service(service), root_cause=cause or None, commit=sha)
+
+    def fault(self, typed: TypedFault) -> Iterator[Suspect]:
+        """A suspect for each of the fault's commits or services, with its checked locations and cohort."""
+        services, commits = typed.services, typed.commits or [""]
+        if not services:
+            raise ToolError(f"service must name 1 to {MAX_ORIGINS} origins; victims go in blast_radius.")
+        fields = self.view.capabilities.cohort_fields
+        affected = str(CohortFilter.resolve(typed.affected, fields)) if typed.affected else None
+        first = self.suspect(services[0], None, None).service
+        places = tuple(dict.fromkeys(self.code.locate(one, first) for one in typed.locations))
+        for service, commit in zip_longest(services, commits):
+            one = self.suspect(service or services[-1], typed.root_cause, commit or commits[-1])
+            if one.service != NONE:
+                yield one.model_copy(update={"location": places, "affected": affected})
+            elif one.commit == NONE and not places:
+                yield one
+            else:
+                raise ToolError(
+                    'service "none" means a false alarm, which has no commit or location. For a fault in shared '
+                    "code, name a service that runs it."
+                )
 
 
 def _parallel(name: str, values: list[str] | None, origins: int) -> list[str | None]:
@@ -112,13 +149,47 @@ def _parallel(name: str, values: list[str] | None, origins: int) -> list[str | N
     return list(values) if values else [None] * origins
 
 
-def _resolve(resolver: _Resolver, arguments: _Arguments) -> Diagnosis:
+def _as_written(entries: list[str] | None, origins: int) -> list[str]:
+    """Each origin's entry of an argument that isn't checked. A list of another length goes to all of them."""
+    return entries if entries and len(entries) == origins else [", ".join(entries or ())] * origins
+
+
+def _suspects(resolver: _Resolver, arguments: _Arguments) -> list[Suspect]:
     origins = len(arguments.service)
     if not 1 <= origins <= MAX_ORIGINS or not all(arguments.service):
         raise ToolError(f"service must name 1 to {MAX_ORIGINS} origins; victims go in blast_radius.")
+    if resolver.view.capabilities.cohort_fields:
+        lists = (arguments.commit, arguments.location, arguments.affected, arguments.root_cause)
+        faults = line_up(arguments.service, *(entries or () for entries in lists))
+        return [suspect for fault in faults for suspect in resolver.fault(fault)]
     causes = _parallel("root_cause", arguments.root_cause, origins)
     commits = _parallel("commit", arguments.commit, origins)
-    suspects = map(resolver.suspect, arguments.service, causes, commits)
+    return [
+        one.model_copy(update={"location": (location,) if location else (), "affected": affected or None})
+        for one, location, affected in zip(
+            map(resolver.suspect, arguments.service, causes, commits),
+            _as_written(arguments.location, origins),
+            _as_written(arguments.affected, origins),
+            strict=True,
+        )
+    ]
+
+
+def _describe(one: Suspect, is_asked: bool) -> str:
+    """A suspect's line of the reply. Where its location and cohort are asked for, a missing one shows."""
+    details = {"location": ", ".join(one.location), "affected": one.affected}
+    return (
+        f"  origin: {one_line(one.service, 100)}; cause: {one_line(one.root_cause or 'not given', 300)}; "
+        f"commit: {one_line(one.commit or 'not given', 64)}"
+    ) + "".join(
+        f"; {name}: {one_line(text or 'not given', 400)}"
+        for name, text in details.items()
+        if text or (is_asked and one.service != NONE)
+    )
+
+
+def _resolve(resolver: _Resolver, arguments: _Arguments) -> Diagnosis:
+    suspects = _suspects(resolver, arguments)
     links = (
         Link.model_validate({"from": resolver.service(link.source), "to": resolver.service(link.target)})
         for link in arguments.propagation_path
@@ -138,11 +209,7 @@ def _run(view: View, arguments: _Arguments) -> Output:
     diagnosis = _resolve(resolver, arguments)
     later = "the last one counts" if view.briefing.graded else "a later one replaces it"
     lines = [f"Diagnosis recorded; {later}."]
-    lines += [
-        f"  origin: {one_line(one.service, 100)}; cause: {one_line(one.root_cause or 'not given', 300)}; "
-        f"commit: {one_line(one.commit or 'not given', 64)}"
-        for one in diagnosis.suspects
-    ]
+    lines += [_describe(one, bool(view.capabilities.cohort_fields)) for one in diagnosis.suspects]
     lines.append(f"  blast radius: {names(diagnosis.blast_radius, 20) or 'none given'}")
     if diagnosis.propagation_path:
         lines.append(
@@ -158,11 +225,11 @@ def _run(view: View, arguments: _Arguments) -> Output:
 TOOL = Tool(
     "diagnose",
     "Record your diagnosis. The last one counts, wrong ones cost, and the reply never says whether it is right. "
-    "For several origins, give service, root_cause and commit as parallel lists.",
+    "For several origins, give service, root_cause, commit, location and affected as parallel lists.",
     _Arguments,
     DiagnosisResult,
     _run,
     read_only=False,
     ungraded_description="Record your conclusion; a later one replaces it. "
-    "For several origins, give service, root_cause and commit as parallel lists.",
+    "For several origins, give service, root_cause, commit, location and affected as parallel lists.",
 )

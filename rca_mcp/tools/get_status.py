@@ -7,8 +7,9 @@ from rca_mcp.analysis.alerts import Alert, load_alerts
 from rca_mcp.analysis.cache import TELEMETRY_TABLES
 from rca_mcp.analysis.health import STATUS_ORDER, Health, assess
 from rca_mcp.analysis.window import EPOCH
+from rca_mcp.domain.cohorts import describe_fields
 from rca_mcp.results.base import Output
-from rca_mcp.results.status import AlertItem, OnsetItem, ServiceItem, StatusResult
+from rca_mcp.results.status import ActionItem, AlertItem, OnsetItem, ServiceItem, StatusResult
 from rca_mcp.snapshot.notes import read_notes
 from rca_mcp.text import clip, count, iso, names, number, one_line
 from rca_mcp.tools.arguments import Paged
@@ -19,6 +20,7 @@ from rca_mcp.tools.view import View
 
 _MOST_SUMMARY_CHARS = 1_200
 _MOST_CAUSES_CHARS = 3_000
+_MOST_FIELD_VALUES = 6
 
 
 def alert_row(view: View, alert: Alert, heading: str = "") -> Row:
@@ -79,6 +81,21 @@ def _service_row(view: View, health: Health) -> Row:
     item = service_item(view, health)
     heading = "Services (status, then cpu/memory/disk/errors in %):"
     return Row("services", f"{text} {readings}" if has_readings else text, [item], heading=heading)
+
+
+def _reference_rows(view: View) -> list[Row]:
+    """The incident's own actions and the fields of its cohorts, where it has them."""
+    known, rows = view.briefing.vocabulary, []
+    for name, entry in known.actions.items() if known.declares_arguments else ():
+        item = ActionItem(name=name, arguments=entry.arguments, about=entry.about)
+        heading = "Actions for remediate (only these; [...] is optional):"
+        rows.append(Row("actions", known.describe_action(name), [item], heading=heading))
+    heading = (
+        'Fields for affected (instance, zone and version are the faulty service\'s; "?" lists more values):'
+    )
+    # The structured result has them among its capabilities, so these rows add no items.
+    fields = describe_fields(view.capabilities.cohort_fields, _MOST_FIELD_VALUES)
+    return rows + [Row("services", line, [], heading=heading) for line in fields]
 
 
 def _lacks_alerts(view: View) -> bool:
@@ -158,6 +175,7 @@ def _run(view: View, arguments: Paged) -> Output:
         *(_service_row(view, one) for one in health),
         *(alert_row(view, alert, "Resolved alerts:") for alert in past),
     ]
+    reference = _reference_rows(view)
     result = StatusResult(
         ticket=ticket,
         summary=summary,
@@ -181,7 +199,8 @@ def _run(view: View, arguments: Paged) -> Output:
         result = result.model_copy(update={"causes": causes})
     if progress.reward is not None:
         result = result.model_copy(update={"reward": progress.reward, "efficiency": progress.efficiency})
-    return Page(view, "get_status", arguments.cursor, head, result).of_all(rows, "alerts and services")
+    noun = "alerts, services, actions and fields" if reference else "alerts and services"
+    return Page(view, "get_status", arguments.cursor, head, result).of_all([*rows, *reference], noun)
 
 
 TOOL = Tool(

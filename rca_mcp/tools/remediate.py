@@ -1,8 +1,10 @@
 """`remediate`: acting on the system, and seeing what the monitors show afterwards."""
 
+from dataclasses import replace
 from datetime import datetime
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from rca_mcp.analysis.alerts import load_alerts
 from rca_mcp.analysis.change import Change
@@ -12,7 +14,8 @@ from rca_mcp.domain.vocabulary import Entry, squash, vocabulary
 from rca_mcp.errors import ToolError, nearest
 from rca_mcp.results.actions import ActionResult, ReadingItem
 from rca_mcp.results.base import Output
-from rca_mcp.text import count, names, number, one_line
+from rca_mcp.text import count, names, number, one_line, value_text
+from rca_mcp.tools.action_arguments import TypedAction, default_service, resolve_action
 from rca_mcp.tools.arguments import Arguments
 from rca_mcp.tools.check_dependencies import describe_health
 from rca_mcp.tools.get_status import alert_row, service_item
@@ -27,10 +30,14 @@ _LEAST_SCORE = 1.0
 
 class _Arguments(Arguments):
     action: str = Field(
-        description=f'Such as: {", ".join(vocabulary().actions)}. "?" lists and explains all.'
+        description=f'Such as: {", ".join(vocabulary().actions)}. "?" lists and explains all. '
+        "If get_status lists actions, use those."
     )
     service: str | None = Field(None, description="Defaults to the target's service, or the diagnosed one.")
-    target: str | None = Field(None, description="The sha to roll back or fix, or the flag to turn off.")
+    target: str | None = Field(None, description="The sha, flag, setting, job, instance or zone.")
+    value: Annotated[str | None, BeforeValidator(value_text)] = Field(
+        None, description="For an action that get_status lists with one."
+    )
 
 
 def _target(view: View, entry: Entry, typed: str | None) -> tuple[str | None, list[str]]:
@@ -50,30 +57,12 @@ def _target(view: View, entry: Entry, typed: str | None) -> tuple[str | None, li
     return commit.sha, list(dict.fromkeys(one.service for one in commit.rollouts if one.service))
 
 
-def _service(view: View, action: str, entry: Entry, reached: list[str]) -> str:
-    """The service that an action without one is meant for, from public facts alone."""
-    able = [
-        name
-        for name, one in view.analysis.services.items()
-        if not entry.applies_to or one.kind in entry.applies_to
-    ]
-    diagnosis = view.progress.diagnosis
-    diagnosed = [one.service for one in diagnosis.suspects] if diagnosis else []
-    for choices in ([name for name in diagnosed if name in reached], reached, diagnosed, able):
-        fitting = [name for name in dict.fromkeys(choices) if name in able]
-        if len(fitting) == 1:
-            return fitting[0]
-    if not able:
-        raise ToolError(f"{action} applies to a {' or '.join(entry.applies_to)}, and this system has none.")
-    raise ToolError(f"Say which service to {action}. It applies to: {names(able, 40)}.")
-
-
 def _recommend(view: View, arguments: _Arguments) -> Output:
     service = view.service(arguments.service) if arguments.service else None
-    words = " ".join(filter(None, (arguments.action, service, arguments.target)))
+    words = " ".join(filter(None, (arguments.action, service, arguments.target, arguments.value)))
     why = ", since the data is recorded" if view.briefing.graded else "; a person must carry it out"
     text = f"Recommendation recorded: {one_line(words, 400)}. Nothing was executed{why}."
-    return _unexecuted(Remediation(action=arguments.action, service=service, target=arguments.target), text)
+    return _unexecuted(Remediation(**arguments.model_dump() | {"service": service}), text)
 
 
 def _unexecuted(remediation: Remediation, text: str = "") -> Output:
@@ -85,13 +74,24 @@ def _unexecuted(remediation: Remediation, text: str = "") -> Output:
 def _run(view: View, arguments: _Arguments) -> Output:
     if not view.capabilities.executes_actions and arguments.action != "?":
         return _recommend(view, arguments)
-    action = view.briefing.vocabulary.action(arguments.action)
-    entry = view.briefing.vocabulary.actions[action]
+    known = view.briefing.vocabulary
+    if known.declares_arguments:
+        resolved = resolve_action(view, TypedAction(**arguments.model_dump()))
+        waits = known.actions[resolved.action].value == "minutes"
+        return replace(_unexecuted(resolved), wait_minutes=int(resolved.value or 0) if waits else None)
+    action = known.action(arguments.action)
+    entry = known.actions[action]
+    if arguments.value is not None:
+        raise ToolError(f"{action} takes no value here: leave it out.")
     meant = view.find_service(arguments.target or "")
     if meant and meant == view.service(arguments.service or meant):  # The target merely names the service.
         return _unexecuted(Remediation(action=action, service=meant))
     target, reached = _target(view, entry, arguments.target)
-    service = view.service(arguments.service) if arguments.service else _service(view, action, entry, reached)
+    service = (
+        view.service(arguments.service)
+        if arguments.service
+        else default_service(view, action, entry, reached)
+    )
     return _unexecuted(Remediation(action=action, service=service, target=target))
 
 

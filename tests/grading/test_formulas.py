@@ -25,6 +25,7 @@ KEY = AnswerKey(
     evidence=[{"tool": "check_logs", "service": "db"}, {"tool": "check_metrics", "service": "api"}],
     optimal_steps=5,
     causes={"missing_index": "", "disk_full": ""},
+    faults=[{"services": ["db"], "commits": [SHA], "locations": [["db/query.py:find"]]}],
 )
 
 
@@ -115,7 +116,8 @@ def test_scores_follow_the_published_formulas(rubric, steps, score, passed):
     assert (result.score, result.passed) == (pytest.approx(score, abs=1e-5), passed)
 
 
-@pytest.mark.parametrize("rubric", FORMULAS)
+# The lab's formula doesn't need the service for a pass. test_lab.py tests hedging there.
+@pytest.mark.parametrize("rubric", [name for name in FORMULAS if name != "lab"])
 def test_naming_extra_origins_never_passes(rubric):
     wrong = Suspect(service="cache", root_cause="disk_full", commit="none")
     shotgun = Diagnosis(suspects=[wrong, say()["move"].suspects[0]], propagation_path=PATH)

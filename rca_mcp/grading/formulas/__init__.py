@@ -9,6 +9,7 @@ from rca_mcp.files.packaged import GRADERS
 from rca_mcp.grading.formulas.alertstorm import AlertStorm
 from rca_mcp.grading.formulas.chain import Chain
 from rca_mcp.grading.formulas.culprit import Culprit
+from rca_mcp.grading.formulas.lab import LabRubric
 from rca_mcp.grading.formulas.object_and_cause import ObjectAndCause
 from rca_mcp.grading.formulas.oncall import OnCall
 from rca_mcp.grading.formulas.origin import OriginOnly
@@ -24,6 +25,7 @@ FORMULAS: dict[str, type[Rubric]] = {
     "chain": Chain,
     "origin": OriginOnly,
     "object_and_cause": ObjectAndCause,
+    "lab": LabRubric,
 }
 
 

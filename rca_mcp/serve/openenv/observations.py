@@ -5,7 +5,6 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from rca_mcp.domain.capabilities import SIMULATED
 from rca_mcp.domain.step import Step
 from rca_mcp.files.documents import DEFER_BUILD
 from rca_mcp.serve.served_episode import ServedEpisode
@@ -207,7 +206,7 @@ async def system_observation(
     output = "\n\n".join(step.text for step in steps or [briefing])
     return SystemObservation(
         incident_summary=status["summary"],
-        timestamp=f"T+{metadata.step * SIMULATED.minutes_per_step if status['live'] else 0}min",
+        timestamp=f"T+{served.episode.minutes_passed}min",
         alerts=[AlertObservation(**alert, timestamp=alert["since"]) for alert in firing],
         services=[ServiceObservation(**service) for service in status["services"]],
         command_output=output,
