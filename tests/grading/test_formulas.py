@@ -25,8 +25,8 @@ KEY = AnswerKey(
     evidence=[{"tool": "check_logs", "service": "db"}, {"tool": "check_metrics", "service": "api"}],
     optimal_steps=5,
     causes={"missing_index": "", "disk_full": ""},
-    faults=[{"services": ["db"], "commits": [SHA], "locations": [["db/query.py:find"]]}],
 )
+LAB_KEY = AnswerKey(faults=[{"services": ["db"], "commits": [SHA], "locations": [["db/query.py:find"]]}])
 
 
 def look(tool="check_logs", *services, focus=None):
@@ -158,7 +158,7 @@ def test_doing_nothing_earns_nothing_on_a_false_alarm():
 
 @pytest.mark.parametrize("rubric", FORMULAS)
 def test_components_add_up_to_a_score_in_range_and_never_name_the_answer(rubric):
-    random = Random(rubric)
+    random, key = Random(rubric), LAB_KEY if rubric == "lab" else KEY
     steps = [
         *LOOKS,
         ALL,
@@ -170,7 +170,7 @@ def test_components_add_up_to_a_score_in_range_and_never_name_the_answer(rubric)
         hush("N1", "real"),
     ]
     for _ in range(200):
-        result = grade(rubric, *random.choices(steps, k=random.randrange(11)))
+        result = grade(rubric, *random.choices(steps, k=random.randrange(11)), key=key)
         assert 0 <= result.score <= 1
         assert sum(one.score for one in result.components) == pytest.approx(result.score, abs=1e-5)
         assert not any(
