@@ -9,7 +9,7 @@ from rca_mcp.lab.application import APPLICATIONS, Application, ApplicationSpec
 from rca_mcp.lab.customers import ClientRequest, Journey
 from rca_mcp.lab.history import RepositoryHistory
 from rca_mcp.lab.history.git_objects import CommitChain
-from rca_mcp.lab.runtime.changes import Deploy
+from rca_mcp.lab.runtime.changes import Deploy, FlagSwitch, Restart
 from rca_mcp.lab.runtime.run import Run, initial_state
 from rca_mcp.lab.runtime.workload import Workload
 from rca_mcp.lab.telemetry import Instrumentation
@@ -166,6 +166,7 @@ def start(changes=(), commits=None, visits_per_minute=12, shifts=(), **timeline)
     first = commits.commits[0].sha
     workload = Workload("kiosk", START, visits_per_minute, shifts)
     earlier = tuple(Deploy(-71 * 3600, service, first) for service in SERVICES)
+    earlier += (FlagSwitch(-7200, "remember", False, "Ada Byron"), Restart(-3600, "cache"))
     plan = Timeline(workload, dict.fromkeys(SERVICES, first), earlier, tuple(changes), 20, **timeline)
 
     def versions(sha):

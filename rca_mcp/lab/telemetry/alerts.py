@@ -68,7 +68,7 @@ class AlertRules:
             new = FiringAlert(key, name, service, severity, message, from_micros(ts))
             self.firing.setdefault(key, before.get(key, new))
         return [
-            AlertRow(ts, one.service, key, one.name, one.severity, state, one.message)
+            AlertRow(ts, one.service, key, one.name, one.severity, state, one.message, {})
             for state, own, other in (("resolved", before, self.firing), ("firing", self.firing, before))
             for key, one in own.items()
             if key not in other

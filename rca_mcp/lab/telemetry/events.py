@@ -15,7 +15,7 @@ def change_event(sources: Sources, change: changes.SystemChange) -> EventRow | N
 
     def event(reason: str, target: str, message: str, service: str | None = None) -> EventRow:
         service = service or sources.service_of(target)
-        return EventRow(sources.micros(change.at), service, "info", reason, target, message)
+        return EventRow(sources.micros(change.at), service, "info", reason, target, message, {})
 
     match change:
         case changes.SettingChange(_, target, name, value):
@@ -45,7 +45,7 @@ def notice_event(sources: Sources, notice: Notice) -> EventRow:
         level, message = "warn", f"The container ran out of memory ({detail}), and is restarted."
     else:
         level, message = "info", f"Applied {detail}."
-    return EventRow(sources.micros(at), sources.service_of(target), level, reason, target, message)
+    return EventRow(sources.micros(at), sources.service_of(target), level, reason, target, message, {})
 
 
 def remark_event(sources: Sources, remark: Remark) -> EventRow:

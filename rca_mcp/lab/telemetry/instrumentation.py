@@ -151,7 +151,7 @@ class Instrumentation:
             yield state.deploys.record(ts, change, self._commits)
         elif isinstance(change, FlagSwitch):
             was_on, state.flags[change.flag] = state.flags.get(change.flag, not change.on), change.on
-            yield FlagRow(ts, None, change.flag, _on_or_off(was_on), _on_or_off(change.on), change.by)
+            yield FlagRow(ts, None, change.flag, _on_or_off(was_on), _on_or_off(change.on), change.by, {})
         elif isinstance(change, Switch):
             state.switches.append(change)
         elif event := change_event(self._sources, change):
