@@ -1,0 +1,1 @@
+ALTER TABLE invoices RENAME COLUMN due TO due_on;

@@ -1,0 +1,1 @@
+ALTER TABLE payments RENAME COLUMN ref TO acquirer_ref;

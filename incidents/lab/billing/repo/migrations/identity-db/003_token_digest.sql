@@ -1,0 +1,1 @@
+ALTER TABLE api_keys RENAME COLUMN secret TO token_digest;

@@ -1,0 +1,1 @@
+ALTER TABLE usage_events RENAME COLUMN qty TO quantity;

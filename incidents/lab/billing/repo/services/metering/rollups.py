@@ -1,0 +1,97 @@
+"""An account's month of usage, added up by meter.
+
+Storage counts by its peak, but by its mean (rounded up) for Pelagio. Brightkiln counts each build's compute
+in started minutes. Everything else is a plain sum.
+"""
+
+from kit import Context, Json
+from shared.amounts import divide_up
+from shared.documents import dump, filled, load, require, whole
+
+BASE_UNITS = {
+    "api_calls": "each",
+    "storage": "mb",
+    "compute": "s",
+}
+
+
+def meter_total(meter: str, quantities: list[int], tenant: str) -> int:
+    if meter == "storage" and tenant == "pelagio":
+        return divide_up(sum(quantities), len(quantities))
+    if meter == "storage":
+        return max(quantities)
+    if meter == "compute" and tenant == "brightkiln":
+        return sum(divide_up(seconds, 60) * 60 for seconds in quantities)
+    return sum(quantities)
+
+
+async def totals_from_events(ctx: Context, account: str, month: str, tenant: str) -> dict[str, int]:
+    rows = await ctx.db.all(
+        "SELECT meter, quantity FROM usage_events WHERE account_id = ? AND month = ?",
+        account,
+        month,
+    )
+    by_meter: dict[str, list[int]] = {}
+    for row in rows:
+        by_meter.setdefault(row["meter"], []).append(row["quantity"])
+    return {meter: meter_total(meter, quantities, tenant) for meter, quantities in by_meter.items()}
+
+
+def chosen_aggregate(row: Json, tenant: str) -> int:
+    if row["meter"] == "storage":
+        if tenant == "pelagio":
+            return divide_up(row["added"], row["events"])
+        return int(row["peak"])
+    if tenant == "brightkiln" and row["meter"] == "compute":
+        return int(row["minutes"] * 60)
+    return int(row["added"])
+
+
+async def totals_from_sql(ctx: Context, account: str, month: str, tenant: str) -> dict[str, int]:
+    rows = await ctx.db.all(
+        """SELECT meter, COUNT(*) AS events, SUM(quantity) AS added, MAX(quantity) AS peak,
+                  SUM((quantity + 59) / 60) AS minutes
+           FROM usage_events
+           WHERE account_id = ? AND month = ?
+           GROUP BY meter""",
+        account,
+        month,
+    )
+    return {row["meter"]: chosen_aggregate(row, tenant) for row in rows}
+
+
+def rollup_document(totals: dict[str, int], tenant: str) -> Json:
+    """Inkloom does not meter compute, though its SDK reports it."""
+    meters = []
+    for meter in sorted(totals):
+        if meter == "compute" and tenant == "inkloom":
+            continue
+        meters.append({"meter": meter, "quantity": totals[meter], "unit": BASE_UNITS[meter]})
+    return {"meters": meters}
+
+
+async def write_rollup(ctx: Context, account: str, month: str, tenant: str, now: int) -> None:
+    if ctx.flag("sql_rollups"):
+        totals = await totals_from_sql(ctx, account, month, tenant)
+    else:
+        totals = await totals_from_events(ctx, account, month, tenant)
+    await ctx.db.execute(
+        "INSERT OR REPLACE INTO usage_rollups (account_id, month, tenant, document, updated_at) VALUES (?, ?, ?, ?, ?)",
+        account,
+        month,
+        tenant,
+        dump(rollup_document(totals, tenant)),
+        now,
+    )
+
+
+def read_rollup(text: str, tenant: str) -> dict[str, int]:
+    totals = {}
+    for entry in load(text)["meters"]:
+        meter, quantity = filled(entry, "meter"), whole(entry, "quantity")
+        require(entry["unit"] == BASE_UNITS[meter], f"{meter} is not in its base unit")
+        if meter == "compute":
+            require(tenant != "inkloom", "compute is not metered for this tenant")
+            require(tenant != "brightkiln" or quantity % 60 == 0, f"{quantity} s is not whole minutes")
+        totals[meter] = quantity
+    return totals
