@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from rca_mcp.domain.answer_key import AnswerKey
@@ -74,6 +74,10 @@ def load_incident(name_or_path: str | Path, seed: int | None = None) -> Incident
     # The simulator and the importers are slow to import, and an incident needs only one of them.
     path = _locate(name_or_path)
     if path.suffix.lower() in _YAML and path.is_file():
+        if is_lab_incident(path):
+            from rca_mcp.lab.opening import open_lab_incident
+
+            return open_lab_incident(path, seed)
         from rca_mcp.sim import simulate
 
         return simulate(path, seed)
@@ -107,6 +111,17 @@ def load_incident(name_or_path: str | Path, seed: int | None = None) -> Incident
     # A pipe can't be read a second time.
     is_stored = path.is_dir() or path.is_file()
     return _with_content_hash(incident, (lambda: digest_of_exports(path)) if is_stored else None)
+
+
+def is_lab_incident(path: Path) -> bool:
+    """Whether the incident's YAML at `path` is one of the lab's."""
+    return _has_lab_settings(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(64)
+def _has_lab_settings(path: Path, modified: int) -> bool:
+    data = YamlFile(path).data
+    return isinstance(data, dict) and "lab" in data
 
 
 def entries() -> list[CatalogueEntry]:

@@ -9,7 +9,7 @@ from rca_mcp.lab.runtime.database import LabDatabase
 from rca_mcp.lab.runtime.workload import Visit
 
 BASE_MEMORY_SHARE = 0.3
-MB_PER_OBJECT = 0.35
+MB_PER_OBJECT = 1.0
 """Far more than an object takes, so that an hour's leak stands for a day's."""
 
 

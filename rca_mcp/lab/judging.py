@@ -1,0 +1,187 @@
+"""Judges actions and recovery by running the system on, beside the healthy run of the same requests."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from rca_mcp.domain.actions import Remediation
+from rca_mcp.lab.application import Application, Files
+from rca_mcp.lab.cohort import Cohort, selects
+from rca_mcp.lab.harm import Compared, HealthyOutcomes
+from rca_mcp.lab.history import RepositoryHistory, reverted
+from rca_mcp.lab.operations import Operation
+from rca_mcp.lab.runtime.changes import FlagSwitch, SystemChange
+from rca_mcp.lab.runtime.fleet import Versions
+from rca_mcp.lab.runtime.records import Outcome
+from rca_mcp.lab.runtime.run import Run, restore
+from rca_mcp.lab.runtime.workload import Workload
+from rca_mcp.lab.scenario.plan import RejectedDrawError
+
+SETTLING_MINUTES, WATCHED_MINUTES = 11, 10
+"""Recovery is judged on the minutes after those in which deploys roll and the visits in progress end."""
+CHANCE_HARM = 1
+"""So many customers may seem harmed by chance, as by one slow answer."""
+_LEAST_HARM_DONE = 3
+_LEAKED_OBJECTS = 30
+
+ActionVerdict = Literal["fix", "stopgap", "needless", "harmful"]
+
+
+@dataclass(frozen=True)
+class FaultSigns:
+    """What tells one fault's harm from another's."""
+
+    routes: frozenset[str]
+    cohort: Cohort
+
+
+@dataclass(frozen=True)
+class Truth:
+    """All that judging needs beyond the public facts. No tool and no action's report reads it."""
+
+    healthy: bytes
+    """The healthy run at the page, as `packed` gives it."""
+    culprits: tuple[str, ...]
+    fixes: tuple[Remediation, ...]
+    signs: tuple[FaultSigns, ...]
+    harmed: frozenset[str]
+    """The customers who were harmed before the page."""
+    failover: str | None = None
+    """The flag for a stand-by whose answers may differ from its provider's. The healthy run follows it."""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What happens after some moment, if nothing more is done."""
+
+    harmed: list[Compared]
+    lasting: list[Compared]
+    """Those of `harmed` that show that a fault is still there."""
+    leaks: bool
+
+    @property
+    def customers(self) -> set[str]:
+        """Who is still harmed."""
+        return {one.who for one in self.lasting}
+
+    @property
+    def is_recovered(self) -> bool:
+        """Whether no fault is left."""
+        return len(self.customers) <= CHANCE_HARM and not self.leaks
+
+
+def packed(run: Run) -> bytes:
+    """A run's state, small enough to keep one for each action."""
+    return zlib.compress(run.save(), 1)
+
+
+def without(history: RepositoryHistory, shas: Iterable[str]) -> Versions:
+    """The history's versions as they would be had those commits never been made."""
+    order = {commit.sha: number for number, commit in enumerate(history.commits)}
+    newest_first = sorted(shas, key=order.__getitem__, reverse=True)
+
+    @cache
+    def files_at(version: str) -> Files:
+        files: Files | None = history.commit(version).files
+        for sha in newest_first:
+            if files is not None and order[sha] <= order[version]:
+                files = reverted(files, history, sha)
+        if files is None:
+            raise RejectedDrawError("a commit can't be taken out of a deployed version")
+        return files
+
+    return files_at
+
+
+class Judge:
+    """Compares runs with the healthy one, which it runs as far as is needed."""
+
+    def __init__(
+        self,
+        application: Application,
+        history: RepositoryHistory,
+        workload: Workload,
+        truth: Truth,
+        actions: Iterable[SystemChange] = (),
+    ) -> None:
+        self._application, self._workload, self._truth = application, workload, truth
+        self._run = self.resume(truth.healthy, without(history, truth.culprits))
+        self._run.plan(one for one in actions if isinstance(one, FlagSwitch) and one.flag == truth.failover)
+        self._healthy = HealthyOutcomes()
+        self._most_retained: dict[str, int] = {}
+
+    def resume(self, state: bytes, versions: Versions) -> Run:
+        """A run from a state that `packed` gave."""
+        return Run(self._application, versions, self._workload, restore(zlib.decompress(state)))
+
+    def harmed(self, outcomes: Sequence[Outcome], until_minute: int) -> list[Compared]:
+        """Those of a run's outcomes before that minute that show harm."""
+        self._healthy.add(self._run.until(until_minute))
+        for one in self._run.fleet.instances():
+            self._most_retained[one.service] = max(one.retained, self._most_retained.get(one.service, 0))
+        return self._healthy.harmed(outcomes)
+
+    def forecast(self, run: Run) -> Forecast:
+        """Runs `run` on, untouched."""
+        began = run.state.minute
+        settled = began + SETTLING_MINUTES
+        outcomes = run.until(settled + WATCHED_MINUTES)
+        harmed = self.harmed(outcomes, run.state.minute)
+        # A customer who was once given a wrong price may be shown it for good, so only new visits can be wrong.
+        lasting = [
+            one
+            for one in harmed
+            if one.outcome.at >= settled * 60
+            and (one.harm != "wrong" or not one.outcome.visit or one.outcome.visit.at >= (settled - 5) * 60)
+        ]
+        leaks = any(
+            one.retained > 1.5 * self._most_retained[one.service] + _LEAKED_OBJECTS
+            for one in run.fleet.instances()
+        )
+        return Forecast(harmed, lasting, leaks)
+
+    def recovery(self, forecast: Forecast) -> float:
+        """The share of the faults that are gone. It stays below 1 while any harm lasts."""
+        if forecast.is_recovered:
+            return 1.0
+        signs = self._truth.signs
+        gone = sum(
+            len({one.who for one in forecast.lasting if _shows(one, sign)}) <= CHANCE_HARM for sign in signs
+        )
+        return min(gone, len(signs) - 1) / len(signs) if signs else 0.0
+
+    def verdict(
+        self, action: Remediation, operation: Operation, before: Forecast, after: Forecast, was_limited: bool
+    ) -> ActionVerdict:
+        """What an action did, given the forecasts without and with it."""
+        truth = self._truth
+        if action.action == "restore_traffic":
+            return "fix" if was_limited else "needless"
+        if action.action == "limit_traffic" and any(one.action == action.action for one in truth.fixes):
+            return "fix"
+        spared = {one.who for one in before.harmed}
+        newly = {one.who for one in after.harmed if one.harm != "slow"} - spared - truth.harmed
+        newly |= {one.who for one in after.lasting} - spared - truth.harmed
+        relieved = before.customers - after.customers
+        if len(newly) >= max(_LEAST_HARM_DONE, len(spared) // 5):
+            return "harmful"
+        is_listed = any(
+            (one.action, one.target) == (action.action, action.target) for one in truth.fixes if one.target
+        )
+        if (
+            is_listed
+            or self.recovery(after) > self.recovery(before)
+            or set(operation.undone) & set(truth.culprits)
+        ):
+            return "fix"
+        relieves = len(relieved) > CHANCE_HARM and len(after.harmed) < 0.85 * len(before.harmed)
+        return "stopgap" if relieves else "needless"
+
+
+def _shows(harmed: Compared, signs: FaultSigns) -> bool:
+    visit = harmed.outcome.visit
+    return harmed.outcome.route in signs.routes and bool(
+        visit and selects(signs.cohort, visit.customer.traits)
+    )

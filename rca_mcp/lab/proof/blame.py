@@ -1,0 +1,132 @@
+"""Shows that the harm needs the culprits and no other commit, and that the rest of the code is sound."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from rca_mcp.lab.cohort import selects
+from rca_mcp.lab.harm import Compared, HealthyOutcomes, first_per_customer
+from rca_mcp.lab.judging import without
+from rca_mcp.lab.proof.replay import Replayed, Replayer
+from rca_mcp.lab.proof.runs import ScenarioRuns
+from rca_mcp.lab.runtime.changes import ProviderTrouble, SystemChange
+from rca_mcp.lab.runtime.coverage import tracing
+from rca_mcp.lab.runtime.records import is_sampled
+from rca_mcp.lab.runtime.workload import Visit
+from rca_mcp.lab.scenario.builder import LabScenario
+from rca_mcp.lab.scenario.plan import PlannedFault, RejectedDrawError
+
+_WITNESSES_TRIED, _EARLIER_VISITS = 6, 40
+_CHECKED_VISITS = 90
+
+
+@dataclass(frozen=True)
+class Blame:
+    """A witness, and how many other commits were taken out in turn without ending its harm."""
+
+    witness: Compared
+    visits: tuple[Visit, ...]
+    """Played alone, they show the harm. The last is the witness's; one before it may fill a cache."""
+    cleared: int
+
+
+def prove_blame(
+    scenario: LabScenario, fault: PlannedFault, compared: Sequence[Compared], replayer: Replayer
+) -> Blame:
+    """Rejects the draw unless the witness is sound without each culprit, and harmed without any other commit."""
+    history, culprits = scenario.history, scenario.shas(fault)
+    harmed = [one for one in first_per_customer(one for one in compared if one.harm) if one.outcome.visit]
+    # The latest come first, as they met the code that runs now, and among them those that have a trace.
+    candidates = sorted(harmed, key=lambda one: (not is_sampled(one.outcome.trace_id), -one.outcome.at))
+    if fault.slowness:
+        # An overload needs the load, so no visit shows it alone. Its proof lies in the plans that fail.
+        return Blame(candidates[0], (), 0)
+    others = [one for one in scenario.faults if one is not fault]
+    elsewhere = [sha for one in others for sha in scenario.shas(one)]
+    own_cures, other_cures = _cures([fault]), _cures(others)
+
+    def play(visits: Sequence[Visit], *shas: str, cures: Sequence[SystemChange] = ()) -> Replayed:
+        return replayer.play(visits, without(history, [*elsewhere, *shas]), [*other_cures, *cures])
+
+    every = list({one.who: one.outcome.visit for one in compared if one.outcome.visit}.values())
+    for attempt in _attempts(candidates[:_WITNESSES_TRIED], every):
+        witness, visits = attempt
+        healthy = play(visits, *culprits, cures=own_cures)
+        if play(visits).differs_from(healthy):
+            break
+    else:
+        raise RejectedDrawError("no harmed visit shows the harm when it is played alone")
+    if culprits[1:] and any(play(visits, sha).harmed(healthy) for sha in culprits):
+        raise RejectedDrawError("one commit of the pair harms alone")
+    lines: set[tuple[str, int]] = set()
+    with tracing(lambda path, line: lines.add((path, line))):
+        play(visits)
+    cleared = 0
+    for sha in _commits_run(scenario, lines):
+        if sha in (*culprits, *elsewhere):
+            continue
+        try:
+            replayed = play(visits, sha)
+        except (RejectedDrawError, ImportError, NameError):
+            continue  # Later commits build on it, so there is no such version of the system.
+        if not replayed.differs_from(healthy):
+            raise RejectedDrawError("the harm also ends without a commit that is not a culprit")
+        cleared += 1
+    return Blame(witness, tuple(visits), cleared)
+
+
+def prove_rest_sound(scenario: LabScenario, runs: ScenarioRuns, replayer: Replayer) -> None:
+    """Raises `RejectedDrawError` if, old errors aside, the healthy run answers otherwise than the pristine source does.
+
+    That would mean that a rewrite changed behaviour, or that a slip is reached which was meant not to be.
+    """
+    outcomes = [*runs.early, *runs.healthy_outcomes]
+    old = scenario.distractors.old_errors
+    visits = [
+        visit
+        for visit in {one.visit.customer.id: one.visit for one in outcomes if one.visit}.values()
+        if not any(selects(found.cohort, visit.customer.traits) for found in old)
+    ]
+    ids = {visit.customer.id for visit in visits}
+    failed = {one.visit.customer.id for one in outcomes if one.failed and one.visit} & ids
+    if len(failed) > 2:
+        raise RejectedDrawError("requests fail in the healthy run")
+    checked = visits[:: max(1, len(visits) // _CHECKED_VISITS)]
+    pristine = replayer.play(checked, lambda _: scenario.application.files, _cures(scenario.faults))
+    ids = {visit.customer.id for visit in checked} - failed
+    same_visits = (one for one in outcomes if one.visit and one.visit.customer.id in ids)
+    if any(one.harm != "slow" for one in HealthyOutcomes(pristine.outcomes).harmed(same_visits)):
+        raise RejectedDrawError("the healthy run differs from the pristine source")
+
+
+def _cures(faults: Sequence[PlannedFault]) -> list[SystemChange]:
+    """What undoes, in a replay, the causes that are no commits."""
+    troubles = [one for fault in faults for one in fault.causes if isinstance(one, ProviderTrouble)]
+    return [*(one for fault in faults for one in fault.cures), *(replace(one, share=0) for one in troubles)]
+
+
+def _attempts(candidates: Sequence[Compared], every: Sequence[Visit]) -> list[tuple[Compared, list[Visit]]]:
+    """Each candidate's visit alone, and then the first one's after each of the visits before it."""
+    alone = [(one, [one.outcome.visit]) for one in candidates if one.outcome.visit]
+    witness, (visit,) = alone[0]
+    earlier = [one for one in every if one.at < visit.at][-_EARLIER_VISITS:]
+    return alone + [(witness, [one, visit]) for one in reversed(earlier)]
+
+
+def _commits_run(scenario: LabScenario, lines: set[tuple[str, int]]) -> list[str]:
+    """The commits with a line among `lines`, or in the settings of a service that those lines belong to."""
+    history = scenario.history
+    head, paths = history.commits[-1].files, {path for path, _ in lines}
+    settings = {"config/defaults.toml", *(f"config/{path.split('/')[1]}.toml" for path in paths)}
+    return [
+        commit.sha
+        for commit in history.commits[1:]
+        if not settings.isdisjoint(changed := history.changed(commit.sha))
+        or (
+            not paths.isdisjoint(changed)
+            and any(
+                (path, line) in lines
+                for path, own in history.lines_of(commit.sha, head).items()
+                for line in own
+            )
+        )
+    ]

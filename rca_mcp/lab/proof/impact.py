@@ -1,0 +1,74 @@
+"""Whom a fault harms, how, and from when."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rca_mcp.domain.proven_fault import RequestCounts
+from rca_mcp.lab.cohort import Cohort, find_cohort, selects
+from rca_mcp.lab.harm import Compared, HarmKind, first_per_customer
+from rca_mcp.lab.judging import CHANCE_HARM
+from rca_mcp.lab.runtime.fleet import Fleet
+from rca_mcp.lab.scenario.builder import LabScenario
+from rca_mcp.lab.scenario.plan import PlannedFault, RejectedDrawError
+from rca_mcp.lab.telemetry import version_of
+
+PLACE_FIELDS = ("instance", "zone", "version")
+_LEAST_CUSTOMERS, _LEAST_LATELY, _LATELY_SECONDS = 16, 7, 600
+_LEAST_ROUTE_SHARE = 0.1
+_LEAST_PRECISION = 0.2
+
+
+@dataclass(frozen=True)
+class Impact:
+    """One fault's harm, up to the page."""
+
+    kind: HarmKind
+    harmed: list[Compared]
+    """Each customer's first harmed request."""
+    routes: frozenset[str]
+    cohort: Cohort
+    requests: RequestCounts
+
+
+def measure_impact(
+    scenario: LabScenario, fault: PlannedFault, compared: Sequence[Compared], fleet: Fleet
+) -> Impact:
+    """Raises `RejectedDrawError` unless the harm begins at the onset, is large enough to study, and goes on."""
+    harmed = first_per_customer(one for one in compared if one.harm and one.outcome.visit)
+    if sum(one.outcome.at < fault.onset - 10 for one in harmed) > CHANCE_HARM:
+        raise RejectedDrawError("the harm begins before its trigger")
+    harmed = [one for one in harmed if one.outcome.at >= fault.onset - 10]
+    lately = sum(one.outcome.at >= scenario.timeline.page_minute * 60 - _LATELY_SECONDS for one in harmed)
+    if len(harmed) < _LEAST_CUSTOMERS or lately < _LEAST_LATELY:
+        raise RejectedDrawError("too few customers are harmed")
+    ((kind, _),) = Counter(one.harm for one in harmed).most_common(1)
+    assert kind
+    by_route = Counter(one.outcome.route for one in harmed)
+    routes = frozenset(
+        route for route, count in by_route.items() if count >= _LEAST_ROUTE_SHARE * len(harmed)
+    )
+    zones = {one.name: one.zone for one in fleet.instances(fault.services[0])}
+    traits = list(scenario.application.spec.traits)
+    requests = [
+        (_values(one, zones), bool(one.harm))
+        for one in compared
+        if one.outcome.route in routes and one.outcome.at >= harmed[0].outcome.at
+    ]
+    fields = [*traits, *PLACE_FIELDS]
+    cohort = find_cohort(requests, fields)
+    selected = [is_harmed for values, is_harmed in requests if selects(cohort, values)]
+    if fault.found and fault.found.harm != "leak" and sum(selected) < _LEAST_PRECISION * len(selected):
+        raise RejectedDrawError("no cohort describes the harm")
+    return Impact(kind, harmed, routes, cohort, RequestCounts.of([*fields, "route"], requests))
+
+
+def _values(request: Compared, zones: dict[str, str]) -> dict[str, str]:
+    """A request's traits and route, and where the faulty service ran it."""
+    outcome = request.outcome
+    values = {**(outcome.visit.customer.traits if outcome.visit else {}), "route": outcome.route}
+    # A request that failed on bad rows or after a retry may have met several instances; the first one counts.
+    for instance, sha in outcome.served_by:
+        if instance in zones:
+            return values | {"instance": instance, "zone": zones[instance], "version": version_of(sha)}
+    return values

@@ -1,0 +1,96 @@
+"""What people write during an incident. Each says only what its author could know."""
+
+import json
+from collections.abc import Sequence
+
+from rca_mcp.lab.customers import Dice
+from rca_mcp.lab.harm import Compared, differences
+from rca_mcp.lab.proof.impact import Impact
+from rca_mcp.lab.runtime.changes import Deploy, ProviderTrouble
+from rca_mcp.lab.runtime.records import Outcome
+from rca_mcp.lab.scenario.builder import LabScenario
+from rca_mcp.lab.timeline import WARM_UP_MINUTES, Remark
+from rca_mcp.text import one_line
+
+_TICKETS_PER_FAULT, _EVERYDAY_TICKETS = 3, 2
+_THEORIES = (
+    'I\'m fairly sure it is {sha} ("{subject}"). It went out to {service} at {time:%H:%M}, just when this began. '
+    "Revert it.",
+    '{service} was deployed at {time:%H:%M} with {sha} ("{subject}"), and that diff looks wrong. That is it.',
+    'Last time this was {service} too. {sha} ("{subject}") went out at {time:%H:%M}; I\'d revert that.',
+)
+
+
+def write_remarks(
+    scenario: LabScenario, impacts: Sequence[Impact], outcomes: Sequence[Outcome]
+) -> tuple[Remark, ...]:
+    """Tickets from some harmed customers and from some who were rightly refused, and the observers' words."""
+    dice, page = Dice(f"{scenario.timeline.workload.seed}/remarks"), scenario.timeline.page_minute * 60
+    remarks = []
+    for impact in impacts:
+        early = [one for one in impact.harmed if one.harm == impact.kind and one.outcome.at < page - 180]
+        for one in dice.shuffled(early)[:_TICKETS_PER_FAULT]:
+            remarks.append(_ticket(scenario, one.outcome, _complaint(one), dice))
+    refused = [
+        one for one in outcomes if one.visit and 400 <= one.status < 500 and one.at >= WARM_UP_MINUTES * 60
+    ]
+    for outcome in dice.shuffled(refused)[:_EVERYDAY_TICKETS]:
+        remarks.append(_ticket(scenario, outcome, _refusal(outcome), dice))
+    if scenario.observers.has_theory:
+        remarks += _theory(scenario, dice)
+    for fault in scenario.faults:
+        for cause in fault.causes:
+            if isinstance(cause, ProviderTrouble):
+                text = "We are looking into reports of higher error rates."
+                remarks.append(
+                    Remark(page + dice.between(8, 25) * 60, "status", cause.provider, text, cause.provider)
+                )
+    return tuple(sorted(remarks, key=lambda one: one.at))
+
+
+def _ticket(scenario: LabScenario, outcome: Outcome, complaint: str, dice: Dice) -> Remark:
+    assert outcome.visit
+    customer, timeline = outcome.visit.customer.id, scenario.timeline
+    at = min(outcome.at + dice.between(120, 600), timeline.page_minute * 60 - dice.between(1, 60))
+    words = f"I was {outcome.request.doing}, and {complaint}."
+    text = f'Customer {customer}, about {timeline.time_of(outcome.at):%H:%M}: "{words}"'
+    return Remark(at, "ticket", "support", text)
+
+
+def _complaint(harmed: Compared) -> str:
+    outcome = harmed.outcome
+    if 400 <= outcome.status < 500:
+        return _refusal(outcome)
+    if outcome.dead_letters and outcome.status < 400:
+        return "it seemed to work, but nothing came of it afterwards"
+    if harmed.harm == "failed":
+        return "I got an error page"
+    if harmed.harm == "slow" or not harmed.healthy:
+        return "it took ages"
+    path, got, _ = next(differences(outcome.body, harmed.healthy.body), ("answer", None, None))
+    name = path.rpartition(".")[2].partition("[")[0].replace("_", " ")
+    shown = f" ({one_line(json.dumps(got), 60)})" if isinstance(got, str | int | float) else ""
+    return f"the {name} that I was given{shown} doesn't look right"
+
+
+def _refusal(outcome: Outcome) -> str:
+    return f"I was turned away ({str(outcome.body.get('error', outcome.status)).replace('_', ' ')})"
+
+
+def _theory(scenario: LabScenario, dice: Dice) -> list[Remark]:
+    """A colleague blames a commit with a slip that no customer reaches, deployed near an onset."""
+    history, timeline = scenario.history, scenario.timeline
+    decoys = [one for one in scenario.distractors.commits if one.release]
+    if not decoys:
+        return []
+    decoy = dice.choice([one for one in decoys if one.slip] or decoys)
+    sha = history.by_label[decoy.label]
+    commit, services = history.commit(sha), history.services_of(sha)
+    shipping = (one for one in timeline.changes if isinstance(one, Deploy) and one.service in services)
+    deploy = next((one for one in shipping if history.commit(one.sha).ts >= commit.ts), None)
+    if deploy is None:
+        return []
+    subject, time = commit.message.partition("\n")[0], timeline.time_of(deploy.at)
+    text = dice.choice(_THEORIES).format(sha=sha[:8], subject=subject, service=deploy.service, time=time)
+    author = dice.choice([name for team in scenario.application.spec.authors.values() for name in team])
+    return [Remark(timeline.page_minute * 60 - dice.between(30, 300), "chat", author, text)]

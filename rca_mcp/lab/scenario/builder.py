@@ -1,0 +1,166 @@
+"""Puts a scenario together from its faults and distractors."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+from rca_mcp.lab.application import Application
+from rca_mcp.lab.customers import Dice
+from rca_mcp.lab.history import HistoryError, RepositoryHistory, Wish, build_history
+from rca_mcp.lab.manifest import FLAGS, manifest_of
+from rca_mcp.lab.runtime.changes import Deploy, FlagSwitch, SystemChange
+from rca_mcp.lab.runtime.workload import Workload
+from rca_mcp.lab.scenario import code_faults, other_faults
+from rca_mcp.lab.scenario.distractors import Distractors, plan_distractors
+from rca_mcp.lab.scenario.observers import Observers, plan_observers
+from rca_mcp.lab.scenario.plan import (
+    HOUR,
+    LONGEST_WAIT_FOR_DEPLOY,
+    MINUTE,
+    Plan,
+    PlannedFault,
+    RejectedDrawError,
+    Setup,
+    WishedCommit,
+)
+from rca_mcp.lab.scenario.releases import plan_deploys
+from rca_mcp.lab.scenario.triggers import somebody
+from rca_mcp.lab.spec import LabDefinition, Mechanism
+from rca_mcp.lab.survey.findings import load_findings
+from rca_mcp.lab.timeline import Timeline
+
+MECHANISMS: dict[Mechanism, Callable[[Setup], PlannedFault]] = {
+    "crash": code_faults.crash,
+    "leak": code_faults.leak,
+    "slow_query": code_faults.slow_query,
+    "provider_outage": other_faults.provider_outage,
+    "false_alarm": other_faults.false_alarm,
+    "cohort": code_faults.cohort,
+    "canary": code_faults.canary,
+    "wrong_answers": code_faults.wrong_answers,
+    "two_changes": code_faults.two_changes,
+    "bad_rows": code_faults.bad_rows,
+    "overload": other_faults.overload,
+    "unsafe_rollback": code_faults.unsafe_rollback,
+    "new_traffic": code_faults.new_traffic,
+    "setting_drift": other_faults.setting_drift,
+}
+
+VISITS_PER_MINUTE = 30
+_FIRST_MONDAY = datetime(2026, 2, 2, tzinfo=UTC)
+_SETTLED = -LONGEST_WAIT_FOR_DEPLOY - 3 * HOUR
+_TRIES_FOR_SEPARATE_FAULTS = 30
+
+
+@dataclass(frozen=True)
+class LabScenario:
+    """An incident that is ready to be run. The timeline has the faults' changes, and no tickets yet."""
+
+    application: Application
+    history: RepositoryHistory
+    timeline: Timeline
+    faults: tuple[PlannedFault, ...]
+    distractors: Distractors
+    observers: Observers
+
+    def shas(self, fault: PlannedFault) -> tuple[str, ...]:
+        """The fault's culprits."""
+        return tuple(self.history.by_label[one.label] for one in fault.culprits)
+
+    def resolved(self, plan: Plan) -> Plan:
+        """`plan` with shas in place of labels."""
+        return tuple(
+            one.model_copy(update={"target": self.history.by_label[one.target or ""]})
+            if one.action == "revert"
+            else one
+            for one in plan
+        )
+
+
+def build_lab_scenario(definition: LabDefinition, mechanisms: Sequence[Mechanism], seed: str) -> LabScenario:
+    """A scenario with a fault of each mechanism. Raises `RejectedDrawError` if its parts don't go together."""
+    application, settings, dice = definition.application, definition.spec.lab, Dice(f"{seed}/scenario")
+    slips = [
+        one
+        for one in load_findings(application).slips
+        if not any(slip and slip.kind in settings.without_slips for slip in (one.slip, one.with_slip))
+    ]
+    page_minute = dice.between(62, 68)
+    start = _FIRST_MONDAY + timedelta(
+        weeks=dice.between(0, 40), days=dice.between(1, 4), minutes=dice.between(10 * 60, 16 * 60)
+    )
+    page = page_minute * MINUTE
+    setup = Setup(application, slips, dice, page - dice.between(22 * 60, 30 * 60), "")
+    faults = _separate_faults(setup, mechanisms)
+    distractors = plan_distractors(setup, faults, page)
+    observers = plan_observers(setup, faults, settings.observers)
+    commits = [one for fault in faults for one in (*fault.culprits, *fault.bystanders)] + distractors.commits
+    history = _history(
+        replace(application, files={**application.files, **observers.runbooks}), seed, commits, start, page
+    )
+    releases = {history.by_label[one.label]: one.release for one in commits if one.release}
+    services = list(manifest_of(application.files).services)
+    changes: list[SystemChange] = [*plan_deploys(history, services, releases, dice, start, _SETTLED, page)]
+    changes += [*distractors.changes, *(one for fault in faults for one in (*fault.changes, *fault.causes))]
+    flags_off = [*distractors.flags_off, *(flag for fault in faults for flag in fault.flags_off)]
+    changes += [
+        FlagSwitch(_added_at(history, flag, start), flag, False, somebody(setup)) for flag in flags_off
+    ]
+    changes.sort(key=lambda one: one.at)
+    shifts = (*distractors.shifts, *(one for fault in faults for one in fault.shifts))
+    timeline = Timeline(
+        workload=Workload(seed, start, VISITS_PER_MINUTE, shifts),
+        deployed=_deployed_at_start(changes),
+        earlier=tuple(one for one in changes if one.at < 0),
+        changes=tuple(one for one in changes if one.at >= 0),
+        page_minute=page_minute,
+        slowness={name: factor for fault in faults for name, factor in fault.slowness.items()},
+        dead_exporters=observers.dead_exporters,
+    )
+    return LabScenario(application, history, timeline, faults, distractors, observers)
+
+
+def _separate_faults(setup: Setup, mechanisms: Sequence[Mechanism]) -> tuple[PlannedFault, ...]:
+    """Faults in different services and cohorts, whose onsets are a few minutes apart."""
+    for _ in range(_TRIES_FOR_SEPARATE_FAULTS):
+        faults = []
+        for number, name in enumerate(mechanisms):
+            onset = setup.onset - number * setup.dice.between(2 * 60, 8 * 60)
+            faults.append(MECHANISMS[name](replace(setup, onset=onset, label=f"culprit {number}")))
+        claims = [_claims(fault) for fault in faults]
+        if len(claims) == 1 or claims[0].isdisjoint(claims[1]):
+            return tuple(faults)
+    raise RejectedDrawError("the faults get in each other's way")
+
+
+def _claims(fault: PlannedFault) -> set[object]:
+    """What no other fault may use. A change to shared code is deployed everywhere, and so claims every deploy."""
+    claims: set[object] = set(fault.services)
+    if fault.found:
+        claims |= {(trait, value) for trait, values in fault.found.cohort.items() for value in values}
+        claims |= {fault.found.slip.location, fault.found.flag or fault.found.slip.location}
+    return claims
+
+
+def _history(
+    application: Application, seed: str, commits: Sequence[WishedCommit], start: datetime, page: float
+) -> RepositoryHistory:
+    wishes = [
+        Wish(one.label, start + timedelta(0, one.at), one.slip, one.feature, one.service, one.near)
+        for one in commits
+    ]
+    now, quiet_from = start + timedelta(0, page - 5 * MINUTE), start + timedelta(0, _SETTLED - HOUR)
+    try:
+        return build_history(application, Dice(f"{seed}/history"), wishes, now=now, quiet_from=quiet_from)
+    except HistoryError as error:
+        raise RejectedDrawError(f"the history can't be built ({error})") from error
+
+
+def _added_at(history: RepositoryHistory, flag: str, start: datetime) -> float:
+    """A minute after the commit that added the flag, and before the run."""
+    first = next(one for one in history.commits if f"[{flag}]" in one.files[FLAGS])
+    return min(first.ts / 1e6 - start.timestamp() + MINUTE, -HOUR)
+
+
+def _deployed_at_start(changes: Sequence[SystemChange]) -> Mapping[str, str]:
+    return {one.service: one.sha for one in changes if isinstance(one, Deploy) and one.at < 0}

@@ -1,0 +1,99 @@
+"""The lab's system while the agent works on it: runs on, carries out actions, and judges them at the end."""
+
+import zlib
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from rca_mcp.domain.actions import Escalation, Judgement, Remediation
+from rca_mcp.errors import ToolError
+from rca_mcp.lab.application import Application
+from rca_mcp.lab.draw import ProvenIncident
+from rca_mcp.lab.history import RepositoryHistory
+from rca_mcp.lab.judging import Forecast, Judge, packed
+from rca_mcp.lab.operations import Operation, Operations
+from rca_mcp.lab.runtime.records import Outcome
+from rca_mcp.lab.runtime.run import Run, restore
+from rca_mcp.lab.telemetry import Instrumentation, lab_writer, store_rows
+from rca_mcp.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class _Done:
+    action: Remediation
+    operation: Operation
+    state: bytes
+    """Just before it."""
+    was_limited: bool
+
+
+class LabSystem:
+    """The `LiveSystem` of a lab incident."""
+
+    def __init__(self, application: Application, proven: ProvenIncident, snapshot: Snapshot) -> None:
+        self.application, self.proven, self._snapshot = application, proven, snapshot
+        self.history, timeline = RepositoryHistory.from_data(proven.history), proven.timeline
+        self._operations = Operations(self.history, timeline)
+        state = restore(zlib.decompress(proven.actual))
+        self._run = Run(application, self._operations.files, timeline.workload, state, records=True)
+        self._instrumentation = Instrumentation(application, self.history, timeline, proven.instrumentation)
+        self._outcomes: list[Outcome] = []
+        self._done: list[_Done] = []
+
+    @property
+    def clock(self) -> datetime:
+        """The time now."""
+        return self.proven.timeline.time_of(self._run.state.minute * 60).replace(tzinfo=None)
+
+    def wait(self, minutes: int) -> None:
+        """Serves the traffic of that many minutes, and stores its telemetry."""
+        minute = self._run.state.minute + minutes
+        self._outcomes += self._run.until(minute)
+        store_rows(self._snapshot, self._instrumentation.rows(self._run.take_log(), minute))
+        vars(self).pop("_judge", None)
+
+    def act(self, action: Remediation | Escalation) -> str:
+        """Carries out an action, and says what was done."""
+        if isinstance(action, Escalation):
+            raise ToolError("No other team is on call. All that can be done, you can do with remediate.")
+        operation = self._operations.plan(action, self._run.fleet)
+        self._done.append(_Done(action, operation, packed(self._run), self._run.state.percent_admitted < 100))
+        if operation.commit:
+            with lab_writer(self._snapshot) as writer:
+                self._instrumentation.add_commit(writer, operation.commit)
+        self._run.plan(operation.changes)
+        return operation.report
+
+    def judge(self, index: int, *, final: bool) -> Judgement | None:
+        """What an action did. That takes two runs of twenty minutes, so it is left until the episode ends."""
+        if not final:
+            return None
+        done = self._done[index]
+        before, after = self._forecast(done.state), self._forecast(done.state, done.operation)
+        verdict = self._judge.verdict(done.action, done.operation, before, after, done.was_limited)
+        return Judgement(verdict=verdict, recovery=self._judge.recovery(after))
+
+    def harmed_requests(self) -> int:
+        """How many requests were harmed since the page."""
+        return len(self._judge.harmed(self._outcomes, self._run.state.minute))
+
+    def recovery(self) -> float:
+        """The share of the faults that stay away if the system now runs on, untouched."""
+        return self._judge.recovery(self._forecast(packed(self._run)))
+
+    def close(self) -> None:
+        """Frees the outcomes and the saved states."""
+        self._outcomes, self._done = [], []
+        vars(self).pop("_judge", None)
+
+    @cached_property
+    def _judge(self) -> Judge:
+        changes = [change for done in self._done for change in done.operation.changes]
+        return Judge(
+            self.application, self.history, self.proven.timeline.workload, self.proven.truth, changes
+        )
+
+    def _forecast(self, state: bytes, operation: Operation | None = None) -> Forecast:
+        run = self._judge.resume(state, self._operations.files)
+        run.plan(operation.changes if operation else ())
+        return self._judge.forecast(run)
