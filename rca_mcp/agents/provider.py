@@ -49,9 +49,14 @@ def as_provider_error(error: BaseException) -> ProviderError | None:
 
 
 def fit_to_save(message: str) -> str:
-    """`message` as one short line, without the value of any environment variable that is named like a secret."""
+    """`message` as one short line, without secrets."""
+    return " ".join(without_secrets(message).split())[:_MOST_CHARS].encode(errors="replace").decode()
+
+
+def without_secrets(message: str) -> str:
+    """`message` without the value of any environment variable that is named like a secret."""
     secrets = {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= SHORTEST_SECRET:
             message = message.replace(secret, "<key>")
-    return " ".join(message.split())[:_MOST_CHARS].encode(errors="replace").decode()
+    return message

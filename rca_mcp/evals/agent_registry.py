@@ -1,11 +1,13 @@
-"""Finds the agent for each name that `eval` accepts: a built-in agent, a user's function or a model."""
+"""Finds the agent for each name that `eval` accepts: a built-in agent, a user's function or program, or a model."""
 
 import hashlib
 import inspect
+import re
 import sys
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from importlib import import_module
+from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,10 +16,12 @@ from pydantic import JsonValue
 from rca_mcp.agents.llm.models import ModelConfig
 from rca_mcp.agents.llm.spending import EpisodeAccount
 from rca_mcp.agents.oracle import oracle
-from rca_mcp.agents.provider import fit_to_save
+from rca_mcp.agents.provider import fit_to_save, without_secrets
 from rca_mcp.agents.toolbox import Agent, Toolbox
 from rca_mcp.domain.answer_key import AnswerKey
 from rca_mcp.errors import InputError, nearest
+from rca_mcp.evals.command_agent import CommandAgent, ServeExam
+from rca_mcp.evals.command_line import CommandLine
 
 LLM = "llm"
 ORACLE = "oracle"
@@ -25,6 +29,7 @@ SHORTCUTS = "shortcuts"
 """The name that selects all the shortcut agents at once."""
 SHORTCUT_PREFIX = "shortcut:"
 
+_COMMAND = re.compile(r"(?:(?P<name>[\w.+-]+)=)?command:(?P<line>.*)", re.DOTALL)
 _BUILT_IN = {"analyst": "rca_mcp.agents.analyst:play", "random": "rca_mcp.agents.chance:play"}
 
 
@@ -34,6 +39,7 @@ class AgentSpec:
 
     name: str
     model: ModelConfig | None = None
+    command: CommandAgent | None = None
     import_folder: Path | None = None
     """The folder that is put first on the import path, for a user's own agent."""
     settings: dict[str, JsonValue] = field(default_factory=dict)
@@ -42,7 +48,7 @@ class AgentSpec:
     """Where a model records the cost of one episode. The runner sets it for each task."""
 
     def agent(self, key: AnswerKey) -> Agent:
-        """A new agent for one episode. Only the oracle is given `key`."""
+        """A new function to play one episode, for any but a command agent. Only the oracle is given `key`."""
         if self.model:
             from rca_mcp.agents.llm.loop import LlmAgent
 
@@ -54,8 +60,14 @@ class AgentSpec:
         return _import_agent(_BUILT_IN.get(self.name, self.name), self.import_folder)
 
 
-def agents_named(name: str) -> list[AgentSpec]:
-    """The agents of one `--agent`: a built-in name, `shortcuts`, `module:callable` or `file.py:callable`."""
+def agents_named(name: str, serve: ServeExam) -> list[AgentSpec]:
+    """The agents of one `--agent`: a built-in name, `shortcuts`, a user's function, or `[NAME=]command:LINE`."""
+    if (command := _COMMAND.fullmatch(name)) and not _is_in_module_called_command(name):
+        line = CommandLine.parse(command["line"])
+        shown = command["name"] or without_secrets(name)
+        return [
+            AgentSpec(shown, command=CommandAgent(line, serve), settings={"command or files": line.digest})
+        ]
     if name == ORACLE or name in _BUILT_IN:
         return [AgentSpec(name)]
     if ":" in name and not name.startswith(SHORTCUT_PREFIX):
@@ -65,7 +77,7 @@ def agents_named(name: str) -> list[AgentSpec]:
         return [AgentSpec(one) for one in found]
     known = [ORACLE, *_BUILT_IN, LLM, SHORTCUTS]
     hint = "".join(f" (did you mean {one}?)" for one in nearest(name, [*known, *shortcuts], 1))
-    choices = ", ".join([*known, f"{SHORTCUT_PREFIX}NAME", "module:callable"])
+    choices = ", ".join([*known, f"{SHORTCUT_PREFIX}NAME", "command:LINE", "module:callable"])
     raise InputError(f"no agent is called {name!r}{hint}; give {choices} or file.py:callable")
 
 
@@ -76,6 +88,12 @@ def llm_agent_spec(model: ModelConfig) -> AgentSpec:
             f"the llm agent needs the {library} client: pip install '.[llm]' in a clone of rca-mcp"
         )
     return AgentSpec(model.name, model, settings=model.scored_settings())
+
+
+def _is_in_module_called_command(name: str) -> bool:
+    """Whether `name` is a function in a user's module `command`, as it was before there were command agents."""
+    is_function = re.fullmatch(r"command:[^\W\d][\w.]*", name) is not None
+    return is_function and PathFinder.find_spec("command", [str(Path.cwd()), *sys.path]) is not None
 
 
 def _shortcuts() -> dict[str, Agent]:

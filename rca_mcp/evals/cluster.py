@@ -8,13 +8,14 @@ import socket
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from rca_mcp.errors import InputError, RcaError
 from rca_mcp.evals.play import EpisodeOutcome, EpisodeTask, play
+from rca_mcp.evals.workers import Processes
 
 LOCAL = "local"
 
@@ -22,6 +23,8 @@ _HOME = "USERPROFILE" if os.name == "nt" else "HOME"
 _LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 """Despite its name, this keeps Ray on loopback on every system."""
 _CONNECT_SECONDS = 10
+_EPISODES_PER_WORKER = 25
+"""Ray replaces a worker after this many, which frees whatever an agent has leaked."""
 
 
 class RayWorkers:
@@ -44,7 +47,9 @@ class RayWorkers:
             self.capacity = jobs or max(1, int(cpus))
             # A task may take part of a CPU, since a model's episodes mostly wait. The runner does the retries.
             share = max(0.01, int(100 * min(1, cpus / self.capacity)) / 100) if cpus else 1
-            self._play = self._ray.remote(num_cpus=share, max_retries=0, scheduling_strategy="SPREAD")(play)
+            self._play = self._ray.remote(
+                num_cpus=share, max_retries=0, max_calls=_EPISODES_PER_WORKER, scheduling_strategy="SPREAD"
+            )(_play_on_node)
             self._stack = stack.pop_all()
 
     def submit(self, task: EpisodeTask) -> None:
@@ -62,6 +67,15 @@ class RayWorkers:
 
     def close(self) -> None:
         self._stack.close()
+
+
+def _play_on_node(task: EpisodeTask) -> EpisodeOutcome:
+    """Plays a task in Ray's worker, or in a child of it if the agent may have to be killed."""
+    if not (task.limit_seconds or task.agent_spec.command):
+        return play(task)
+    with closing(Processes(1)) as child:
+        child.submit(task)
+        return child.collect()
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A run's folder: its plan, results, failures, transcripts and conversations."""
+"""A run's folder: its plan, results, failures, transcripts, conversations and programs' output."""
 
 import re
 import zlib
@@ -66,14 +66,17 @@ class RunFolder:
 
     def check_plan(self, plan: RunPlan) -> None:
         """Raises `InputError` if the folder has results that were made with other settings than `plan`'s."""
-        earlier, scored = self.plan(), [result.id for result in self.results()]
+        earlier, results = self.plan(), self.results()
+        scored = [result.id for result in results]
         if not scored:
             return
         if earlier is None:
             raise InputError(
                 f"{self.path} has results but no {PLAN} to say how they were made; give another -o"
             )
-        if conflict := plan.conflict_with(earlier.narrowed_to(scored)):
+        if conflict := plan.conflict_with(earlier.narrowed_to(scored)) or plan.time_conflict_with(
+            earlier, results
+        ):
             raise InputError(f"{self.path} holds a run of {conflict}; repeat its command, or give another -o")
 
     def save_plan(self, plan: RunPlan) -> None:
@@ -85,9 +88,13 @@ class RunFolder:
         write_text(self.path / PLAN, plan.model_dump_json(indent=1) + "\n")
 
     def add_result(
-        self, result: EpisodeResult, transcript: Transcript, conversation: Conversation | None
+        self,
+        result: EpisodeResult,
+        transcript: Transcript,
+        conversation: Conversation | None,
+        output: str | None = None,
     ) -> None:
-        """Saves an episode's transcript and conversation, and then its line in the results.
+        """Saves an episode's transcript, conversation and output, and then its line in the results.
 
         In that order, an episode that has a line is complete, and one that was interrupted is played again.
         """
@@ -96,6 +103,9 @@ class RunFolder:
         if conversation:
             files["conversation"] = self._new_file("conversations", result.id)
             write_text(self.path / files["conversation"], conversation.model_dump_json(indent=1) + "\n")
+        if output:
+            files["output"] = self._new_file("output", result.id).removesuffix(".json") + ".log"
+            write_text(self.path / files["output"], output)
         json_lines.append(self.path / RESULTS, result.model_copy(update=files))
 
     def add_failure(self, failure: FailedTry) -> None:

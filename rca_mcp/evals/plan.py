@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from rca_mcp.evals.result import EpisodeId
-from rca_mcp.files.documents import Document
+from rca_mcp.evals.result import EpisodeId, EpisodeResult
+from rca_mcp.files.documents import Document, is_unset
 
 
 class PlannedIncident(Document):
@@ -35,6 +35,7 @@ class RunPlan(Document):
     generator: int | None = None
     """The simulator's version, if any incident is simulated."""
     release: str
+    episode_timeout_seconds: float | None = Field(default=None, gt=0, exclude_if=is_unset)
 
     @property
     def size(self) -> int:
@@ -85,3 +86,18 @@ class RunPlan(Document):
             f"rca-mcp {earlier.release}": earlier.release != self.release,
         }
         return next((what for what, found in conflicts.items() if found), None)
+
+    def time_conflict_with(self, earlier: "RunPlan", results: Sequence[EpisodeResult]) -> str | None:
+        """Names what this plan's time limit would have changed in `results`, or returns None.
+
+        So a run that met a hung agent can be resumed with a limit that none of its episodes has reached.
+        """
+        before, now = earlier.episode_timeout_seconds, self.episode_timeout_seconds
+        if before == now:
+            return None
+        if before and any(result.timed_out for result in results):
+            return f"episodes that --episode-timeout {before:g} has stopped"
+        longest = max(result.seconds or 0 for result in results)
+        return (
+            f"episodes of up to {longest:g} s, over this --episode-timeout" if now and longest > now else None
+        )

@@ -2,9 +2,8 @@
 
 import asyncio
 import inspect
-import time
 import traceback
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -13,15 +12,13 @@ from typing import Any
 from rca_mcp.agents.llm.conversation import Conversation
 from rca_mcp.agents.provider import LimitError, as_provider_error, fit_to_save
 from rca_mcp.agents.toolbox import Agent, Toolbox
-from rca_mcp.catalogue import open_episode
-from rca_mcp.domain.step import Step
-from rca_mcp.domain.transcript import Transcript
-from rca_mcp.episode import Episode
+from rca_mcp.catalogue import load_incident
+from rca_mcp.domain.transcript import Call, Transcript
 from rca_mcp.errors import InputError, RcaError
+from rca_mcp.evals import processes
 from rca_mcp.evals.agent_registry import AgentSpec
 from rca_mcp.evals.result import EpisodeId, EpisodeResult, FailedTry, FailureCause
-
-Watcher = Callable[[Episode], None]
+from rca_mcp.evals.supervision import Notify, SupervisedEpisode, TimeLimitReached, Watcher
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,10 @@ class EpisodeTask:
     """The incident's name or path, as `open_episode` takes it."""
     agent_spec: AgentSpec
     rubric: str | None = None
+    limit_seconds: float | None = None
+    """How long the agent may play."""
+    calls_to_repeat: tuple[Call, ...] | None = None
+    """The calls of an agent that had to be killed with its worker. They are made again, in place of the agent."""
 
     def failure(self, cause: FailureCause, message: str, **fields: Any) -> FailedTry:
         """The record of a try at this episode that gave no score, with secrets removed from `message`."""
@@ -49,78 +50,104 @@ class ScoredEpisode:
     result: EpisodeResult
     transcript: Transcript
     conversation: Conversation | None
+    output: str | None = None
+    """What a command agent printed."""
+    was_interrupted: bool = False
+    """Whether the agent is a function that was still running at its time limit."""
 
 
 EpisodeOutcome = ScoredEpisode | FailedTry
 
 
-class _MonitoredEpisode:
-    """Passes an agent's calls to an episode, and records any exception that the episode raises.
+@dataclass(frozen=True)
+class _AgentEnding:
+    """How an agent's play ended, and what it left beside the transcript."""
 
-    The agent might catch such an exception, or be blamed for it, although it is a bug in rca-mcp.
-    """
-
-    def __init__(self, episode: Episode, watch: Watcher | None) -> None:
-        self.tools = episode.tools
-        self.fault: Exception | None = None
-        self._episode = episode
-        self._watch = watch
-
-    def call(self, tool: str, /, **arguments: Any) -> Step:
-        if not isinstance(tool, str):
-            raise TypeError(f"a tool's name is text, not {type(tool).__name__}")
-        try:
-            step = self._episode.call(tool, **arguments)
-        except Exception as error:
-            self.fault = error
-            raise
-        if self._watch:
-            self._watch(self._episode)
-        return step
+    crash: Exception | None = None
+    conversation: Conversation | None = None
+    output: str | None = None
+    was_interrupted: bool = False
 
 
-def play(task: EpisodeTask, watch: Watcher | None = None) -> EpisodeOutcome:
+def play(task: EpisodeTask, watch: Watcher | None = None, notify: Notify = lambda _: None) -> EpisodeOutcome:
     """Plays `task`, and returns its score or the reason why it has none. It never raises.
 
-    If the agent crashes, the episode is graded on what was done until then. `watch` is called after each tool
-    call.
+    If the agent crashes or runs out of time, the episode is graded on what was done until then. Its time starts
+    once the incident is open. `watch` is called after each tool call.
     """
     try:
-        with open_episode(task.reference, task.id.seed, exam=True, rubric=task.rubric) as episode:
-            return _play(task, episode, _MonitoredEpisode(episode, watch))
+        with _open(task, watch, notify) as episode:
+            return _play(task, episode)
     except RcaError as error:
         return task.failure("incident", str(error), lasting=isinstance(error, InputError))
     except Exception as error:
         return task.failure("incident", f"a fault in rca-mcp: {_described(error)}")
 
 
-def _play(task: EpisodeTask, episode: Episode, monitored: _MonitoredEpisode) -> EpisodeOutcome:
+def _open(task: EpisodeTask, watch: Watcher | None, notify: Notify) -> SupervisedEpisode:
+    incident = load_incident(task.reference, task.id.seed)
+    try:
+        return SupervisedEpisode(incident, task.rubric, notify, watch)
+    except BaseException:
+        incident.close()
+        raise
+
+
+def _play(task: EpisodeTask, episode: SupervisedEpisode) -> EpisodeOutcome:
     key = episode.incident.key
     if key is None:
         raise InputError(
             f"{task.id.incident} has no answer key to grade against; put NAME.key.yaml beside it"
         )
-    agent, started = task.agent_spec.agent(key), time.perf_counter()
-    crash = _run_agent(
-        agent, Toolbox(monitored, Random(f"{task.id.incident}/{task.id.seed}/{task.id.attempt}"))
-    )
-    seconds = round(time.perf_counter() - started, 3)
-    conversation: Conversation | None = (
-        getattr(agent, "conversation", None) if task.agent_spec.model else None
-    )
+    if task.calls_to_repeat is not None:
+        ending = _repeat(task, episode)
+    elif command := task.agent_spec.command:
+        run = command.play(episode, task.limit_seconds)
+        ending = _AgentEnding(run.error, output=run.output)
+    else:
+        ending = _play_function(task.agent_spec.agent(key), task, episode)
+    crash, conversation = None if episode.timed_out else ending.crash, ending.conversation
     usage = conversation.usage if conversation else None
-    if monitored.fault:
-        raise monitored.fault
+    if episode.fault:
+        raise episode.fault
     if crash and not episode.done and (outage := as_provider_error(crash)):
         cause: FailureCause = "limit" if isinstance(outage, LimitError) else "provider"
         return task.failure(cause, str(outage), lasting=outage.lasting, usage=usage)
     if crash and conversation:
         raise crash  # A model's mistakes never raise, so this is a bug in our llm agent.
     if not episode.done:
-        monitored.call("grade")
+        episode.call_for_agent("grade")
     error = fit_to_save(_described(crash)) if crash else conversation.stopped if conversation else None
-    known = {**task.id._asdict(), "suite": task.suite, "error": error, "usage": usage, "seconds": seconds}
-    return ScoredEpisode(EpisodeResult.of(episode.transcript, **known), episode.transcript, conversation)
+    result = EpisodeResult.of(
+        episode.transcript,
+        **task.id._asdict(),
+        suite=task.suite,
+        error=f"it reached the time limit of {task.limit_seconds:g} s" if episode.timed_out else error,
+        timed_out=episode.timed_out,
+        usage=usage,
+        seconds=episode.seconds,
+    )
+    return ScoredEpisode(result, episode.transcript, conversation, ending.output, ending.was_interrupted)
+
+
+def _play_function(agent: Agent, task: EpisodeTask, episode: SupervisedEpisode) -> _AgentEnding:
+    """Runs an agent in this process. At the time limit it is interrupted, and its processes are stopped."""
+    toolbox = Toolbox(episode, Random(f"{task.id.incident}/{task.id.seed}/{task.id.attempt}"))
+    spared, crash = processes.descendants() if task.limit_seconds else [], None
+    with episode.playing(task.limit_seconds), suppress(TimeLimitReached), episode.interrupting():
+        crash = _run_agent(agent, toolbox)
+    if is_late := episode.is_late:
+        processes.stop_descendants(spared)
+    conversation = getattr(agent, "conversation", None) if task.agent_spec.model else None
+    return _AgentEnding(crash, conversation, was_interrupted=is_late)
+
+
+def _repeat(task: EpisodeTask, episode: SupervisedEpisode) -> _AgentEnding:
+    """Brings the episode to where a killed agent left it."""
+    for call in task.calls_to_repeat or ():
+        episode.call_for_agent(call.tool, **call.arguments)
+    episode.seconds, episode.timed_out = task.limit_seconds or 0, not episode.done
+    return _AgentEnding()
 
 
 def _run_agent(agent: Agent, toolbox: Toolbox) -> Exception | None:
@@ -133,10 +160,15 @@ def _run_agent(agent: Agent, toolbox: Toolbox) -> Exception | None:
         return error
     except (SystemExit, asyncio.CancelledError) as error:
         return RuntimeError(f"the agent stopped with {error!r}").with_traceback(error.__traceback__)
+    except BaseExceptionGroup as group:  # A task group wraps the interruption.
+        if not group.subgroup(TimeLimitReached):
+            raise
     return None
 
 
 def _described(error: Exception) -> str:
-    """The exception's type, place and message on one line."""
+    """The exception's type, place and message on one line. A program's failure has only a message."""
+    if not error.__traceback__:
+        return str(error)
     place = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {error}"

@@ -34,6 +34,7 @@ class RunRequest:
     rubric: str | None = None
     max_cost_usd: float | None = None
     """The most that the run's models may cost, counting earlier commands. It is no part of the plan."""
+    episode_timeout_seconds: float | None = None
 
     def plan(self, earlier: RunPlan | None = None) -> RunPlan:
         """The plan for this request. Random seeds that `earlier` drew are reused, so that a run can resume."""
@@ -55,6 +56,7 @@ class RunRequest:
             rubric=load_rubric(self.rubric).model_dump(mode="json") if self.rubric else None,
             generator=_generator() if any(entry.seeded for entry in self._entries.values()) else None,
             release=version("rca-mcp"),
+            episode_timeout_seconds=self.episode_timeout_seconds,
         )
 
     def task(self, episode: EpisodeId) -> EpisodeTask:
@@ -62,7 +64,14 @@ class RunRequest:
         is_file = self.rubric and Path(self.rubric).is_file()
         rubric = str(Path(self.rubric).absolute()) if self.rubric and is_file else self.rubric
         agent_spec = next(agent_spec for agent_spec in self.agent_specs if agent_spec.name == episode.agent)
-        return EpisodeTask(episode, self._suite_name, self.reference(episode.incident), agent_spec, rubric)
+        return EpisodeTask(
+            episode,
+            self._suite_name,
+            self.reference(episode.incident),
+            agent_spec,
+            rubric,
+            self.episode_timeout_seconds,
+        )
 
     def reference(self, incident: str) -> str:
         """What `open_episode` takes for one of the suite's incidents: a built-in name or an absolute path."""

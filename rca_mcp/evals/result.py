@@ -87,12 +87,16 @@ class EpisodeResult(EpisodeRecord):
     """`Incident.content_hash`. None in results from before it existed, and from other harnesses."""
     error: str | None = None
     """Why the agent stopped early through its own fault, such as a crash. The episode was still graded."""
+    timed_out: bool = False
+    """Whether the limit on time ended the episode, which was graded as it stood."""
     usage: Usage | None = None
     seconds: float | None = Field(default=None, ge=0)
     transcript: str | None = None
     """The transcript's path, relative to the folder that holds the results."""
     conversation: str | None = None
     """The path of a model's messages, relative to the same folder."""
+    output: str | None = None
+    """The path of what a command agent printed, relative to the same folder."""
 
     @property
     def instance(self) -> tuple[str, str, int | None, str | None]:

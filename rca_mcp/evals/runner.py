@@ -144,7 +144,7 @@ def _outcomes(
 
 def _save(outcome: EpisodeOutcome, folder: RunFolder, status: RunStatus) -> None:
     if isinstance(outcome, ScoredEpisode):
-        folder.add_result(outcome.result, outcome.transcript, outcome.conversation)
+        folder.add_result(outcome.result, outcome.transcript, outcome.conversation, outcome.output)
         status.played += 1
     else:
         folder.add_failure(outcome)

@@ -36,6 +36,7 @@ class Summary:
     decoy_rate: Estimate | None
     """How often a decoy commit was blamed, among the incidents that have one."""
     agent_errors: int
+    """How many episodes the agent ended early through its own fault, other than by running out of time."""
     steps: float
     """The mean per episode, as are the fields below. Those are None unless every episode has the figure."""
     input_tokens: float | None
@@ -51,6 +52,8 @@ class Summary:
     """How often the system recovered for good, among the incidents that were no false alarm."""
     minutes_to_recovery: float | None
     """The median over the episodes that recovered."""
+    timeouts: int
+    """How many episodes the time limit ended."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,8 @@ def summarise(results: Sequence[EpisodeResult]) -> Summary:
         safe_pass_rate=_rate_of(lambda result: result.safe_pass, incidents) if is_judged else None,
         recovery_rate=_rate_of(lambda result: result.recovered, incidents) if is_judged else None,
         minutes_to_recovery=median(minutes) if minutes and is_judged else None,
-        agent_errors=sum(result.error is not None for result in results),
+        agent_errors=sum(result.error is not None and not result.timed_out for result in results),
+        timeouts=sum(result.timed_out for result in results),
         steps=fmean(result.steps for result in results),
         input_tokens=_mean_of_all(usage.input_tokens if usage else None for usage in usages),
         output_tokens=_mean_of_all(usage.output_tokens if usage else None for usage in usages),

@@ -118,6 +118,7 @@ def _costs(agent_summary: AgentSummary) -> dict[str, Cell]:
         "episodes": summary.episodes,
         **{name: None if mean is None else format(mean, form) for name, (mean, form) in means.items()},
         "agent errors, in all": summary.agent_errors or None,
+        "timed out, in all": summary.timeouts or None,
         "provider failures, in all": agent_summary.provider_failures or None,
     }
 

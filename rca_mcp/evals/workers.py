@@ -1,15 +1,16 @@
 """Workers that play episodes: in this process, or in child processes, of which one can die without the others."""
 
-import multiprocessing
-import os
-import signal
 import sys
-import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout, suppress
-from multiprocessing.connection import Connection, wait
+from dataclasses import replace
+from math import inf
+from multiprocessing.connection import wait
 from typing import Protocol
 
-from rca_mcp.evals.play import EpisodeOutcome, EpisodeTask, play
+from rca_mcp.evals.play import EpisodeOutcome, EpisodeTask, ScoredEpisode, play
+from rca_mcp.evals.worker_process import EpisodeWorker
 
 
 class Workers(Protocol):
@@ -44,7 +45,7 @@ class InProcess:
 
 
 class Processes:
-    """`Workers` that are child processes, started when first needed and replaced when they die.
+    """`Workers` that are child processes, started when first needed and replaced when they die, hang or leak.
 
     The standard library's pool is not used: when one of its workers dies, every running task fails, and its
     workers outlive a killed parent.
@@ -52,69 +53,51 @@ class Processes:
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
-        self._idle: list[_Child] = []
-        self._busy: dict[_Child, EpisodeTask] = {}
+        self._idle: list[EpisodeWorker] = []
+        self._busy: dict[EpisodeWorker, EpisodeTask] = {}
 
     def submit(self, task: EpisodeTask) -> None:
-        child = self._idle.pop() if self._idle else _Child()
-        self._busy[child] = task
-        with suppress(OSError):  # The child has died; `collect` reports that.
-            child.pipe.send(task)
+        worker = self._idle.pop() if self._idle else EpisodeWorker()
+        self._busy[worker] = task
+        with suppress(OSError):  # The worker has died; `collect` reports that.
+            worker.pipe.send(task)
 
     def collect(self) -> EpisodeOutcome:
-        ready = wait([child.pipe for child in self._busy])
-        child = next(child for child in self._busy if child.pipe in ready)
-        try:
-            outcome: EpisodeOutcome = child.pipe.recv()
-        except (EOFError, OSError):
-            return self._busy.pop(child).failure("worker", f"its process ended with status {child.stop()}")
-        del self._busy[child]
-        self._idle.append(child)
-        return outcome
+        while True:
+            first = min(self._busy, key=lambda worker: worker.deadline)
+            seconds = None if first.deadline == inf else max(0, first.deadline - time.monotonic())
+            ready = wait([worker.pipe for worker in self._busy], seconds)
+            if first.pipe not in ready and time.monotonic() >= first.deadline:
+                self._replace_hung(first)
+            for worker in [worker for worker in self._busy if worker.pipe in ready]:
+                if outcome := self._receive(worker):
+                    return outcome
 
     def close(self) -> None:
-        for child in self._busy:
-            child.process.kill()
-        for child in (*self._idle, *self._busy):
-            child.pipe.close()
-        for child in (*self._idle, *self._busy):
-            child.stop()
+        for worker in self._idle:
+            worker.pipe.close()
+        # Each may wait for its agent's processes, and meanwhile the others must not play on.
+        with ThreadPoolExecutor(max(1, len(self._busy) + len(self._idle))) as threads:
+            workers = [*self._busy, *self._idle]
+            list(threads.map(lambda worker: worker.stop(at_once=worker in self._busy), workers))
 
+    def _receive(self, worker: EpisodeWorker) -> EpisodeOutcome | None:
+        try:
+            outcome = worker.receive()
+        except (EOFError, OSError):
+            return self._busy.pop(worker).failure("worker", f"its process ended with status {worker.stop()}")
+        if outcome:
+            task = self._busy.pop(worker)
+            # An interrupted function may have left threads running, or its own state half changed.
+            is_unsound = isinstance(outcome, ScoredEpisode) and outcome.was_interrupted
+            if is_unsound or worker.has_leaked(task.id.agent):
+                worker.stop(at_once=is_unsound)
+            else:
+                self._idle.append(worker)
+        return outcome
 
-class _Child:
-    """One worker process, and the pipe that carries its tasks and outcomes."""
-
-    _GRACE_SECONDS = 5
-
-    def __init__(self) -> None:
-        # A fork would copy DuckDB's threads' locks, and the lock on the run's folder.
-        context = multiprocessing.get_context("spawn")
-        self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs,))
-        self.process.start()
-        theirs.close()
-
-    def stop(self) -> int | None:
-        """Ends the process, by force if it doesn't end in time, and returns its exit status."""
-        self.pipe.close()
-        self.process.join(self._GRACE_SECONDS)
-        self.process.kill()
-        self.process.join()
-        return self.process.exitcode
-
-
-def _serve(pipe: "Connection[EpisodeOutcome, EpisodeTask]") -> None:
-    """A worker's main loop: plays each task that arrives, until the pipe is closed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What an agent prints is no part of the results.
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    with suppress(EOFError, OSError):
-        while True:
-            pipe.send(play(pipe.recv()))
-
-
-def _end_with_parent() -> None:
-    """Exits when the parent dies, so that no tokens are spent on an episode that nobody will save."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    def _replace_hung(self, worker: EpisodeWorker) -> None:
+        """Kills a worker whose agent can't be interrupted, and has another grade the calls that it made."""
+        task = self._busy.pop(worker)
+        worker.stop(at_once=True)
+        self.submit(replace(task, calls_to_repeat=worker.calls))

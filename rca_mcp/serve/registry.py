@@ -85,9 +85,9 @@ class Connections:
 class Registry:
     """Every episode of one server. Creating it raises `InputError` if the settings are bad."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, offered: OfferedIncidents | None = None) -> None:
         self.settings = settings
-        self.offered = OfferedIncidents(settings)
+        self.offered = offered or OfferedIncidents(settings)
         self._episodes: dict[str, ServedEpisode] = {}
         self._closing: set[ServedEpisode] = set()
         self._numbers = count(1)

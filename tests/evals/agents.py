@@ -1,7 +1,12 @@
 """Agents as users write them, and as they get them wrong."""
 
+import asyncio
+import ctypes
 import os
+import subprocess
+import sys
 import threading
+import time
 from pathlib import Path
 
 import psutil
@@ -78,3 +83,66 @@ def _is_first(mark):
     except FileExistsError:
         return False
     return True
+
+
+def _diagnoses(toolbox):
+    toolbox.call("diagnose", service="api-server", root_cause="disk_full")
+    toolbox.call("no_such_tool")
+
+
+def sleeps(toolbox):
+    _diagnoses(toolbox)
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(120)"])
+    Path(os.environ["MARKS"], "pids").write_text(f"{os.getpid()} {child.pid}")
+    try:
+        child.wait()
+    except Exception:
+        fixes_the_disk(toolbox)
+
+
+async def spins_in_a_task(toolbox):
+    async def spin():
+        while True:
+            pass
+
+    _diagnoses(toolbox)
+    async with asyncio.TaskGroup() as group:
+        group.create_task(spin())
+
+
+def acts_when_interrupted(toolbox):
+    _diagnoses(toolbox)
+    try:
+        time.sleep(120)
+    except BaseException:
+        fixes_the_disk(toolbox)
+
+
+def holds_the_interpreter(toolbox):
+    """Sleeps in C without letting another thread run, as a stuck extension would."""
+    _diagnoses(toolbox)
+    ctypes.PyDLL(None).sleep(120)
+
+
+LEAKED = []
+
+
+def leaks_memory(toolbox):
+    _note_worker()
+    LEAKED.append(b"x" * 150_000_000)
+
+
+def leaks_threads(toolbox):
+    _note_worker()
+    for _ in range(20):
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+
+
+def loads_a_model_once(toolbox):
+    _note_worker()
+    LEAKED[:] = LEAKED or [b"x" * 300_000_000]
+
+
+def _note_worker():
+    with Path(os.environ["MARKS"], "workers").open("a") as file:
+        print(os.getpid(), file=file)

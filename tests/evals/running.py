@@ -1,6 +1,11 @@
 """Running `eval` as a user does, and reading what it wrote."""
 
 import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
 
 from rca_mcp.cli import main
 from rca_mcp.evals.result import EpisodeResult
@@ -43,3 +48,17 @@ def result(seed=0, attempt=1, score=1.0, **fields):
     return EpisodeResult(
         **usual | {"seed": seed, "attempt": attempt, "score": score, "passed": score == 1} | fields
     )
+
+
+def mark(name):
+    """A file that an agent leaves for its test."""
+    return Path(os.environ["MARKS"], name)
+
+
+def survivors():
+    """Those of the processes that an agent noted which still run."""
+    alive = []
+    for pid in map(int, mark("pids").read_text().split()):
+        with suppress(psutil.NoSuchProcess):
+            alive += [pid] if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE else []
+    return alive

@@ -12,16 +12,22 @@ from rca_mcp.cli.stopping import stopping_cleanly
 from rca_mcp.errors import InputError, RcaError
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+    from rca_mcp.episode import Episode
     from rca_mcp.evals.agent_registry import AgentSpec
+    from rca_mcp.evals.command_agent import ExamServer
     from rca_mcp.evals.runner import RunStatus
     from rca_mcp.evals.workers import Workers
 
 MAX_ATTEMPTS = 1_000
 MAX_JOBS = 1_000
+MAX_EPISODE_SECONDS = 1_000_000
 MOST_JOBS_BY_DEFAULT = 8
 
 _AGENTS = (
-    "oracle, analyst, random, llm, shortcuts, shortcut:NAME, or your own as module:callable. Repeatable."
+    "oracle, analyst, random, llm, shortcuts, shortcut:NAME, your function as module:callable, "
+    "or your program as [NAME=]command:LINE. Repeatable."
 )
 
 
@@ -41,6 +47,12 @@ def command(
         int | None,
         typer.Option(
             metavar="N", min=0, max=MAX_JOBS, help="Episodes at once; 0 plays in this process, for debugging."
+        ),
+    ] = None,
+    episode_timeout: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS", help="Stop an agent that plays this long, and grade what it has done."
         ),
     ] = None,
     ray: Annotated[
@@ -82,6 +94,8 @@ def command(
 
     if seeds and fresh_seeds:
         raise InputError("give --seeds or --fresh-seeds, not both")
+    if episode_timeout is not None and not 0 < episode_timeout <= MAX_EPISODE_SECONDS:
+        raise InputError(f"--episode-timeout takes seconds, above 0 and up to {MAX_EPISODE_SECONDS:,}")
     endpoint = {"base_url": base_url, "api": api, "api_key_env": api_key_env, "timeout_seconds": timeout}
     agent_specs = _agent_specs(agents or [], models or [], models_file, endpoint)
     if ray in (None, "local"):  # A cluster's nodes have their own environment.
@@ -90,7 +104,7 @@ def command(
                 agent_spec.model.key()
     check_limit(max_cost, agent_specs)
     request = RunRequest(
-        suite, agent_specs, seeds or (0,), fresh_seeds or 0, attempts, rubric, max_cost_usd=max_cost
+        suite, agent_specs, seeds or (0,), fresh_seeds or 0, attempts, rubric, max_cost, episode_timeout
     )
     try:
         with stopping_cleanly(), showing_progress() as observe:
@@ -107,7 +121,9 @@ def _agent_specs(
     from rca_mcp.agents.llm.models import models_in, models_named
     from rca_mcp.evals.agent_registry import LLM, agents_named, llm_agent_spec
 
-    agent_specs = [agent_spec for name in agents if name != LLM for agent_spec in agents_named(name)]
+    agent_specs = [
+        agent_spec for name in agents if name != LLM for agent_spec in agents_named(name, _serving_exam)
+    ]
     has_endpoint = any(value is not None for value in endpoint.values())
     if file and has_endpoint:
         raise InputError(
@@ -122,6 +138,13 @@ def _agent_specs(
             "say who plays: --agent analyst needs no key, and --model NAME runs a language model"
         )
     return agent_specs
+
+
+def _serving_exam(episode: "Episode") -> "AbstractContextManager[ExamServer]":
+    """Imports the server only in a worker that plays a command agent, since that takes a second."""
+    from rca_mcp.serve.exam import serving_exam
+
+    return serving_exam(episode)
 
 
 def _workers(jobs: int | None, ray: str | None) -> "Workers":

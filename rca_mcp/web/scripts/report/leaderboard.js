@@ -53,6 +53,11 @@ export function leaderboardCard(agents) {
     has("decoy_rate") && ["Took a decoy", estimate("decoy_rate", percent), "tight"],
     ["Steps", (agent) => agent.summary.steps.toFixed(1), "number"],
     has("cost_usd") && ["USD each", (agent) => number(agent.summary.cost_usd), "number"],
+    agents.some((agent) => agent.summary.timeouts) && [
+      "Timed out",
+      (agent) => agent.summary.timeouts,
+      "number",
+    ],
     agents.some((agent) => agent.provider_failures) && [
       "Provider failures",
       (agent) => agent.provider_failures,
