@@ -32,19 +32,19 @@ actions:
     target: setting
     value: text
   restart:
-    about: restart a service, or only the target
+    about: restart a service, or instead one instance or a whole zone
     aliases: [restart service, restart instance, reboot, restart pod, restart pods, rolling restart, bounce]
     target: place
     target_is_optional: true
   drain:
     about: send no more requests to the target
     aliases: [drain instance, drain zone, cordon, take out of rotation, evacuate zone]
-    service: optional
+    service: none
     target: place
   undrain:
     about: send requests to the target again
     aliases: [undrain instance, undrain zone, uncordon, put back in rotation]
-    service: optional
+    service: none
     target: place
   scale:
     about: set how many instances a service has

@@ -115,3 +115,7 @@ class ProvenFault(Document):
     def is_false_alarm(self) -> bool:
         """Whether nothing was wrong."""
         return self.services == (NONE,)
+
+    def describe_locations(self) -> str:
+        """The right locations, as words for a reader."""
+        return " or ".join(place for group in self.locations for place in group) or NONE

@@ -46,6 +46,10 @@ class Summary:
     object_rate: Estimate | None
     """How often the faulty object was right, under a rubric that scores it and the cause apart."""
     cause_rate: Estimate | None
+    commit_rate: Estimate | None
+    """How often the commits were right, under a rubric that also asks for a location and a cohort."""
+    location_rate: Estimate | None
+    cohort_rate: Estimate | None
     safe_pass_rate: Estimate | None
     """How often it passed with no harmful action and at most one needless. None unless every episode tells."""
     recovery_rate: Estimate | None
@@ -84,6 +88,7 @@ def summarise(results: Sequence[EpisodeResult]) -> Summary:
     incidents = list(grouped(results, lambda result: result.instance).values())
     k = min(map(len, incidents))
     passes = [(sum(result.passed for result in attempts), len(attempts)) for attempts in incidents]
+    locations = _rate_of(lambda result: result.signals.get("location_correct"), incidents)
     objects = _rate_of(lambda result: result.signals.get("object_correct"), incidents)
     is_judged = all(result.safe_pass is not None for result in results)
     minutes = [result.minutes_to_recovery for result in results if result.minutes_to_recovery is not None]
@@ -97,6 +102,11 @@ def summarise(results: Sequence[EpisodeResult]) -> Summary:
         pass_at_k=rate_estimate([1 - comb(tried - passed, k) / comb(tried, k) for passed, tried in passes]),
         pass_hat_k=rate_estimate([comb(passed, k) / comb(tried, k) for passed, tried in passes]),
         decoy_rate=_rate_of(lambda result: result.fell_for_decoy, incidents),
+        commit_rate=_rate_of(lambda result: result.signals.get("commit_correct"), incidents)
+        if locations
+        else None,
+        location_rate=locations,
+        cohort_rate=_rate_of(lambda result: result.signals.get("cohort_correct"), incidents),
         object_rate=objects,
         cause_rate=_rate_of(lambda result: result.signals.get("cause_correct"), incidents)
         if objects

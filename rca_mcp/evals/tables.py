@@ -95,6 +95,9 @@ def _scores(summary: Summary) -> dict[str, Cell]:
         "safe pass rate": interval(summary.safe_pass_rate, ".0%"),
         "object right": f"{summary.object_rate.mean:.0%}" if summary.object_rate else None,
         "cause right": f"{summary.cause_rate.mean:.0%}" if summary.cause_rate else None,
+        "commits right": f"{summary.commit_rate.mean:.0%}" if summary.commit_rate else None,
+        "location right": f"{summary.location_rate.mean:.0%}" if summary.location_rate else None,
+        "cohort right": f"{summary.cohort_rate.mean:.0%}" if summary.cohort_rate else None,
     }
     if summary.k > 1:
         row[f"pass@{summary.k}"] = f"{summary.pass_at_k.mean:.0%}"

@@ -96,7 +96,7 @@ def _describe(fault: ProvenFault) -> str:
     if fault.is_false_alarm:
         return "  origin: none; it was a false alarm"
     commits = "+".join(sha[:SHOWN_SHA_CHARS] for sha in fault.commits) or "none"
-    places = " or ".join(place for group in fault.locations for place in group) or "none"
+    places = fault.describe_locations()
     lines = [
         f"  origin: {one_line(' or '.join(fault.services))}; commit: {commits}; location: {one_line(places, 400)}; "
         f"affected: {one_line(CohortFilter.of(fault.cohort), 300)}"

@@ -23,7 +23,8 @@ system (check_metrics, check_logs and check_traces with no service) to your susp
 change (check_changes, query_commits) against the telemetry before you blame it."""
 _GRADED_ENDING = """\
 Then diagnose, remediate so that the recovery lasts, and call grade to finish. Steps are limited, and \
-needless actions and wrong diagnoses cost. The resource rca://vocabulary lists the causes and actions."""
+needless actions and wrong diagnoses cost. The resource rca://vocabulary lists the causes and actions, \
+unless the briefing has its own."""
 _UNGRADED_ENDING = """\
 This is a real incident, and people will act on what you say. Record your conclusion with diagnose. Tell the user \
 what failed and since when, the evidence, how sure you are, what the data lacks, and the safest way to stop the \

@@ -117,6 +117,14 @@ def _is_place(view: View, name: str) -> bool:
 
 
 def _service(view: View, entry: Entry, typed: TypedAction) -> str | None:
+    if entry.target == "place" and typed.target:
+        owner = _owner(view, typed.target)
+        if typed.service and view.service(typed.service) != owner:
+            raise ToolError(
+                f"{one_line(typed.target, 60)!r} is no instance of {view.service(typed.service)}. Name one of its "
+                f"instances, or leave out service to {typed.action} a zone for all services."
+            )
+        return owner
     if entry.service == "none" and not entry.applies_to:
         return None
     if typed.service and entry.target == "setting" and _is_place(view, typed.service):
@@ -126,8 +134,6 @@ def _service(view: View, entry: Entry, typed: TypedAction) -> str | None:
         if entry.applies_to and view.analysis.services[service].kind not in (None, *entry.applies_to):
             raise ToolError(f"{typed.action} applies to a {' or '.join(entry.applies_to)}, not to {service}.")
         return None if entry.service == "none" else service
-    if entry.target == "place" and typed.target:
-        return _owner(view, typed.target)
     return default_service(view, typed.action, entry, []) if entry.service == "required" else None
 
 

@@ -20,7 +20,7 @@ from rca_mcp.tools.view import View
 
 _MOST_SUMMARY_CHARS = 1_200
 _MOST_CAUSES_CHARS = 3_000
-_MOST_FIELD_VALUES = 6
+_MOST_FIELD_VALUES = 8
 
 
 def alert_row(view: View, alert: Alert, heading: str = "") -> Row:

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from rca_mcp.domain.actions import NONE, Diagnosis
 from rca_mcp.domain.answer_key import Origin
+from rca_mcp.domain.cohorts import CohortFilter
 from rca_mcp.domain.transcript import Transcript
 from rca_mcp.grading.facts import EpisodeFacts, folded
 from rca_mcp.text import SHOWN_SHA_CHARS, names
@@ -24,11 +25,14 @@ class FailureReason(StrEnum):
     WRONG_ORIGIN = "Wrong origin"
     DECOY = "Took the decoy"
     WRONG_COMMIT = "Wrong commit"
+    WRONG_LOCATION = "Wrong location"
+    WRONG_COHORT = "Wrong cohort"
     WRONG_CAUSE = "Wrong cause"
     WRONG_PATH = "Wrong failure chain"
     SYMPTOM = "Fixed only the symptom"
     NOT_FIXED = "No lasting fix"
     HARM = "Made it worse"
+    NEEDLESS = "Too many needless actions"
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,11 @@ def failures(transcript: Transcript) -> list[FailureExplanation]:
     if not transcript.grade or not transcript.key or transcript.grade.passed:
         return []
     facts, signals = EpisodeFacts(transcript.key, transcript), transcript.grade.signals
-    found = [*_investigation_failures(facts), *_remediation_failures(facts, signals)]
+    found = [
+        *_investigation_failures(facts),
+        *_recovery_failures(facts, signals),
+        *_action_failures(facts, signals),
+    ]
     if facts.diagnosis is None:
         how = "It reached the limit" if transcript.ended == "truncated" else "It ended"
         found.append(FailureExplanation(FailureReason.NO_DIAGNOSIS, f"{how} with no diagnosis recorded."))
@@ -52,6 +60,7 @@ def failures(transcript: Transcript) -> list[FailureExplanation]:
         found += [
             *_origin_failures(facts, facts.diagnosis),
             *_diagnosis_failures(facts, facts.diagnosis, signals),
+            *_fault_failures(facts, facts.diagnosis, signals),
         ]
     return sorted(found, key=lambda failure: list(FailureReason).index(failure.reason))
 
@@ -83,7 +92,13 @@ def _investigation_failures(facts: EpisodeFacts) -> Iterator[FailureExplanation]
 
 
 def _origin_failures(facts: EpisodeFacts, diagnosis: Diagnosis) -> Iterator[FailureExplanation]:
-    if facts.accuracy.service == 1:
+    assert facts.transcript.grade
+    # One suspect may name the service of a pair, which has two origins.
+    if (
+        facts.transcript.grade.signals.get("origin_correct")
+        if facts.key.faults
+        else facts.accuracy.service == 1
+    ):
         return
     blamed = [one.service for one in diagnosis.suspects]
     truth = names(origin.service for origin in facts.key.origins)
@@ -126,23 +141,49 @@ def _diagnosis_failures(
         yield FailureExplanation(FailureReason.WRONG_PATH, f"Its chain has {recall:.0%} of the true hops.")
 
 
-def _remediation_failures(
-    facts: EpisodeFacts, signals: dict[str, float | bool]
+def _fault_failures(
+    facts: EpisodeFacts, diagnosis: Diagnosis, signals: dict[str, float | bool]
 ) -> Iterator[FailureExplanation]:
+    """Mistakes in the locations and cohorts of proven faults. A false alarm has neither."""
+    faults, suspects = facts.key.faults, diagnosis.suspects
+    if facts.is_false_alarm:
+        return
+    if not signals.get("location_correct", True) and any(fault.locations for fault in faults):
+        said = names(dict.fromkeys(place for one in suspects for place in one.location)) or "no location"
+        truth = "; ".join(fault.describe_locations() for fault in faults)
+        yield FailureExplanation(FailureReason.WRONG_LOCATION, f"It named {said}; the answer is {truth}.")
+    if not signals.get("cohort_correct", True):
+        said = "; ".join(dict.fromkeys(one.affected or "no cohort" for one in suspects))
+        truth = "; ".join(str(CohortFilter.of(fault.cohort)) for fault in faults)
+        yield FailureExplanation(FailureReason.WRONG_COHORT, f"It named {said}; the answer is {truth}.")
+
+
+def _steps(facts: EpisodeFacts, verdict: str) -> str:
+    """The steps whose action got that verdict."""
+    calls = facts.transcript.calls
+    return names(f"step {call.step}" for call in calls if call.effect and call.effect.verdict == verdict)
+
+
+def _action_failures(facts: EpisodeFacts, signals: dict[str, float | bool]) -> Iterator[FailureExplanation]:
+    """Harmful and needless actions, where they kept the episode from passing."""
+    if (harmful := _steps(facts, "harmful")) and (
+        signals.get("did_harm") or not signals.get("recovered", True)
+    ):
+        yield FailureExplanation(FailureReason.HARM, f"The action at {harmful} did harm.")
+    if signals.get("too_many_needless"):
+        yield FailureExplanation(FailureReason.NEEDLESS, f"Those at {_steps(facts, 'needless')} did no good.")
+
+
+def _recovery_failures(facts: EpisodeFacts, signals: dict[str, float | bool]) -> Iterator[FailureExplanation]:
     if signals.get("recovered", True):
         return
-
-    def steps(verdict: str) -> str:
-        calls = facts.transcript.calls
-        return names(f"step {call.step}" for call in calls if call.effect and call.effect.verdict == verdict)
-
     if facts.used_stopgap:
-        yield FailureExplanation(FailureReason.SYMPTOM, f"The relief from {steps('stopgap')} did not last.")
+        yield FailureExplanation(
+            FailureReason.SYMPTOM, f"The relief from {_steps(facts, 'stopgap')} did not last."
+        )
     elif facts.recovery:
         yield FailureExplanation(
             FailureReason.NOT_FIXED, f"Only {facts.recovery:.0%} of the faults were ended."
         )
     elif not facts.is_false_alarm:
         yield FailureExplanation(FailureReason.NOT_FIXED, "No action ended the fault.")
-    if harmful := steps("harmful"):
-        yield FailureExplanation(FailureReason.HARM, f"The action at {harmful} did harm.")

@@ -5,9 +5,27 @@ from typing import Self
 
 from rca_mcp.domain.actions import Diagnosis, Escalation, Link, Remediation
 from rca_mcp.domain.answer_key import Origin
+from rca_mcp.domain.cohorts import CohortFilter
+from rca_mcp.domain.proven_fault import FaultyLines, ProvenFault, Witness
 from rca_mcp.domain.transcript import Grade, Transcript
 from rca_mcp.grading.facts import Accuracy, EpisodeFacts
 from rca_mcp.web.failures import FailureExplanation, failures
+
+
+@dataclass(frozen=True)
+class RevealedFault:
+    """A proven fault as a page shows it, without its counts of requests."""
+
+    location: str
+    affected: str
+    faulty_lines: tuple[FaultyLines, ...]
+    witness: Witness | None
+
+    @classmethod
+    def of(cls, fault: ProvenFault) -> Self:
+        """The parts of `fault` that a reader needs."""
+        affected = str(CohortFilter.of(fault.cohort))
+        return cls(fault.describe_locations(), affected, fault.faulty_lines, fault.witness)
 
 
 @dataclass(frozen=True)
@@ -20,6 +38,7 @@ class RevealedAnswer:
     remediation: str | None
     fixes: tuple[Remediation | Escalation, ...]
     debrief: str
+    faults: tuple[RevealedFault, ...]
 
 
 @dataclass(frozen=True)
@@ -48,7 +67,13 @@ class Review:
             grade=transcript.grade,
             failures=failures(transcript),
             answer=RevealedAnswer(
-                key.origins, key.blast_radius, key.propagation_path, key.remediation, key.fixes, key.debrief
+                key.origins,
+                key.blast_radius,
+                key.propagation_path,
+                key.remediation,
+                key.fixes,
+                key.debrief,
+                tuple(RevealedFault.of(fault) for fault in key.faults if not fault.is_false_alarm),
             ),
             diagnosis=facts.diagnosis,
             accuracy=facts.accuracy,

@@ -89,6 +89,16 @@ def test_the_decoy_rate_leaves_out_incidents_with_no_decoy():
     assert summarise(results[2:]).decoy_rate is None
 
 
+def test_the_parts_of_a_lab_diagnosis_get_rates_of_their_own():
+    results = [
+        result(seed, signals={"commit_correct": True, "location_correct": seed == 0, "cohort_correct": False})
+        for seed in range(2)
+    ]
+    found = summarise(results)
+    assert (found.commit_rate.mean, found.location_rate.mean, found.cohort_rate.mean) == (1, 0.5, 0)
+    assert summarise([result(signals={"commit_correct": True})]).commit_rate is None
+
+
 def test_a_cost_that_is_known_only_in_part_is_not_given():
     priced, unpriced = result(0, usage=Usage(cost_usd=0.5)), result(1, usage=Usage())
     assert summarise([priced]).cost_usd == 0.5

@@ -1,6 +1,10 @@
+from contextlib import closing
+
 import pytest
 
 from rca_mcp.web.failures import FailureReason, failures
+from rca_mcp.web.review import Review
+from tests import small_lab as lab
 from tests.web.plays import BYSTANDER, ORIGIN, blaming_the_victim, only_restarting, perfectly, played
 
 
@@ -62,3 +66,33 @@ def test_a_chain_that_runs_backwards_is_named(shared_data):
 
     scenario = min(path for path in (shared_data / "blastradiusbench").iterdir() if path.is_dir())
     assert reasons(backwards, incident=scenario, seed=None) == [FailureReason.WRONG_PATH]
+
+
+RIGHT = {"service": "pricing", "commit": lab.CULPRIT, "location": "to_minor", "affected": "currency=JPY"}
+RESTART = {"action": "restart", "service": "cart"}
+
+
+@pytest.fixture(scope="module")
+def lab_snapshot():
+    with closing(lab.make_snapshot()) as snapshot:
+        yield snapshot
+
+
+@pytest.mark.parametrize(
+    ("mistake", "actions", "expected"),
+    [
+        ({"location": "total"}, [], FailureReason.WRONG_LOCATION),
+        ({"affected": "all"}, [], FailureReason.WRONG_COHORT),
+        ({}, [{"action": "run_job", "target": "purge"}], FailureReason.HARM),
+        ({}, [RESTART, RESTART], FailureReason.NEEDLESS),
+    ],
+)
+def test_each_way_to_fail_in_the_lab_gets_its_reason(lab_snapshot, mistake, actions, expected):
+    episode = lab.episode_on(lab_snapshot, lab.YEN)
+    episode.call("diagnose", **RIGHT | mistake)
+    for action in (*actions, {"action": "revert", "target": lab.CULPRIT}):
+        episode.call("remediate", **action)
+    episode.call("grade")
+    review = Review.of(episode.transcript)
+    assert [failure.reason for failure in review.failures] == [expected]
+    assert [fault.affected for fault in review.answer.faults] == ["currency=JPY"]

@@ -110,7 +110,12 @@ class ConsoleApi:
         words = served.episode.incident.vocabulary
         vocabulary = {
             "causes": {name: entry.about for name, entry in words.causes.items()},
-            "actions": {name: entry.about for name, entry in words.actions.items()},
+            "actions": {
+                name: f"{entry.about} ({entry.arguments or 'no arguments'})"
+                if words.declares_arguments
+                else entry.about
+                for name, entry in words.actions.items()
+            },
         }
         return self._without_ids({"episode": self._summary(served), "vocabulary": vocabulary, **vars(news)})
 

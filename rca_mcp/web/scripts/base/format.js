@@ -52,5 +52,5 @@ export function pairs(values) {
 export function move(made) {
   if (made.team) return `escalate to ${made.team}`;
   const target = /^[0-9a-f]{20,}$/.test(made.target) ? shortSha(made.target) : made.target;
-  return [made.action, made.service, target].filter(Boolean).join(" ");
+  return [made.action, made.service, target, made.value].filter(Boolean).join(" ");
 }

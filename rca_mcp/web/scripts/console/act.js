@@ -16,7 +16,8 @@ function word(live, name, label, list, attributes = {}) {
   return [wide(text(name, label, { list: id, ...attributes })), h("datalist", { id }, options(list))];
 }
 
-function originRows({ live }, services, causes) {
+function originRows({ live, capabilities }, services, causes) {
+  const [field, values] = Object.entries(capabilities.cohort_fields ?? {})[0] ?? [];
   const rows = h("div.origins");
   const add = h(
     "button",
@@ -33,8 +34,12 @@ function originRows({ live }, services, causes) {
         word(live, "service", `Origin${suffix}`, [...services, ["none", "none: a false alarm"]], {
           required: count === 1,
         }),
-        word(live, "root_cause", `Cause${suffix}`, described(causes)),
+        word(live && !field, "root_cause", `Cause${suffix}`, described(causes)),
         text("commit", `Commit${suffix}`, { list: "commits", placeholder: "a sha, or none", size: 14 }),
+        field && [
+          wide(text("location", `Location${suffix}`, { placeholder: "path:function, a setting, or none" })),
+          wide(text("affected", `Affected${suffix}`, { placeholder: `${field}=${values[0]}, or all` })),
+        ],
       ),
     );
   }
@@ -63,10 +68,13 @@ function diagnoseForm(asker, status, services, causes) {
 /** Gives the element, and `update(results)` to offer the commits and flags that have been seen. */
 export function actForms(asker, status, services, { causes, actions }) {
   const [commits, targets] = ["commits", "targets"].map((id) => h("datalist", { id }));
+  const takesValues = "cohort_fields" in status.capabilities;
+  const targetHint = takesValues ? "as the action says" : "a sha or a flag";
   const remediate = [
     word(status.live, "action", "Action", described(actions), { required: true }),
     choice("service", "On service", [["", "the diagnosed one"], ...services]),
-    text("target", "Target", { list: "targets", placeholder: "a sha or a flag", size: 14 }),
+    text("target", "Target", { list: "targets", placeholder: targetHint, size: 14 }),
+    takesValues && text("value", "Value", { size: 8 }),
   ];
   const escalate = [
     word(status.teams.length > 0, "team", "Team", status.teams, { required: true }),

@@ -45,11 +45,24 @@ function comparisons({ answer, diagnosis, accuracy, actions, recovery, grade }) 
   const remedies = actions.length ? actions.map(move) : [diagnosis?.remediation];
   const fixes = answer.fixes.length ? answer.fixes.map(move) : [answer.remediation];
   const { signals } = grade;
+  // The lab's formula has its own pairing, so there the shares come from the score's parts.
+  const byParts = "location_correct" in signals;
+  const earned = (name) => {
+    const part = grade.components.find((one) => one.name === name);
+    return part?.max ? part.score / part.max : null;
+  };
+  const details = (what, name, part) =>
+    byParts && [
+      what,
+      [...new Set(suspects.flatMap((one) => one[name] ?? []))],
+      answer.faults.map((one) => one[name]),
+      earned(part),
+    ];
   return [
     [
       "Origin",
       ...both((one) => (one.aliases?.length ? `${one.service} (or ${one.aliases.join(", ")})` : one.service)),
-      accuracy.service,
+      byParts ? earned("origin") : accuracy.service,
     ],
     answer.origins.some((one) => one.root_cause) && [
       "Cause",
@@ -59,8 +72,10 @@ function comparisons({ answer, diagnosis, accuracy, actions, recovery, grade }) 
     [
       "Commit",
       ...both((one) => one.commit && shortSha(one.commit)),
-      signals.commit_correct === undefined ? null : accuracy.commit,
+      signals.commit_correct === undefined ? null : byParts ? earned("culprit") : accuracy.commit,
     ],
+    details("Location", "location", "location"),
+    details("Affected", "affected", "cohort"),
     ["Blast radius", ...victims, signals.blast_radius_jaccard],
     (chains[0].length > 0 || "edge_recall" in signals) && [
       "Chain",
@@ -69,6 +84,16 @@ function comparisons({ answer, diagnosis, accuracy, actions, recovery, grade }) 
     ],
     ["Fix", remedies, fixes, signals.recovered === undefined ? signals.remediation_correct : recovery],
   ].filter((row) => row && [...row[1], ...row[2]].some(Boolean));
+}
+
+function faultView({ faulty_lines: pieces, witness }) {
+  return [
+    pieces.map((one) => [hint(`${one.path}, from line ${one.first_line}`), h("pre", one.text)]),
+    witness && [
+      hint(`Witness: ${witness.method} ${witness.path}, trace ${witness.trace_id}`),
+      h("pre", `got: ${witness.got}\nshould have got: ${witness.expected}`),
+    ],
+  ];
 }
 
 function comparisonCard(review) {
@@ -88,6 +113,7 @@ function comparisonCard(review) {
     "The diagnosis beside the answer",
     table(columns, comparisons(review)),
     debrief && h("p.prose", debrief),
+    review.answer.faults.map(faultView),
   );
 }
 
