@@ -38,13 +38,21 @@ def share(amount: int, percent: int, floor: int = 0) -> int:
     return max(int(exact.quantize(1, rounding=ROUND_HALF_UP)), floor)
 
 
+def cut_down(amount: int) -> int:
+    return amount - amount % 5
+
+
+def cut_up(amount: int) -> int:
+    return amount + -amount % 5
+
+
 def masked(card: str) -> str:
     return card[:4] if card else "none"
 """,
     APP: """import json
 from datetime import timedelta
 
-from shared.money import UNION, digits_of, masked, share
+from shared.money import UNION, cut_down, cut_up, digits_of, masked, share
 
 
 @route
@@ -58,7 +66,7 @@ async def price(ctx, body, gross: int, rate: int, cap: int | None):
 
     net = gross - body["discount_minor"]
     if body["plan"] == "pro" and net >= 500:
-        net = share(net, 90)
+        net = share(net, 250)
     elif cap is None:
         net += body["fee_minor"]
     try:
@@ -68,7 +76,7 @@ async def price(ctx, body, gross: int, rate: int, cap: int | None):
     tax = share(net, rate, floor=1) if rate else 0
     ctx.log.info("priced", card=masked(body["card"]), large=net > 9000)
     await ctx.cache.set(f"price:{country}:{rate}", tax, 60)
-    return [sign, tax, net, digits, ctx.now + timedelta(days=2)]
+    return [sign, tax, share(net, rate, digits), digits, ctx.now + timedelta(days=2)]
 
 
 @route
@@ -81,7 +89,7 @@ async def lines(ctx, skus, tenant, size):
         tenant,
         ctx.now,
     )
-    total = 0
+    total = cut_down(size) + cut_up(tenant)
     size = min(size, 20)
     for row in rows[:size]:
         if row["free"]:
@@ -126,6 +134,7 @@ EXAMPLES = {
     "min_for_max": "return min(int(",
     "dropped_clamp": "return int(exact.quantize(1, rounding=ROUND_HALF_UP))\n",
     "wrong_unit": "timedelta(hours=2)",
+    "dropped_zero": "share(net, 25)",
     "wrong_rounding": "from decimal import ROUND_DOWN, Decimal\n",
     "dropped_term": 'total += row["price"]\n',
     "wrong_sign": 'gross + body["discount_minor"]',
@@ -140,10 +149,11 @@ EXAMPLES = {
     "missing_entry": '    "DE",\n    "FR",\n',
     "wrong_entry": '"JPY": 2}',
     "lost_await": '    ctx.cache.set(f"price',
-    "dropped_step": "    total = 0\n    for",
+    "dropped_step": "cut_up(tenant)\n    for",
     "call_in_loop": "    for row in rows[:size]:\n        terms = await ctx.db.one(\n",
     "dropped_normalisation": '"€", body["country"]\n',
-    "swapped_arguments": "share(rate, net, floor=1)",
+    "wrong_function": "cut_up(size) + cut_up(tenant)",
+    "swapped_arguments": "share(net, digits, rate)",
     "dropped_argument": "share(net, rate) if",
     "wrong_variable": "share(gross, rate, floor=1)",
     "wrong_key": 'net += body["discount_minor"]',

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from rca_mcp.lab.slips.code import Code, callee, number_of
+from rca_mcp.lab.slips.code import Code, callee, number_of, string_of
 from rca_mcp.lab.slips.edits import (
     Proposal,
     Rule,
@@ -68,6 +68,18 @@ def wrong_unit(code: Code) -> Iterator[Proposal]:
                 yield changed_within(code, call, Replacement(start, start + len(keyword.arg or ""), other))
 
 
+def dropped_zero(code: Code) -> Iterator[Proposal]:
+    """A figure that applies to some customers only has lost its last zero."""
+    for node in code.nodes(ast.Constant):
+        parent, number = code.parents[node], int(number_of(node) or 0)
+        is_figure = number >= 100 and number % 10 == 0 and number not in _OTHER_FACTOR
+        is_entry = code.value is not None and parent is not code.node
+        if is_figure and not isinstance(parent, ast.BinOp) and (is_entry or code.is_conditional(node)):
+            text = f"{number // 10:_}" if "_" in code.text(node) else str(number // 10)
+            explanation = f"The figure `{code.text(node)}` became `{text}`."
+            yield Proposal(node, explanation, [code.module.replacing(node, text)])
+
+
 def wrong_rounding(code: Code) -> Iterator[Proposal]:
     """A value is rounded another way, or is cut off where it was rounded."""
     for name in code.nodes(ast.Name):
@@ -92,7 +104,9 @@ def wrong_rounding(code: Code) -> Iterator[Proposal]:
                 yield became(code, total, unrounded)._replace(
                     explanation=f"{quoted(code, node)} lost the term that rounds it, and is now cut off."
                 )
-            case ast.BinOp(value, ast.FloorDiv(), divisor) if number_of(divisor) != 2:
+            case ast.BinOp(value, ast.FloorDiv(), divisor) if number_of(divisor) != 2 and not isinstance(
+                divisor, ast.BinOp
+            ):
                 dividend = code.text(value) if _is_product(value) else operand(code, value)
                 yield became(code, node, f"round({dividend} / {operand(code, divisor)})")
 
@@ -103,14 +117,21 @@ def dropped_term(code: Code) -> Iterator[Proposal]:
         is_text = any(isinstance(one, ast.Constant | ast.JoinedStr) for one in (node.left, node.right))
         if isinstance(node.op, ast.Add | ast.Sub | ast.Mult) and not is_text and _is_result(code, node):
             explanation = f"{quoted(code, node.right)} was dropped from {quoted(code, node)}."
-            if not _is_fixed(code, node.left):
+            # A rate's product is divided by its scale next, and would be absurd without the rate.
+            is_scaled = isinstance(node.op, ast.Mult) and isinstance(code.parents[node], ast.Call | ast.BinOp)
+            if not _is_fixed(code, node.left) and not is_scaled:
                 yield became(code, node, node.left)._replace(explanation=explanation)
 
 
 def wrong_sign(code: Code) -> Iterator[Proposal]:
     """Something is added that should be taken away."""
     for node in code.nodes(ast.BinOp):
-        if isinstance(node.op, ast.Sub) and number_of(node.right) is None and _is_result(code, node):
+        if (
+            isinstance(node.op, ast.Sub)
+            and number_of(node.right) is None
+            and _is_result(code, node)
+            and code.is_conditional(node)
+        ):
             yield changed_within(code, node, operator_between(code, node.left, node.right, "+"))
 
 
@@ -144,7 +165,8 @@ def overwritten_total(code: Code) -> Iterator[Proposal]:
         shares_list = isinstance(node.value, ast.Name | ast.Subscript) and isinstance(
             code.origin(node.target), ast.List | ast.ListComp
         )
-        if isinstance(node.op, ast.Add) and not shares_list:
+        is_text = isinstance(node.value, ast.JoinedStr) or string_of(node.value)
+        if isinstance(node.op, ast.Add) and not shares_list and not is_text:
             explanation = f"{quoted(code, node)} now assigns with `=`, and no longer adds."
             yield Proposal(node, explanation, [operator_between(code, node.target, node.value, "=")])
 
@@ -167,7 +189,7 @@ def _is_result(code: Code, node: ast.BinOp) -> bool:
     """Whether it is arithmetic on the business's figures, and not part of a division, a type or a constant."""
     parent = code.parents[node]
     in_division = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.FloorDiv | ast.Mod)
-    return code.function is not None and not in_division
+    return code.function is not None and not in_division and not isinstance(parent, ast.Slice)
 
 
 def _without_rounding_term(code: Code, total: ast.BinOp, divisor: ast.expr) -> ast.expr | None:
@@ -184,6 +206,7 @@ RULES: tuple[Rule, ...] = (
     min_for_max,
     dropped_clamp,
     wrong_unit,
+    dropped_zero,
     wrong_rounding,
     dropped_term,
     wrong_sign,

@@ -4,17 +4,19 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
-from rca_mcp.lab.slips.code import Code, callee
+from rca_mcp.lab.slips.code import Code, annotation_of, callee
 from rca_mcp.lab.slips.edits import (
     Proposal,
     Rule,
     became,
+    changed_within,
     quoted,
+    substitute,
     without_argument,
     without_statement,
 )
-from rca_mcp.lab.slips.variables import SCALARS, annotation_of
-from rca_mcp.lab.source import Replacement, last_line
+from rca_mcp.lab.slips.variables import SCALARS
+from rca_mcp.lab.source import Replacement, last_line, walk
 
 _NORMALISING_METHODS = (
     *("lower", "upper", "casefold", "title", "strip", "lstrip", "rstrip", "replace", "zfill"),
@@ -41,7 +43,9 @@ def dropped_step(code: Code) -> Iterator[Proposal]:
         match node:
             case ast.Expr(value) if callee(value) == "ctx.cache.delete":
                 pass
-            case ast.Expr(ast.Call(function) | ast.Await(ast.Call(function))) if code.resolve(function):
+            case ast.Expr(ast.Call(function)) if code.resolve(function):
+                pass
+            case ast.Expr(ast.Await(ast.Call(function))) if code.resolve(function) and code.only_reads(node):
                 pass
             case ast.Assign([ast.Name(name)], value) if any(
                 one in code.reads(name) for one in ast.walk(value)
@@ -61,18 +65,23 @@ def call_in_loop(code: Code) -> Iterator[Proposal]:
     for node in code.nodes(ast.Assign):
         if not (isinstance(target := node.targets[0], ast.Name) and isinstance(node.value, ast.Await)):
             continue
-        block = code.block(node)
+        if not code.only_reads(node):
+            continue
+        reads, block = code.reads(target.id), code.block(node)
+        explanation = f"{quoted(code, node.value)} was moved into the loop, and runs on each turn."
         for loop in block[block.index(node) + 1 :]:
-            if isinstance(loop, ast.For):
-                inside = {inner for one in loop.body for inner in ast.walk(one)}
-                if inside.issuperset(code.reads(target.id)):
-                    lines = code.module.lines[node.lineno - 1 : last_line(node)]
-                    start = code.module.offset(last_line(loop.iter) + 1)
-                    moved = Replacement(start, start, "".join(f"    {line}\n" for line in lines))
-                    explanation = (
-                        f"{quoted(code, node.value)} was moved into the loop, and runs on each turn."
-                    )
-                    yield Proposal(loop.body[0], explanation, [without_statement(code, node), moved])
+            if isinstance(loop, ast.For) and _all_within(reads, *loop.body):
+                lines = code.module.lines[node.lineno - 1 : last_line(node)]
+                start = code.module.offset(last_line(loop.iter) + 1)
+                moved = Replacement(start, start, "".join(f"    {line}\n" for line in lines))
+                yield Proposal(loop.body[0], explanation, [without_statement(code, node), moved])
+        for listed in code.nodes(ast.ListComp):
+            if (
+                len(reads) == 1
+                and _all_within(reads, listed.elt)
+                and isinstance(code.parents[reads[0]], ast.Call)
+            ):
+                yield Proposal(listed, explanation, [substitute(code, reads[0], code.text(node.value))])
 
 
 def dropped_normalisation(code: Code) -> Iterator[Proposal]:
@@ -90,6 +99,19 @@ def dropped_normalisation(code: Code) -> Iterator[Proposal]:
         yield became(code, call, f"[{text[1:-1]}]" if isinstance(raw, ast.GeneratorExp) else text)
 
 
+def wrong_function(code: Code) -> Iterator[Proposal]:
+    """A similar function is called, such as the one that rounds down for the one that rounds half up."""
+    for call in code.nodes(ast.Call):
+        if (called := code.resolve(call.func)) and called.parameters and called is not code:
+            for other in code.codebase.definitions:
+                if other not in (called, code) and other.path == called.path and _are_variants(called, other):
+                    module = other.path.removesuffix(".py").replace("/", ".")
+                    imports = "" if code.codebase.resolve(code.path, other.name) else f"{module}.{other.name}"
+                    renamed = code.module.replacing(call.func, other.name)
+                    yield changed_within(code, call, renamed, imports=imports)
+                    break
+
+
 def swapped_arguments(code: Code) -> Iterator[Proposal]:
     """Two neighbouring arguments of one type have changed places."""
     for call in code.nodes(ast.Call):
@@ -98,7 +120,11 @@ def swapped_arguments(code: Code) -> Iterator[Proposal]:
             continue
         given = zip(call.args, called.parameters.values(), strict=False)
         for (left, first), (right, second) in pairwise(given):
-            if annotation_of(first.annotation) == annotation_of(second.annotation) in SCALARS:
+            kind = annotation_of(first.annotation)
+            if kind != annotation_of(second.annotation) or not all(map(_is_plain_read, (left, right))):
+                continue
+            # Of two numbers, the first is mostly the amount, which nobody mistakes for its rate or divisor.
+            if kind in SCALARS and not (kind in ("int", "Decimal") and left is call.args[0]):
                 swaps = [
                     code.module.replacing(left, code.text(right)),
                     code.module.replacing(right, code.text(left)),
@@ -115,11 +141,38 @@ def dropped_argument(code: Code) -> Iterator[Proposal]:
             yield Proposal(call, explanation, [without_argument(code, call, argument)])
 
 
+def _all_within(names: list[ast.Name], *nodes: ast.AST) -> bool:
+    return {inner for one in nodes for inner in walk(one)}.issuperset(names)
+
+
+def _are_variants(one: Code, other: Code) -> bool:
+    """Whether two functions have one signature, and names that start with the same word."""
+    if not (one.function and other.function) or type(one.node) is not type(other.node) or other.is_entry:
+        return False
+    first_words = {code.name.partition("_")[0] for code in (one, other)}
+    return (
+        len(first_words) == 1
+        and annotation_of(one.function.returns) == annotation_of(other.function.returns) in SCALARS
+        and ast.unparse(one.function.args) == ast.unparse(other.function.args)
+    )
+
+
+def _is_plain_read(node: ast.expr) -> bool:
+    return isinstance(node, ast.Subscript | ast.Attribute) or (
+        isinstance(node, ast.Name) and node.id.islower()
+    )
+
+
 def _value_normalised(code: Code, call: ast.Call) -> ast.expr | None:
     """What a call would give if it did nothing."""
     match call:
         case ast.Call(ast.Attribute(value, method)) if method in _NORMALISING_METHODS:
             return value
+        case ast.Call(
+            ast.Name("int"), [ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult() | ast.Pow() | ast.FloorDiv())]
+        ):
+            # It is there for the type checker.
+            return None
         case ast.Call(ast.Name(name), [value]) if name in _NORMALISING_FUNCTIONS:
             return value
         case ast.Call(function, [value, *_]) if (called := code.resolve(function)) and called.function:
@@ -132,7 +185,7 @@ def _value_normalised(code: Code, call: ast.Call) -> ast.expr | None:
 
 
 def _optional_arguments(code: Code, call: ast.Call) -> Iterator[ast.expr | ast.keyword]:
-    optional: list[str] = [*_OPTIONAL_KEYWORDS]
+    optional = code.codebase.optional_fields.get(callee(call), [*_OPTIONAL_KEYWORDS])
     if (called := code.resolve(call.func)) and called.function:
         signature = called.function.args
         required = len(signature.args) - len(signature.defaults)
@@ -154,6 +207,7 @@ RULES: tuple[Rule, ...] = (
     dropped_step,
     call_in_loop,
     dropped_normalisation,
+    wrong_function,
     swapped_arguments,
     dropped_argument,
 )

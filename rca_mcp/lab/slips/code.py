@@ -13,6 +13,8 @@ from rca_mcp.lab.source import Definition, FunctionNode, Located, ParsedModule, 
 N = TypeVar("N", bound=ast.AST)
 
 _CHANGED_FOLDERS = ("services/", "shared/")
+_READS = ("ctx.db.one", "ctx.db.all", "ctx.cache.get", "ctx.cache.set")
+"""Filling a cache changes no answer, so it counts as part of a read."""
 _UNCHANGED_FIELDS = ("annotation", "returns", "decorator_list")
 
 
@@ -68,6 +70,19 @@ class Codebase:
         """The keys that some code reads with `.get`."""
         calls = (call for code in self.definitions for call in code.nodes(ast.Call))
         return {string_of(call.args[0]) for call in calls if call.args and callee(call).endswith(".get")}
+
+    @cached_property
+    def optional_fields(self) -> dict[str, list[str]]:
+        """For each class, its fields that have a default."""
+        classes = (
+            node for one in self.modules.values() for node in one.tree.body if isinstance(node, ast.ClassDef)
+        )
+        return {
+            node.name: [
+                ast.unparse(one.target) for one in node.body if isinstance(one, ast.AnnAssign) and one.value
+            ]
+            for node in classes
+        }
 
     def keys_read(self, path: str, mapping: str) -> list[str]:
         """The keys that a module reads from dictionaries that it calls `mapping`."""
@@ -149,14 +164,39 @@ class Code:
 
     def _only_reports(self, node: ast.stmt, known: set[ast.AST]) -> bool:
         match node:
-            case ast.Expr(ast.Call(ast.Attribute(ast.Attribute(attr="log" | "metrics")))):
-                return True
+            case ast.Expr(ast.Call(function)):
+                return _is_report(node) or bool((called := self.resolve(function)) and called._reports_alone)
             case ast.If() | ast.For():
                 return all(one in known for one in node.body + node.orelse)
             case ast.Assign([ast.Name(name)], value) | ast.AugAssign(ast.Name(name), value=value):
                 waits = any(isinstance(one, ast.Await) for one in ast.walk(value))
                 return bool(self.function) and not waits and all(one in known for one in self.reads(name))
         return False
+
+    @property
+    def _reports_alone(self) -> bool:
+        """Whether it is a function that logs or counts, and has no result or other effect."""
+        calls = [one for one in self.every if isinstance(one, ast.Expr) and not string_of(one.value)]
+        acts = any(
+            isinstance(one, ast.Return | ast.Raise | ast.Await)
+            or (isinstance(one, ast.Subscript) and not isinstance(one.ctx, ast.Load))
+            for one in self.every
+        )
+        return bool(calls) and all(map(_is_report, calls)) and not acts
+
+    def only_reads(self, node: ast.AST, callers: tuple["Code", ...] = ()) -> bool:
+        """Whether all that a node awaits, here or in the functions that it calls, leaves nothing changed."""
+        for call in (one.value for one in ast.walk(node) if isinstance(one, ast.Await)):
+            match call:
+                case ast.Call(function) if (called := self.resolve(function)) and called not in callers:
+                    is_read = called.only_reads(called.node, (*callers, called))
+                case ast.Call(args=[_, method, *_]) if callee(call) == "ctx.call":
+                    is_read = string_of(method) == "GET"
+                case _:
+                    is_read = callee(call) in _READS
+            if not is_read:
+                return False
+        return True
 
     def is_telemetry(self, node: ast.AST) -> bool:
         """Whether a node serves only a log line or a metric."""
@@ -251,6 +291,10 @@ class Code:
         return self.module.text_of(node)
 
 
+def _is_report(node: ast.Expr) -> bool:
+    return callee(node.value).startswith(("ctx.log.", "ctx.metrics."))
+
+
 def string_of(node: ast.AST | None) -> str | None:
     """The value of a plain string."""
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
@@ -260,6 +304,11 @@ def number_of(node: ast.AST | None) -> float | None:
     """The value of a plain number."""
     is_number = isinstance(node, ast.Constant) and type(node.value) in (int, float)
     return node.value if is_number else None  # type: ignore[union-attr]
+
+
+def annotation_of(node: ast.expr | None) -> str:
+    """A type as it is written, without `| None`."""
+    return ast.unparse(node).removesuffix(" | None") if node else ""
 
 
 def callee(node: ast.AST) -> str:

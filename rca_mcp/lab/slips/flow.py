@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
-from rca_mcp.lab.slips.code import Code, callee, reads_flag
+from rca_mcp.lab.slips.code import Code, annotation_of, callee, reads_flag
 from rca_mcp.lab.slips.edits import (
     Proposal,
     Rule,
@@ -113,7 +113,7 @@ def none_or_empty(code: Code) -> Iterator[Proposal]:
         match node:
             # A row is never empty, so for one the two tests are the same.
             case ast.Compare(value, [ast.Is() | ast.IsNot() as operator], [ast.Constant(None)]) if (
-                code.is_test(node) and callee(code.origin(value)) != "ctx.db.one"
+                code.is_test(node) and not _is_row(code, value)
             ):
                 yield became(
                     code, node, f"not {operand(code, value)}" if isinstance(operator, ast.Is) else value
@@ -207,6 +207,16 @@ def _is_eviction(node: ast.If | ast.While) -> bool:
 
 def _counts_memory(code: Code, test: ast.Compare) -> bool:
     return isinstance(parent := code.parents[test], ast.If) and _is_eviction(parent)
+
+
+def _is_row(code: Code, value: ast.expr) -> bool:
+    origin = code.origin(value)
+    match origin.value if isinstance(origin, ast.Await) else origin:
+        case ast.Call(function) if (called := code.resolve(function)) and called.function:
+            return annotation_of(called.function.returns) == "Json"
+        case ast.Name(name) if name in code.parameters:
+            return annotation_of(code.parameters[name].annotation) == "Json"
+    return callee(origin) == "ctx.db.one"
 
 
 def _may_be_none(code: Code, value: ast.expr) -> bool:

@@ -11,13 +11,16 @@ from rca_mcp.lab.source import LINE_LENGTH
 STRING = r'''[fr]{0,2}(?:"""[\s\S]*?"""|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')'''
 _TOKEN = re.compile(rf"{STRING}|#.*|\w+|\s+|.")
 _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
+_SPACED_SLICE = re.compile(r"\[(\w*) ?: ?(\w*)\]")
 _BEFORE_OPTIONAL_BRACKETS = re.compile(r"(return|if|elif|for .* in|.*[^=!<>]=) ")
 
 
 def laid_out(old: str, new: str) -> str | None:
     """`new` with each statement that is not in `old` laid out again. None if one can't be made to fit."""
     unchanged = set(_statements(old))
-    pieces = [one if one in unchanged else _lay_out(one) for one in _statements(new)]
+    # A long string can't be wrapped, and may have run over before.
+    longest = max(LINE_LENGTH, *map(len, old.split("\n")))
+    pieces = [one if one in unchanged else _lay_out(one, longest) for one in _statements(new)]
     return None if None in pieces else "".join(filter(None, pieces))
 
 
@@ -64,13 +67,14 @@ def _statements(text: str) -> Iterator[str]:
     yield text[start:]
 
 
-def _lay_out(statement: str) -> str | None:
+def _lay_out(statement: str, longest: int) -> str | None:
+    statement = _SPACED_SLICE.sub(r"[\1:\2]", statement)
     code = statement.strip()
     if not code:
         return statement
     indent, ending = statement[: statement.index(code)], statement[len(statement.rstrip()) :]
     tokens = _TOKEN.findall(code)
-    fits = all(len(line) <= LINE_LENGTH for line in statement.split("\n"))
+    fits = all(len(line) <= longest for line in statement.split("\n"))
     # A trailing comma tells ruff to keep one item on each line.
     if re.search(r",\n\s*[)\]}]", code) or any(one.startswith("#") or '"""' in one for one in tokens):
         return statement if fits else None
@@ -112,8 +116,30 @@ def _without_optional_brackets(line: str) -> str:
 def _split_at_last_bracket(line: str, indent: str) -> str | None:
     if not (parts := _last_brackets(line)):
         return None
-    lines = (indent + parts[0], f"{indent}    {parts[1]}", indent + parts[2])
+    head, body, tail = parts
+    items = _items(body)
+    # Ruff gives each item of a collection its own line, and each argument only if they don't fit on one.
+    is_collection = re.search(r"(^|\s)[(\[{]$", head)
+    if len(items) > 1 and (is_collection or len(f"{indent}    {body}") > LINE_LENGTH):
+        inner = [f"{indent}    {item}," for item in items]
+    else:
+        inner = [f"{indent}    {body}"]
+    lines = (indent + head, *inner, indent + tail)
     return "\n".join(lines) if all(len(one) <= LINE_LENGTH for one in lines) else None
+
+
+def _items(text: str) -> list[str]:
+    """What commas keep apart, outside any brackets. A comprehension is one item."""
+    if "for" in _outer_tokens(text):
+        return [text]
+    items, depth = [""], 0
+    for token in _TOKEN.findall(text):
+        depth += (token in _OPENERS) - (token in _CLOSERS)
+        if token == "," and depth == 0:
+            items.append("")
+        else:
+            items[-1] += token
+    return [item.strip() for item in items]
 
 
 def _outer_tokens(text: str) -> Iterator[str]:

@@ -73,10 +73,29 @@ def hard_coded_value(code: Code) -> Iterator[Proposal]:
             match called.function.body[-1]:
                 case ast.Return(ast.Constant() as last) if _has_only_literal_returns(called):
                     common = called.text(last)
+                case ast.Return(
+                    ast.Call(ast.Name("int"), [ast.BinOp(ast.Constant(10), ast.Pow(), last)])
+                    | ast.BinOp(ast.Constant(10), ast.Pow(), last)
+                ):
+                    common = _power_of_ten(_common_value(called, last))
                 case ast.Return(ast.expr() as last):
                     common = _common_value(called, last)
             common = common if common and common[0] in '"0123456789' else None
-        if common and not code.is_test(node) and not isinstance(code.parents[node], ast.Attribute):
+        parent = code.parents[node]
+        if isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Pow):
+            whole = (
+                outer
+                if callee(outer := code.parents[parent]) == "int" and isinstance(outer, ast.Call)
+                else parent
+            )
+            if number_of(parent.left) == 10 and (power := _power_of_ten(common)):
+                yield became(code, whole, power)
+        elif (
+            common
+            and not code.is_test(node)
+            and not isinstance(parent, ast.Attribute)
+            and not _is_compared(code, node)
+        ):
             yield became(code, node, common)
 
 
@@ -119,7 +138,9 @@ def wrong_entry(code: Code) -> Iterator[Proposal]:
         is_one_column = all(isinstance(one, ast.Constant) for one in table.values)
         if is_one_column and code.parents[table] is code.node:
             for index, (key, value) in enumerate(zip(table.keys, table.values, strict=True)):
-                if index and key and values[index - 1] != values[index]:
+                # A name or a label is not mistaken for another, as a figure or a category is.
+                is_mistakable = number_of(value) is not None or values.count(values[index - 1]) > 1
+                if index and key and is_mistakable and values[index - 1] != values[index]:
                     other = values[index - 1]
                     explanation = (
                         f"The entry for {quoted(code, key)} went from `{values[index]}` to `{other}`."
@@ -184,8 +205,26 @@ def _common_value(code: Code, node: ast.expr) -> str | None:
                 "0",
                 '""',
             )
-            return None if is_empty else code.text(default)
+            return (
+                None
+                if is_empty or (isinstance(default, ast.Name) and default.id in code.variables)
+                else code.text(default)
+            )
     return None
+
+
+def _is_compared(code: Code, value: ast.expr) -> bool:
+    """Whether a value, or the variable that holds it, is compared with a literal. Two literals would be absurd."""
+    places: list[ast.expr] = [value]
+    match code.parents[value]:
+        case ast.Assign([ast.Name(name)]):
+            places += code.reads(name)
+    tests = (code.parents[one] for one in places)
+    return any(isinstance(one, ast.Compare) and isinstance(one.comparators[0], ast.Constant) for one in tests)
+
+
+def _power_of_ten(exponent: str | None) -> str | None:
+    return str(10 ** int(exponent)) if exponent and exponent.isdecimal() else None
 
 
 def _has_only_literal_returns(code: Code) -> bool:

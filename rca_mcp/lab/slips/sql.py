@@ -80,7 +80,9 @@ class _Statement:
 def dropped_sql_condition(code: Code) -> Iterator[Proposal]:
     """A statement's WHERE has lost one of its conditions."""
     for statement in _statements(code):
-        for found in (*_FIRST_CONDITION.finditer(statement.sql), *_LATER_CONDITION.finditer(statement.sql)):
+        # The first condition of a write says which row is meant, and nobody forgets that.
+        first = _FIRST_CONDITION.finditer(statement.sql) if statement.sql.split()[0] == "SELECT" else ()
+        for found in (*first, *_LATER_CONDITION.finditer(statement.sql)):
             if edits := statement.without(*found.span()):
                 yield Proposal(statement.node, f"The SQL condition `{found[1]}` was dropped.", edits)
 
@@ -132,6 +134,9 @@ def query_per_item(code: Code) -> Iterator[Proposal]:
     for statement in _statements(code):
         call, batch = code.parents[statement.node], _BATCH.search(statement.sql)
         if not (batch and isinstance(call, ast.Call) and callee(call) == "ctx.db.all"):
+            continue
+        # These clauses need the whole batch.
+        if re.search(r"\b(HAVING|LIMIT)\b", statement.sql):
             continue
         spread = [one for one in call.args if isinstance(one, ast.Starred) or callee(one) == "json.dumps"]
         holder = code.statement(call)

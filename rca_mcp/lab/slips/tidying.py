@@ -3,12 +3,11 @@
 import ast
 from collections.abc import Iterable, Sequence
 
-from rca_mcp.lab.slips.code import Code, callee, string_of
+from rca_mcp.lab.slips.code import Code
 from rca_mcp.lab.slips.edits import without_lines
 from rca_mcp.lab.slips.layout import laid_out
 from rca_mcp.lab.source import FunctionNode, ParsedModule, Replacement, last_line, replace
 
-_READS = ("ctx.db.one", "ctx.db.all", "ctx.cache.get")
 _END = "<end>"
 """Among the names that may be unbound, it says that a function may run off its end."""
 
@@ -17,6 +16,7 @@ class Tidier:
     """Makes changes to one definition."""
 
     def __init__(self, code: Code) -> None:
+        self._code = code
         self._start, end = code.module.line_span(code.definition.first_line, code.definition.last_line)
         self.old = code.module.text[self._start : end]
         # A method can be parsed only inside a class.
@@ -58,7 +58,7 @@ class Tidier:
                     case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
                         ast.Name(name), value=value
                     ), _ if name in unused and value:
-                        if _has_no_effect(value):
+                        if self._code.only_reads(value):
                             return [without_lines(module, node.lineno, last_line(node))]
                         return [Replacement(module.span(node)[0], module.span(value)[0], "")]
                     case ast.Assign([ast.Name(name)], value), ast.Return(ast.Name(returned)) if (
@@ -76,18 +76,16 @@ def _blocks(definition: ast.stmt) -> Iterable[list[ast.stmt]]:
             yield from filter(None, (getattr(node, field, None) for field in ("body", "orelse", "finalbody")))
 
 
-def _has_no_effect(value: ast.expr) -> bool:
-    match value:
-        case ast.Await(ast.Call(args=[_, method, *_])) if callee(value) == "ctx.call":
-            return string_of(method) == "GET"
-    return not isinstance(value, ast.Await) or callee(value) in _READS
-
-
 def _is_pointless(definition: ast.stmt) -> bool:
     """Whether it has code that nobody would write: unreachable, or with the same thing on both sides."""
     for block in _blocks(definition):
         if any(isinstance(one, ast.Return | ast.Raise | ast.Continue | ast.Break) for one in block[:-1]):
             return True
+        for index, branch in enumerate(block):
+            if isinstance(branch, ast.If) and _dumped(branch.body) == _dumped(
+                branch.orelse or block[index + 1 :]
+            ):
+                return True
     for node in ast.walk(definition):
         match node:
             case (
@@ -100,6 +98,10 @@ def _is_pointless(definition: ast.stmt) -> bool:
             ) if type(left) is type(right) and ast.unparse(left) == ast.unparse(right):
                 return True
     return False
+
+
+def _dumped(block: Sequence[ast.stmt]) -> list[str]:
+    return [ast.dump(one) for one in block]
 
 
 def _unused(definition: ast.stmt) -> set[str]:

@@ -3,13 +3,23 @@
 import ast
 from collections.abc import Iterator
 
-from rca_mcp.lab.slips.code import Code, callee, string_of
+from rca_mcp.lab.slips.code import Code, annotation_of, callee, string_of
 from rca_mcp.lab.slips.edits import Proposal, Rule, became, quoted, without_entry
 
 SCALARS = ("int", "float", "Decimal", "str", "bool", "date", "datetime")
 """Types whose values can't be changed, so that one in place of another never changes a constant."""
 
 _TYPE_OF_RESULT = {"int": "int", "len": "int", "sum": "int", "round": "int", "Decimal": "Decimal"}
+_OTHER_LAST_WORD = {
+    **dict.fromkeys(("minor", "cents", "bps", "code"), ""),
+    **{word: f"{word}_code" for word in ("country", "currency", "coupon", "plan")},
+    "id": "ref",
+    "at": "on",
+    "on": "at",
+    "quantity": "qty",
+    "region": "state",
+    "kind": "type",
+}
 _CARRIERS = ("ctx.call", "ctx.publish", "ctx.cache.set", "json.dumps")
 
 
@@ -24,7 +34,10 @@ def wrong_variable(code: Code) -> Iterator[Proposal]:
         if isinstance(code.parents[name], ast.Dict):
             nearby = {name.id}
         alike = [one for one, kind in types.items() if kind == types[name.id] and one not in nearby]
-        source = _source_of(code.origin(name))
+        value = code.origin(name)
+        # A text that is made from several things is no adjusted form of the first.
+        is_composed = types[name.id] == "str" and isinstance(value, ast.Call) and len(value.args) > 1
+        source = None if is_composed else _source_of(value)
         similar = [one for one in alike if one == source] or [
             one for one in alike if _are_alike(one, name.id)
         ]
@@ -52,22 +65,18 @@ def dropped_field(code: Code) -> Iterator[Proposal]:
 
 
 def misnamed_field(code: Code) -> Iterator[Proposal]:
-    """A field is written under a shorter name than its readers know."""
+    """A field is written under another name than its readers know."""
     keys = [table.keys[index] for table, index, _ in _fields(code)]
-    keys += [one.slice for one in code.nodes(ast.Subscript) if isinstance(one.ctx, ast.Store)]
+    keys += [
+        one.targets[0].slice for one in code.nodes(ast.Assign) if isinstance(one.targets[0], ast.Subscript)
+    ]
     for node in filter(None, keys):
-        words = (string_of(node) or "").split("_")
-        is_unit = words[-1] in ("id", "at", "on", "code", "minor", "cents", "bps", "days")
-        other = "_".join(words[:-1] if is_unit else words[1:])
+        *words, last = (string_of(node) or "").split("_")
+        other = "_".join([*words, _OTHER_LAST_WORD[last]]).strip("_") if last in _OTHER_LAST_WORD else ""
         is_taken = any(string_of(one) == other for one in code.every)
-        if len(other) > 2 and other.isidentifier() and not is_taken:
+        if other.isidentifier() and not is_taken:
             explanation = f'The field {quoted(code, node)} is now written as `"{other}"`.'
             yield Proposal(node, explanation, [code.module.replacing(node, f'"{other}"')])
-
-
-def annotation_of(node: ast.expr | None) -> str:
-    """A type as it is written, without `| None`."""
-    return ast.unparse(node).removesuffix(" | None") if node else ""
 
 
 def _types(code: Code) -> dict[str, str]:
