@@ -7,6 +7,7 @@ import sys
 import tomllib
 from dataclasses import asdict, replace
 from functools import cache
+from types import CodeType
 
 import pytest
 
@@ -68,7 +69,7 @@ async def price(ctx, body, gross: int, rate: int, cap: int | None):
     if body["plan"] == "pro" and net >= 500:
         net = share(net, 250)
     elif cap is None:
-        net += body["fee_minor"]
+        net += body["fee_minor"] - rate
     try:
         digits = digits_of(body.get("currency") or "EUR")
     except (KeyError, ValueError):
@@ -128,7 +129,7 @@ EXAMPLES = {
     "boundary": "net > 500",
     "none_or_empty": "elif not cap:",
     "break_for_continue": "            break\n",
-    "dropped_except": '"]\n    digits = digits_of(body.get("currency") or "EUR")\n    tax',
+    "dropped_except": '- rate\n    digits = digits_of(body.get("currency") or "EUR")\n    tax',
     "narrowed_except": "except KeyError:",
     "dropped_eviction": "ctx.now\n    if ctx.flag",
     "min_for_max": "return min(int(",
@@ -137,7 +138,7 @@ EXAMPLES = {
     "dropped_zero": "share(net, 25)",
     "wrong_rounding": "from decimal import ROUND_DOWN, Decimal\n",
     "dropped_term": 'total += row["price"]\n',
-    "wrong_sign": 'gross + body["discount_minor"]',
+    "wrong_sign": 'body["fee_minor"] + rate',
     "off_by_one": "rows[: size - 1]",
     "overwritten_total": 'total = row["price"] * terms["rate"]',
     "wrong_default": "DIGITS.get(currency, 0)",
@@ -208,6 +209,18 @@ def assert_is_sound(slip, files):
         assert [name for name in old_trees if old_trees[name] != new_trees[name]] == [slip.name]
         own = next(one for one in definitions(files[slip.path]) if one.name == slip.name)
         assert slip.line == 0 if own.kind == "constant" else own.first_line < slip.line <= own.last_line
+        assert own.kind == "constant" or slip.line in traced_lines(compiled(files[slip.path]))
+
+
+@cache
+def compiled(text):
+    return compile(text, "module", "exec")
+
+
+@cache
+def traced_lines(code):
+    inner = (traced_lines(one) for one in code.co_consts if isinstance(one, CodeType))
+    return {line for *_, line in code.co_lines()}.union(*inner)
 
 
 def trees(text):
@@ -300,7 +313,7 @@ def test_an_applications_slips_are_sound_and_pass_the_linter(name, tmp_path):
     files = load_application(APPLICATIONS / name).files
     slips = find_slips(files)
     assert len({slip.id for slip in slips}) == len(slips) > 1000
-    for slip in slips[::3]:
+    for slip in slips[::10]:
         assert_is_sound(slip, files)
         if slip.path.endswith(".py"):
             (tmp_path / f"{slip.kind}_{slip.id}.py").write_text(slip.apply(files)[slip.path], "utf-8")

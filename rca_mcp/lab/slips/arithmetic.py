@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from rca_mcp.lab.slips.code import Code, callee, number_of, string_of
+from rca_mcp.lab.slips.code import Code
 from rca_mcp.lab.slips.edits import (
     Proposal,
     Rule,
@@ -14,6 +14,7 @@ from rca_mcp.lab.slips.edits import (
     quoted,
     without_argument,
 )
+from rca_mcp.lab.slips.nodes import callee, number_of, string_of
 from rca_mcp.lab.source import Replacement
 
 _OTHER_FACTOR = {100: "1000", 1000: "100", 10_000: "100", 60: "3600", 3600: "60", 86_400: "3600", 24: "12"}
@@ -47,8 +48,10 @@ def dropped_clamp(code: Code) -> Iterator[Proposal]:
     """A value is no longer kept within its floor or its cap."""
     for call in code.nodes(ast.Call):
         if callee(call) in ("min", "max") and len(call.args) == 2:
-            for kept in call.args:
-                if not _is_fixed(code, kept):
+            for kept, other in (call.args, reversed(call.args)):
+                # Of a name and a calculation, the name is the limit.
+                is_limit = isinstance(kept, ast.Name) and isinstance(other, ast.Call | ast.BinOp)
+                if not _is_fixed(code, kept) and not (is_limit and not _is_fixed(code, other)):
                     yield became(code, call, kept)
 
 

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
-from rca_mcp.lab.slips.code import Code, annotation_of, callee
+from rca_mcp.lab.slips.code import Code
 from rca_mcp.lab.slips.edits import (
     Proposal,
     Rule,
@@ -15,6 +15,7 @@ from rca_mcp.lab.slips.edits import (
     without_argument,
     without_statement,
 )
+from rca_mcp.lab.slips.nodes import annotation_of, callee
 from rca_mcp.lab.slips.variables import SCALARS
 from rca_mcp.lab.source import Replacement, last_line, walk
 

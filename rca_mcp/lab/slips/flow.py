@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
-from rca_mcp.lab.slips.code import Code, annotation_of, callee, reads_flag
+from rca_mcp.lab.slips.code import Code
 from rca_mcp.lab.slips.edits import (
     Proposal,
     Rule,
@@ -19,6 +19,7 @@ from rca_mcp.lab.slips.edits import (
     without_lines,
     without_statement,
 )
+from rca_mcp.lab.slips.nodes import annotation_of, callee, reads_flag
 from rca_mcp.lab.source import Replacement, last_line
 
 _OTHER_BOUNDARY: dict[type[ast.cmpop], str] = {ast.Lt: "<=", ast.LtE: "<", ast.Gt: ">=", ast.GtE: ">"}

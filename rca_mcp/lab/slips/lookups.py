@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from rca_mcp.lab.slips.code import Code, callee, number_of, string_of
+from rca_mcp.lab.slips.code import Code
 from rca_mcp.lab.slips.edits import (
     Proposal,
     Rule,
@@ -18,6 +18,7 @@ from rca_mcp.lab.slips.edits import (
     without_item,
 )
 from rca_mcp.lab.slips.flow import is_condition
+from rca_mcp.lab.slips.nodes import callee, number_of, string_of
 from rca_mcp.lab.source import Replacement
 
 _KEY = re.compile(r'f"[^\s"/]*:[^\s"/]*"')

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from posixpath import split
 
 from rca_mcp.lab.application import Files
-from rca_mcp.lab.slips.code import Code, callee
+from rca_mcp.lab.slips.code import Code
 from rca_mcp.lab.slips.edits import Proposal, Rule, indent_of, quoted, without_argument
 from rca_mcp.lab.slips.layout import STRING, on_one_line
+from rca_mcp.lab.slips.nodes import callee
 from rca_mcp.lab.slips.slip import Slip
 from rca_mcp.lab.source import Replacement
 

@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Iterator
 
-from rca_mcp.lab.slips.code import Code, annotation_of, callee, string_of
+from rca_mcp.lab.slips.code import Code
 from rca_mcp.lab.slips.edits import Proposal, Rule, became, quoted, without_entry
+from rca_mcp.lab.slips.nodes import annotation_of, callee, string_of
 
 SCALARS = ("int", "float", "Decimal", "str", "bool", "date", "datetime")
 """Types whose values can't be changed, so that one in place of another never changes a constant."""
@@ -37,7 +38,9 @@ def wrong_variable(code: Code) -> Iterator[Proposal]:
         value = code.origin(name)
         # A text that is made from several things is no adjusted form of the first.
         is_composed = types[name.id] == "str" and isinstance(value, ast.Call) and len(value.args) > 1
-        source = None if is_composed else _source_of(value)
+        # A call whose result is read here alone would go altogether.
+        is_last_use = isinstance(value, ast.Call) and len(code.reads(name.id)) == 1
+        source = None if is_composed or is_last_use else _source_of(value)
         similar = [one for one in alike if one == source] or [
             one for one in alike if _are_alike(one, name.id)
         ]
