@@ -1,5 +1,6 @@
 """Finds the simplest description of the customers whom a fault harms."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -10,6 +11,8 @@ LEAST_GAIN = 1.5
 """A field is named only if that makes the harmed this much more common among those selected."""
 _STRAY_SHARE = 0.02
 _MOST_FIELDS = 3
+_LEAST_LOG_ODDS = 9.0
+"""A few harmed requests leave out some values of any field by chance."""
 
 
 def selects(cohort: Mapping[str, Sequence[str]], values: Mapping[str, str]) -> bool:
@@ -35,7 +38,8 @@ def find_cohort(requests: Sequence[tuple[Mapping[str, str], bool]], fields: Sequ
                 continue
             recall = sum(harmed[one] for one in kept) / harmed.total()
             gain = recall * len(requests) / sum(values.get(field) in kept for values, _ in requests)
-            if recall >= 1 - _STRAY_SHARE and gain >= LEAST_GAIN and (best is None or gain > best[0]):
+            is_sure = gain >= LEAST_GAIN and harmed.total() * math.log(gain) >= _LEAST_LOG_ODDS
+            if recall >= 1 - _STRAY_SHARE and is_sure and (best is None or gain > best[0]):
                 best = gain, field, kept
         if best is None:
             break

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from zlib import crc32
 
 from rca_mcp.lab.runtime.loader import Build, Runaway, take_never_awaited, take_turns, type_name
+from rca_mcp.lab.runtime.quick_json import dumps, loads
 from rca_mcp.lab.runtime.records import CANCELLED, Effects, LoggedLine, Measurement, SpanRecord, TraceRecord
 from rca_mcp.lab.runtime.state import Instance
 
@@ -89,7 +90,7 @@ class VirtualHost:
                 work.effects.exceptions.append((self.instance.service, self.build.describe(error)))
         if work.trace and self.instance and self.span is not None:
             told = (type_name(error), str(error), self.build.describe(error)) if error else None
-            plain = json.loads(json.dumps(fields, default=str))
+            plain = loads(json.dumps(fields, default=str))
             work.trace.logs.append(LoggedLine(work.time, self.span, level, message, plain, told))
 
     def measure(self, kind: str, name: str, value: float, labels: Mapping[str, str]) -> None:
@@ -151,7 +152,7 @@ class VirtualHost:
         span = self.open("client", f"{request.method} {request.path}", target)
         parent = len(work.trace.spans) - 1 if span and work.trace else None
         deadline = min(self.deadline, work.time + seconds)
-        received = request._replace(body=json.loads(json.dumps(request.body))) if request.body else request
+        received = request._replace(body=loads(dumps(request.body))) if request.body else request
         answer = _ask_provider if target in work.fleet.manifest.providers else serve
         try:
             route, response = answer(work, target, received, deadline, parent)
@@ -166,7 +167,7 @@ class VirtualHost:
         if span:
             span.name = route
         if work.effects:
-            work.effects.exchanged.append(f"{request} {response}")
+            work.effects.exchanged.append(dumps([request.path, request.query, request.body, response]))
         self.finish(span, self.jittered(NETWORK_SECONDS), response[0])
         return response
 

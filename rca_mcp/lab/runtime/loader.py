@@ -14,6 +14,7 @@ from types import CodeType, CoroutineType, ModuleType
 from typing import Any
 
 from rca_mcp.lab.application import Files
+from rca_mcp.lab.runtime import quick_json
 
 ROOT = "/srv/app/"
 """Where stack traces say that the repository is."""
@@ -150,6 +151,8 @@ class Build:
             return _modules[key]
 
         def import_(wanted: str, globals_: Any, locals_: Any, names: Any = (), level: int = 0) -> Any:
+            if wanted == "json":
+                return quick_json.MODULE
             if wanted not in imported:
                 return builtins.__import__(wanted, globals_, locals_, names, level)
             view = ModuleType(wanted)

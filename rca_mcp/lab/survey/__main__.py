@@ -1,39 +1,24 @@
-"""`python -m rca_mcp.lab.survey NAME_OR_FOLDER [--check]`: checks an application, and writes its `slips.json`."""
+"""`python -m rca_mcp.lab.survey NAME_OR_FOLDER [--check]`: writes an application's `slips.json`, or checks it."""
 
 import argparse
 import sys
 import time
-from collections import Counter
 from pathlib import Path
 
 from rca_mcp.errors import InputError
 from rca_mcp.lab.application import APPLICATIONS, load_application
-from rca_mcp.lab.slips import find_slips
 from rca_mcp.lab.survey.checks import problems
-from rca_mcp.lab.survey.findings import Findings, save_findings, source_digest
-from rca_mcp.lab.survey.pairs import find_pairs
+from rca_mcp.lab.survey.findings import save_findings
+from rca_mcp.lab.survey.running import survey
 from rca_mcp.lab.survey.sample import VisitSample
-from rca_mcp.lab.survey.single_slips import try_slip
-
-
-def survey(sample: VisitSample) -> Findings:
-    """Runs every slip of the sample's application."""
-    sample.trace_lines()
-    fates = {slip: try_slip(sample, slip) for slip in find_slips(sample.application.files)}
-    harmless = {slip: one.passes_on for slip, one in fates.items() if one.name in ("harmless", "not reached")}
-    pairs = list(find_pairs(sample, harmless))
-    return Findings(
-        source=source_digest(sample.application),
-        tried={**Counter(fate.name for fate in fates.values()), "pairs": len(pairs)},
-        slips=(*(fate.found for fate in fates.values() if fate.found), *pairs),
-    )
 
 
 def main() -> int:
     """Returns the exit status."""
     parser = argparse.ArgumentParser(prog="python -m rca_mcp.lab.survey", description=__doc__)
     parser.add_argument("application", help="a built-in application's name, or a folder")
-    parser.add_argument("--check", action="store_true", help="only check the application, and run no slips")
+    parser.add_argument("--check", action="store_true", help="check the application, and run no slips")
+    parser.add_argument("--jobs", type=int, default=1, help="how many processes run slips")
     arguments = parser.parse_args()
     built_in = APPLICATIONS / arguments.application
     application = load_application(built_in if built_in.is_dir() else Path(arguments.application).resolve())
@@ -43,13 +28,13 @@ def main() -> int:
     print(
         f"{len(sample.visits)} visits made {len(sample.outcomes)} requests, at {cost_ms:.2f} ms of CPU each"
     )
-    if found := list(problems(sample)):
-        print(*found, sep="\n")
-        return 1
-    if not arguments.check:
-        findings = survey(sample)
-        save_findings(application, findings)
-        print(*(f"{count:6} {fate}" for fate, count in findings.tried.items()), sep="\n")
+    if arguments.check:
+        found = list(problems(sample))
+        print(*found or ["It keeps the lab's rules."], sep="\n")
+        return 1 if found else 0
+    findings = survey(sample, arguments.jobs)
+    save_findings(application, findings)
+    print(*(f"{count:6} {fate}" for fate, count in findings.tried.items()), sep="\n")
     return 0
 
 

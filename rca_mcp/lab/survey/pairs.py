@@ -1,7 +1,7 @@
 """Finds two slips in different services that harm customers only together, as when both drop the same safeguard."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from rca_mcp.lab.application import Files
 from rca_mcp.lab.runtime.loader import Build
@@ -11,47 +11,41 @@ from rca_mcp.lab.survey.findings import SurveyedSlip
 from rca_mcp.lab.survey.sample import VisitSample
 from rca_mcp.lab.survey.single_slips import describe_harm
 
-_VISITS = 5
-_MOST_PARTNERS = 3
+_VISITS = 3
+_MOST_PARTNERS, _MOST_PER_DEFINITION = 2, 3
 
 
-def find_pairs(sample: VisitSample, harmless: Mapping[Slip, Sequence[Visit]]) -> Iterator[SurveyedSlip]:
-    """`harmless` has each slip that harms nobody, with the visits in which it passes other values on.
+def find_partners(
+    sample: VisitSample, first: Slip, passes_on: Sequence[Visit], harmless: Sequence[Slip]
+) -> Iterator[SurveyedSlip]:
+    """The pairs of a harmless slip, given the visits in which it passes other values on.
 
-    Each slip that does is tried with whole groups of the others, and a group that harms is halved until one is left.
+    It is tried with whole groups of the others, and a group that harms is halved until one is left.
     """
-    groups = _groups(list(harmless))
-    for first, passes_on in harmless.items():
-        if len(passes_on) < 2:
-            continue
-        visits, partners = passes_on[:_VISITS], 0
-        files = first.apply(sample.application.files)
-        passed = {
-            instance.rpartition("-")[0]
-            for one in sample.trial(files, visits).compared
-            for instance, _ in one.outcome.served_by
-        }
-        for service, group in groups:
-            if service == _service(first) or service not in passed or partners == _MOST_PARTNERS:
-                continue
-            second = _partner(sample, files, group, visits)
-            if second and (found := _described(sample, first, second, visits)):
-                partners += 1
-                yield found
+    visits, partners = passes_on[:_VISITS], 0
+    files = first.apply(sample.application.files)
+    ids = {visit.customer.id for visit in visits}
+    near = [one for one in harmless if _service(one) != _service(first) and sample.is_reached_by(one, ids)]
+    for group in _groups(near):
+        second = _partner(sample, files, group, visits)
+        if second and (found := _described(sample, first, second, visits)):
+            yield found
+            if (partners := partners + 1) == _MOST_PARTNERS:
+                return
 
 
 def _service(slip: Slip) -> str:
     return slip.path.split("/")[1].removesuffix(".toml")
 
 
-def _groups(slips: Sequence[Slip]) -> list[tuple[str, list[Slip]]]:
+def _groups(slips: Sequence[Slip]) -> list[list[Slip]]:
     """Each service's slips, split so that no two of a group are in one definition."""
     groups: dict[tuple[str, int], list[Slip]] = defaultdict(list)
     seen: dict[str, int] = defaultdict(int)
     for slip in slips:
         groups[_service(slip), seen[slip.location]].append(slip)
         seen[slip.location] += 1
-    return [(service, group) for (service, _), group in groups.items()]
+    return [group for (_, rank), group in groups.items() if rank < _MOST_PER_DEFINITION]
 
 
 def _partner(
@@ -76,10 +70,10 @@ def _described(
     if any(Build(files).failing_tests()) or sample.trial(second.apply(pristine), visits).harmed:
         return None
     reaching = sample.reaching(first)
-    trial = sample.trial(files, reaching[:60])
+    trial = sample.trial(files, reaching[:40])
     found = describe_harm(sample, first, files, reaching, trial).found if trial.harmed else None
     if found is None or found.with_feature or found.repair:
         return None
-    if any(sample.trial(one.apply(pristine), reaching[:150]).harmed for one in (first, second)):
+    if any(sample.trial(one.apply(pristine), reaching[:60]).harmed for one in (first, second)):
         return None
     return found.model_copy(update={"with_slip": second, "services": (_service(first), _service(second))})

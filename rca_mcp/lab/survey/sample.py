@@ -18,7 +18,7 @@ TRIED, PRISTINE = "tried", "pristine"
 """The two versions that a trial knows."""
 VISIT_MINUTES = 25
 """Time enough for a visit to end."""
-_MINUTES, _VISITS_PER_MINUTE = 50, 30
+_MINUTES, _VISITS_PER_MINUTE = 40, 30
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class TrialResult:
 
 
 class VisitSample:
-    """Some 1,500 visits, each with its healthy outcomes and the lines that it runs."""
+    """Some 1,200 visits, each with its healthy outcomes and the lines that it runs."""
 
     def __init__(self, application: Application) -> None:
         self.application = application
@@ -56,6 +56,7 @@ class VisitSample:
         self.outcomes = run.until(_MINUTES + VISIT_MINUTES)
         self.healthy = HealthyOutcomes(self.outcomes)
         self._by_line: dict[tuple[str, int], list[int]] = {}
+        self._customers: dict[Slip, set[str]] = {}
 
     def trace_lines(self) -> None:
         """Finds out which visits run each line. Each visit is played with an empty cache."""
@@ -90,6 +91,12 @@ class VisitSample:
         }
         # Indexes, and settings whose names are put together, are named by no line that runs.
         return [self.visits[one] for one in sorted(found)] if len(found) > 2 else self.visits
+
+    def is_reached_by(self, slip: Slip, customers: set[str]) -> bool:
+        """Whether the visit of one of those customers is among `reaching`."""
+        if slip not in self._customers:
+            self._customers[slip] = {visit.customer.id for visit in self.reaching(slip)}
+        return not customers.isdisjoint(self._customers[slip])
 
     def trial(
         self, files: Files, visits: Sequence[Visit], flags: Mapping[str, bool] | None = None

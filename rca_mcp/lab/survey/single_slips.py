@@ -18,8 +18,8 @@ from rca_mcp.lab.slips import Slip
 from rca_mcp.lab.survey.findings import SurveyedSlip
 from rca_mcp.lab.survey.sample import PRISTINE, TrialResult, VisitSample
 
-_FIRST_VISITS, _MOST_VISITS, _ENOUGH_HARMED, _LEAST_HARMED = 40, 220, 22, 6
-_LEAKED_OBJECTS = 100
+_FIRST_VISITS, _MOST_VISITS, _ENOUGH_HARMED, _LEAST_HARMED = 24, 130, 13, 6
+_LEAK_VISITS, _LEAST_REACHING, _WIDEST_SHARE = 300, 14, 0.55
 _FRAME = re.compile(rf'File "{ROOT}((?:services|shared)/[^"]+)", line \d+, in (\S+)')
 
 
@@ -36,15 +36,20 @@ class Fate:
 def try_slip(sample: VisitSample, slip: Slip) -> Fate:
     """Runs the unit tests, and then the visits that reach the slip."""
     files = slip.apply(sample.application.files)
+    reaching = sample.reaching(slip)
+    if len(reaching) < _LEAST_REACHING:
+        return Fate("hardly reached")
     if any(Build(files).failing_tests()):
         return Fate("fails a unit test")
-    reaching = sample.reaching(slip)
-    if not reaching:
-        return Fate("not reached")
-    if "memory" in files[slip.path] and (leak := _leak(sample, slip, files, reaching)):
-        return leak
+    if slip.kind == "dropped_eviction":
+        return _leak(sample, slip, files, reaching)
     played = reaching[:_FIRST_VISITS]
     trial = sample.trial(files, played)
+    if (
+        len({one.who for one in trial.harmed}) / len(played) * len(reaching) / len(sample.visits)
+        > _WIDEST_SHARE
+    ):
+        return Fate("harms most visits")
     if trial.harmed:
         return describe_harm(sample, slip, files, reaching, trial)
     if trial.differs_in("sent_out"):
@@ -81,7 +86,7 @@ def describe_harm(
     requests = [(traits, who in ids) for who, traits in exposed.items()]
     victims = [one for one in played if one.customer.id in ids]
     # A slip in a cache's key needs the visits that fill the cache.
-    few = victims[:4] if sample.trial(files, victims[:4]).harmed else played
+    few = victims[:3] if sample.trial(files, victims[:3]).harmed else played
     service, frame = _top_frame(trial.harmed)
     found = SurveyedSlip(
         slip=slip,
@@ -98,25 +103,16 @@ def describe_harm(
     return Fate(f"{kind} requests", found)
 
 
-def _leak(sample: VisitSample, slip: Slip, files: Files, reaching: Sequence[Visit]) -> Fate | None:
-    if slip.name not in _functions_with_memory(sample.application.files[slip.path]):
-        return None
-    trial = sample.trial(files, reaching[:_MOST_VISITS])
+def _leak(sample: VisitSample, slip: Slip, files: Files, reaching: Sequence[Visit]) -> Fate:
+    trial = sample.trial(files, reaching[:_LEAK_VISITS])
     fullest = max(trial.run.fleet.instances(), key=lambda one: one.retained)
-    if trial.harmed or fullest.retained < _LEAKED_OBJECTS:
-        return None
-    healthy = sample.trial(sample.application.files, reaching[:_MOST_VISITS]).run.fleet.instances(
+    (healthy,) = sample.trial(sample.application.files, reaching[:_LEAK_VISITS]).run.fleet.instances(
         fullest.name
     )
-    if fullest.retained < 1.5 * healthy[0].retained:
-        return None
+    if fullest.retained < 1.5 * healthy.retained or any(one.harm != "slow" for one in trial.harmed):
+        return Fate("harms unseen")
     share = round(len(reaching) / len(sample.visits), 4)
     return Fate("leaks", SurveyedSlip(slip=slip, harm="leak", share=share, services=(fullest.service,)))
-
-
-def _functions_with_memory(text: str) -> list[str]:
-    parts = re.split(r"^(?:async )?def (\w+)", text, flags=re.MULTILINE)
-    return [name for name, body in zip(parts[1::2], parts[2::2], strict=True) if "len(" in body]
 
 
 def _repair(sample: VisitSample, trial: TrialResult) -> str | None:
