@@ -162,6 +162,7 @@ ANSWERS = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @QUICK
 @given(ANSWERS, st.lists(SUSPECTS, min_size=1, max_size=4), st.randoms(use_true_random=False))
 def test_order_and_repeats_change_nothing_and_the_parts_add_up(answer, suspects, random):

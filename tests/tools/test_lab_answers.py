@@ -7,6 +7,7 @@ import pytest
 
 from rca_mcp import Toolbox, open_episode
 from rca_mcp.agents.oracle import oracle
+from rca_mcp.agents.shortcuts.guess import Guess
 from rca_mcp.domain.actions import Remediation
 from rca_mcp.domain.proven_fault import FaultyLines
 from rca_mcp.domain.transcript import Transcript
@@ -199,6 +200,11 @@ def test_an_unclear_action_is_refused_and_changes_nothing(episode, arguments, hi
     assert (episode.incident.system.actions, episode.minutes_passed) == ([], 0)
 
 
+def test_a_shortcut_undoes_its_commit_with_the_action_that_the_briefing_lists(episode):
+    Guess(("pricing",), commit=CULPRIT, rollbacks=(("pricing", CULPRIT),)).play(Toolbox(episode))
+    assert episode.call("grade").data["signals"]["recovered"]
+
+
 def test_no_two_actions_share_a_spelling():
     known = lab_vocabulary()
     for name, entry in known.actions.items():
@@ -242,6 +248,7 @@ def test_a_long_debrief_keeps_every_witness_within_the_limit(snapshot):
     assert len(json.dumps(step.data)) < MAX_TEXT_CHARS
 
 
+@pytest.mark.slow
 def test_other_incidents_record_the_new_arguments_and_store_nothing_new_without_them():
     with open_episode("easy_disk_full") as episode:
         accepted(episode, "diagnose", service="api-server")

@@ -76,6 +76,8 @@ def _treat_origin(toolbox: Toolbox, findings: Findings, origin: LikelyOrigin) ->
 def _act(toolbox: Toolbox, action: str, service: str | None, target: str | None = None) -> None:
     """Calls `remediate`, unless that would use the step that the diagnosis needs."""
     status = next(toolbox.results(StatusResult, "get_status"))
+    if action in _UNDOING and target and any(one.name == "revert" for one in status.actions):
+        action, service = "revert", None  # There, a rollback's target is the deploy to go back to.
     if status.step + 1 < (status.max_steps or math.inf):
         toolbox.call("remediate", action=action, service=service, target=target)
 

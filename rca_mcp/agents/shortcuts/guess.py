@@ -35,9 +35,13 @@ class Guess:
             blast_radius=list(self.blast_radius),
             remediation="rollback" if self.commit != NONE else None,
         )
+        pages = toolbox.pages("get_status") if self.rollbacks else ()
+        # Where revert is an action of its own, a rollback's target is the deploy to go back to.
+        has_revert = any(one["name"] == "revert" for page in pages for one in page.get("actions", ()))
         for service, sha in self.rollbacks:
             if not toolbox.done:
-                toolbox.call("remediate", action="rollback", service=service, target=sha)
+                undoing = {"action": "revert"} if has_revert else {"action": "rollback", "service": service}
+                toolbox.call("remediate", **undoing, target=sha)
 
 
 def blame_services(facts: VisibleFacts, services: list[str], cause: str | None = None) -> Guess:
