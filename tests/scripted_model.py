@@ -29,6 +29,8 @@ class ScriptedModel(ThreadingHTTPServer):
     headers). `requests` keeps the headers and the body of each.
     """
 
+    route = "/v1/chat/completions"
+
     def __init__(self, script, *, faults=(), key=None, context_tokens=None, port=0):
         super().__init__(("127.0.0.1", port), _Handler)
         self.script, self.faults, self.key, self.context_tokens = script, deque(faults), key, context_tokens
@@ -77,7 +79,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.headers, request))
         fault = self.server.faults.popleft() if self.server.faults else None
-        if not self.path.endswith("/v1/chat/completions"):
+        if not self.path.endswith(self.server.route):
             self._send(404, _error(f"No route {self.path}"))
         elif fault is None:
             status, body = self.server.answer(request, self.headers["Authorization"])

@@ -62,3 +62,11 @@ def survivors():
         with suppress(psutil.NoSuchProcess):
             alive += [pid] if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE else []
     return alive
+
+
+def run_model(folder, server, *options, jobs=0, **settings):
+    """Runs the model of `server`, with `settings` in a models file."""
+    folder.mkdir(exist_ok=True)
+    model = {"name": "scripted", "base_url": server.url, **settings}
+    (folder / "models.yaml").write_text(json.dumps({"version": 1, "models": [model]}))
+    return run_eval(folder, "--models", folder / "models.yaml", *options, jobs=jobs)

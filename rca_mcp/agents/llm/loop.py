@@ -66,8 +66,19 @@ class LlmAgent:
                 self._history.add({"role": "user", "content": prompt.REMINDER})
             idle = idle + 1 if all(call.mistake for call in reply.calls) else 0
             if idle == MAX_IDLE_TURNS:
-                return f"the model made no well-formed tool call in {idle} turns{_WHY_IDLE.get(reply.ending, '')}"
+                return (
+                    f"the model made no well-formed tool call in {idle} turns{self._why_idle(reply, toolbox)}"
+                )
         return None
+
+    def _why_idle(self, last: ModelReply, toolbox: Toolbox) -> str:
+        """The likely reason why the model made no call, to end a sentence with. It is empty if none is known."""
+        # llama.cpp leaves the tools out, in silence, if the model's chat template has no place for them.
+        if not self._history.call_ids and self._size.lacks_tools(toolbox.tools):
+            return (
+                "; the server counted too few tokens to have shown it the tools, so check its chat template"
+            )
+        return _WHY_IDLE.get(last.ending, "")
 
     def _ask(self, endpoint: Endpoint, toolbox: Toolbox) -> ModelReply | None:
         """The model's next reply. Old messages are shortened until the context fits; None if it never does."""

@@ -8,6 +8,7 @@ characters is added. The next count should then be at least 4,300, so one of 4,0
 import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from rca_mcp.agents.llm.history import SentMessage
 from rca_mcp.agents.llm.tokens import TokenCounts
@@ -47,6 +48,11 @@ class PromptSize:
         self._reply_tokens.append(tokens.output or 0)
         return max(0, least - tokens.input)
 
+    def lacks_tools(self, tools: Sequence[dict[str, Any]]) -> bool:
+        """Whether the first prompt's count was too small to include even the descriptions of `tools`."""
+        least = sum(_fewest_in(tool["description"]) for tool in tools)
+        return bool(self._previous) and self._opening_tokens < least
+
     def _least_after_previous(self, sent: Sequence[SentMessage]) -> int:
         """The previous count plus what was added since, or 0 if `sent` doesn't begin with the previous prompt."""
         known = len(self._previous)
@@ -60,12 +66,13 @@ class PromptSize:
 
 
 def _fewest_tokens(sent: Sequence[SentMessage]) -> int:
-    """A lower bound on the tokens of all but the model's own turns, of which a template may drop much.
+    """A lower bound on the tokens of all but the model's own turns, of which a template may drop much."""
+    return sum(_fewest_in(one.message["content"]) for one in sent if one.message["role"] != "assistant")
 
-    Padding and long runs of one character take few tokens, so the number of words limits the bound too.
-    """
-    texts = [one.message["content"] for one in sent if one.message["role"] != "assistant"]
-    return sum(min(len(text) // _MOST_CHARS_PER_TOKEN, len(_WORD.findall(text))) for text in texts)
+
+def _fewest_in(text: str) -> int:
+    # Padding and long runs of one character take few tokens, so the number of words limits the bound too.
+    return min(len(text) // _MOST_CHARS_PER_TOKEN, len(_WORD.findall(text)))
 
 
 def _chars(sent: Sequence[SentMessage]) -> int:
