@@ -46,3 +46,6 @@ python -m pytest --quiet --no-header -p no:cacheprovider -W ignore::DeprecationW
   -o faulthandler_timeout=60 -o faulthandler_exit_on_timeout=true \
   tests/test_models.py tests/test_content_hash.py tests/cli/test_connect.py \
   tests/released/test_released.py tests/web/test_console_routes.py tests/serve/test_openenv.py
+# The providers' clients, each of whose APIs is played against a stand-in.
+python -m pytest --quiet --no-header -p no:cacheprovider -W ignore::DeprecationWarning -m "" \
+  tests/evals/test_anthropic_api.py tests/evals/test_responses_api.py
