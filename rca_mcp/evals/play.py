@@ -20,6 +20,9 @@ from rca_mcp.evals.agent_registry import AgentSpec
 from rca_mcp.evals.result import EpisodeId, EpisodeResult, FailedTry, FailureCause
 from rca_mcp.evals.supervision import Notify, SupervisedEpisode, TimeLimitReached, Watcher
 
+_PAUSED_SHARE = 0.1
+"""A model that runs out of time isn't blamed if more than this share of it went on waiting to retry."""
+
 
 @dataclass(frozen=True)
 class EpisodeTask:
@@ -113,6 +116,10 @@ def _play(task: EpisodeTask, episode: SupervisedEpisode) -> EpisodeOutcome:
     if crash and not episode.done and (outage := as_provider_error(crash)):
         cause: FailureCause = "limit" if isinstance(outage, LimitError) else "provider"
         return task.failure(cause, str(outage), lasting=outage.lasting, usage=usage)
+    if episode.timed_out and usage and usage.paused_seconds > _PAUSED_SHARE * (task.limit_seconds or 0):
+        return task.failure(
+            "limit", "pauses for the provider used up the time of --episode-timeout", usage=usage
+        )
     if crash and conversation:
         raise crash  # A model's mistakes never raise, so this is a bug in our llm agent.
     if not episode.done:

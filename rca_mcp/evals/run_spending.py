@@ -78,10 +78,10 @@ class RunSpending:
         for name, agent in self._running.items():
             expected += max(spending.running_usd.get(name, 0), usual.get(agent, 0))
         awaits_first = episode.agent not in usual and episode.agent in self._running.values()
-        self._held_back = (
-            awaits_first or spending.total_usd >= self._limit or round(expected, 9) > self._limit
-        )
-        return not self._held_back
+        fits = spending.total_usd < self._limit and round(expected, 9) <= self._limit
+        # While episodes are running, the answer may yet change.
+        self._held_back = not fits and not self._running
+        return fits and not awaits_first
 
     def started(self, task: EpisodeTask) -> EpisodeTask:
         """Notes that `task` is being handed out, and returns it with an account for its model."""

@@ -2,9 +2,10 @@
 
 import json
 
+import openai  # noqa: F401  Imported now, so that no episode's time limit is spent on it.
 import pytest
 
-from rca_mcp.agents.llm import retries
+from rca_mcp.agents.llm import endpoint
 from rca_mcp.cli import main
 from tests.evals.providers import THOUGHT, Gemini, Kimi, Ollama, OneWayThinker, Thinker
 from tests.evals.running import DISK_SCRIPT, lines, run_model
@@ -22,7 +23,7 @@ def turns_sent_last(model):
 def pauses(monkeypatch):
     """The pauses between retries, which are noted instead of waited for."""
     noted = []
-    monkeypatch.setattr(retries, "time", type("Clock", (), {"sleep": noted.append}))
+    monkeypatch.setattr(endpoint, "time", type("Clock", (), {"sleep": noted.append}))
     return noted
 
 
@@ -115,9 +116,9 @@ def test_a_daily_quota_or_an_empty_account_is_not_waited_for(tmp_path, pauses, c
     no_credit = 429, {"error": {"code": "insufficient_quota", "message": "Check your plan."}}
     with Gemini(DISK_SCRIPT, quota=3, closed_seconds=9_999, per="Day") as gemini:
         assert run_model(tmp_path / "gemini", gemini, "--seeds", "0:9") == 2
-    with ScriptedModel(DISK_SCRIPT, faults=[no_credit]) as openai:
-        assert run_model(tmp_path / "openai", openai, "--seeds", "0:9") == 2
-    assert (pauses, len(gemini.requests), len(openai.requests)) == ([], 4, 1)
+    with ScriptedModel(DISK_SCRIPT, faults=[no_credit]) as unpaid:
+        assert run_model(tmp_path / "unpaid", unpaid, "--seeds", "0:9") == 2
+    assert (pauses, len(gemini.requests), len(unpaid.requests)) == ([], 4, 1)
     assert "quota or credit is used up" in capsys.readouterr().err
 
 
@@ -134,3 +135,11 @@ def test_a_server_that_leaves_the_tools_out_of_the_prompt_is_named_as_the_likely
         assert run_model(tmp_path / "without", without_tools) == run_model(tmp_path / "with", with_tools) == 0
     assert "check its chat template" in lines(tmp_path / "without")[0]["error"]
     assert lines(tmp_path / "with")[0]["error"] == "the model made no well-formed tool call in 4 turns"
+
+
+@pytest.mark.slow
+def test_a_model_is_not_scored_on_time_that_ran_out_in_a_pause_for_its_provider(tmp_path):
+    with Gemini(DISK_SCRIPT, quota=1, closed_seconds=9_999, delay="59s") as model:
+        assert run_model(tmp_path, model, "--episode-timeout", 5) == 1
+    (failure,) = lines(tmp_path, "failures.jsonl")
+    assert "pauses for the provider" in failure["message"]

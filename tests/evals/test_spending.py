@@ -140,3 +140,10 @@ def test_what_a_killed_run_spent_counts_when_it_resumes(tmp_path):
             runner.kill()
         assert play(tmp_path, model, 0.05) == 1
     assert (len(model.requests), spent(tmp_path), lines(tmp_path)) == (6, 0.05, [])
+
+
+@pytest.mark.slow
+def test_a_refused_key_is_not_mistaken_for_the_limit(tmp_path, capsys):
+    with ScriptedModel([GRADE], key="another") as model:
+        assert play(tmp_path, model, 1, "--seeds", "0:9", jobs=2) == 2
+    assert "--max-cost" not in capsys.readouterr().err

@@ -16,6 +16,8 @@ class Usage(Document):
     requests: int = Field(default=0, ge=0)
     retries: int = Field(default=0, ge=0)
     """Requests that failed and were sent again."""
+    paused_seconds: float = Field(default=0, ge=0)
+    """The pauses before those retries."""
     input_tokens: int | None = Field(default=0, ge=0)
     cached_tokens: int = Field(default=0, ge=0)
     """The part of the input that the provider had cached."""

@@ -1,5 +1,7 @@
 """Asks one model for its next turn, with retries, and counts the tokens and money that this takes."""
 
+import logging
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +19,9 @@ from rca_mcp.agents.provider import LimitError, ProviderError
 from rca_mcp.errors import RcaError
 
 _BAD_GATEWAY = 502
+_ANNOUNCED_PAUSE_SECONDS = 10
+
+logger = logging.getLogger(__name__)
 
 
 class ContextFullError(RcaError):
@@ -37,6 +42,7 @@ class Endpoint:
         self._connection = ModelConnection(model, self._api.base_url)
         self._sent = 0
         self._asked = 0
+        self._paused_seconds = 0.0
         self._tokens: list[TokenCounts] = []
 
     @property
@@ -46,6 +52,7 @@ class Endpoint:
         return Usage(
             requests=self._sent,
             retries=max(0, self._sent - self._asked),
+            paused_seconds=round(self._paused_seconds, 3),
             input_tokens=tokens.input,
             cached_tokens=tokens.cached,
             cache_write_tokens=tokens.cache_write,
@@ -66,7 +73,7 @@ class Endpoint:
             try:
                 answer = self._connection.post(self._api.path, self._api.request(sent, tools))
             except ProviderError:
-                if not retries.pause(None):
+                if not self._pause(retries, None):
                     raise
             else:
                 outcome = self._read(answer, used_ids)
@@ -108,7 +115,17 @@ class Endpoint:
     def _is_worth_sending_again(self, refusal: ProviderRefusal, retries: RequestRetries) -> bool:
         if refusal.kind == "rejected":
             return refusal.status in (400, 422) and self._api.adapt_to(refusal.message)
-        return refusal.kind in ("rate_limit", "outage") and retries.pause(refusal)
+        return refusal.kind in ("rate_limit", "outage") and self._pause(retries, refusal)
+
+    def _pause(self, retries: RequestRetries, refusal: ProviderRefusal | None) -> bool:
+        """Waits and returns True if the request is to be sent again."""
+        if (seconds := retries.next_pause(refusal)) is None:
+            return False
+        if refusal and seconds >= _ANNOUNCED_PAUSE_SECONDS:
+            logger.warning("%s answered %d; waiting %.0f s", self._model.base_url, refusal.status, seconds)
+        self._paused_seconds += seconds
+        time.sleep(seconds)
+        return True
 
     def _error(self, refusal: ProviderRefusal) -> RcaError:
         """The exception to raise for a refusal that is not retried any further."""

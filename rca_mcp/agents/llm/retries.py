@@ -1,8 +1,6 @@
 """Decides whether a failed request is sent again, and after what pause."""
 
-import logging
 import random
-import time
 
 from rca_mcp.agents.llm.models import ModelConfig
 from rca_mcp.agents.llm.refusals import ProviderRefusal
@@ -13,11 +11,8 @@ MAX_RATE_LIMIT_PAUSES = 30
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 8
 _LONGEST_RATE_LIMIT_PAUSE_SECONDS = 60
-_ANNOUNCED_PAUSE_SECONDS = 10
 _JITTER = 0.25
 """Pauses are stretched at random by up to this share, so that workers don't all return at the same moment."""
-
-logger = logging.getLogger(__name__)
 
 
 class RequestRetries:
@@ -34,8 +29,8 @@ class RequestRetries:
         self._rate_limit_pauses = 0
         self._seconds_left = model.rate_limit_wait_seconds
 
-    def pause(self, refusal: ProviderRefusal | None) -> bool:
-        """Waits and returns True if the request should be sent again. `refusal` is None if nothing answered."""
+    def next_pause(self, refusal: ProviderRefusal | None) -> float | None:
+        """The seconds to wait before the next retry, or None to give up. `refusal` is None if nothing answered."""
         asked = refusal.wait_seconds if refusal else None
         is_rate_limit = refusal is not None and refusal.kind == "rate_limit"
         if is_rate_limit and self._under_way:
@@ -52,8 +47,5 @@ class RequestRetries:
         if asked or is_rate_limit:
             self._seconds_left -= seconds
         if earlier >= most or self._seconds_left < 0:
-            return False
-        if refusal and seconds >= _ANNOUNCED_PAUSE_SECONDS:
-            logger.warning("%s answered %d; waiting %.0f s", self._model.base_url, refusal.status, seconds)
-        time.sleep(seconds + random.uniform(0, _JITTER) * min(seconds, _LONGEST_PAUSE_SECONDS))
-        return True
+            return None
+        return seconds + random.uniform(0, _JITTER) * min(seconds, _LONGEST_PAUSE_SECONDS)

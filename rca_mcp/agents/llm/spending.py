@@ -72,7 +72,11 @@ class EpisodeAccount:
     """What the run had spent when the episode was handed out."""
 
     def record(self, cost_usd: float | None) -> None:
-        """Saves the episode's cost so far. None, for a cost that is unknown, saves nothing."""
+        """Saves the episode's cost so far. Raises `LimitError` if that is unknown and there is a limit to keep."""
+        if cost_usd is None and self.limit_usd is not None:
+            raise LimitError(
+                "the provider reports no token counts, so --max-cost can't be kept", lasting=True
+            )
         if cost_usd is not None and self.file.path.exists():
             with self.file.locked():
                 spending = self.file.read()
@@ -83,11 +87,7 @@ class EpisodeAccount:
         """Raises `LimitError` unless the run may pay for another request. `cost_usd` is the episode's so far."""
         if self.limit_usd is None:
             return
-        if cost_usd is None:
-            raise LimitError(
-                "the provider reports no token counts, so --max-cost can't be kept", lasting=True
-            )
-        spent = self.spent_before_usd + cost_usd
+        spent = self.spent_before_usd + (cost_usd or 0)
         if self.file.path.exists():
             with self.file.locked():  # On Windows, a file can't be replaced while it is being read.
                 spent = max(spent, self.file.read().total_usd)
