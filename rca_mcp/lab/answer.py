@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from rca_mcp.domain.actions import NONE, Remediation
 from rca_mcp.domain.answer_key import AnswerKey, RequiredEvidence
 from rca_mcp.domain.proven_fault import FaultyLines, ProvenFault, Witness
-from rca_mcp.lab.harm import Compared, differences
+from rca_mcp.lab.harm import ComparedRequest, differences
 from rca_mcp.lab.history import RepositoryHistory
 from rca_mcp.lab.manifest import flat_toml
-from rca_mcp.lab.proof.blame import Blame
+from rca_mcp.lab.proof.blame import BlameProof
 from rca_mcp.lab.proof.impact import Impact
 from rca_mcp.lab.runtime.changes import ProviderTrouble
 from rca_mcp.lab.scenario.builder import LabScenario
@@ -27,7 +27,7 @@ _HARM_WORDS = {
 
 def lab_answer_key(
     scenario: LabScenario,
-    proofs: Sequence[tuple[Impact, Blame]],
+    proofs: Sequence[tuple[Impact, BlameProof]],
     fixes: Sequence[Remediation],
     harm_per_minute: float,
     difficulty: str | None,
@@ -58,7 +58,9 @@ def lab_answer_key(
     )
 
 
-def _proven_fault(scenario: LabScenario, fault: PlannedFault, impact: Impact, blame: Blame) -> ProvenFault:
+def _proven_fault(
+    scenario: LabScenario, fault: PlannedFault, impact: Impact, blame: BlameProof
+) -> ProvenFault:
     history, time_of = scenario.history, scenario.timeline.time_of
     slips = [(one.label, one.slip) for one in fault.culprits if one.slip]
     locations = [history.location_of(label) for label, _ in slips] + [(one,) for one in fault.locations]
@@ -108,7 +110,7 @@ def _places_changed(history: RepositoryHistory, sha: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(places))
 
 
-def _answers(witness: Compared) -> tuple[str, str]:
+def _answers(witness: ComparedRequest) -> tuple[str, str]:
     """What a request got and what it should have got, in a few words."""
     outcome, healthy = witness.outcome, witness.healthy
     if healthy is None:
@@ -129,7 +131,7 @@ def _answers(witness: Compared) -> tuple[str, str]:
     return got, expected
 
 
-def _debrief(scenario: LabScenario, fault: PlannedFault, impact: Impact, blame: Blame) -> str:
+def _debrief(scenario: LabScenario, fault: PlannedFault, impact: Impact, blame: BlameProof) -> str:
     history, sentences = scenario.history, []
     for culprit in fault.culprits:
         commit = history.commit(history.by_label[culprit.label])
@@ -155,7 +157,7 @@ def _debrief(scenario: LabScenario, fault: PlannedFault, impact: Impact, blame: 
     return " ".join(sentences)
 
 
-def _evidence(fault: ProvenFault, blame: Blame) -> list[RequiredEvidence]:
+def _evidence(fault: ProvenFault, blame: BlameProof) -> list[RequiredEvidence]:
     """The witness in the logs, each culprit's diff, and the faulty lines."""
     outcome, service = blame.witness.outcome, fault.services[0]
     search = {"query": f"trace_id:{outcome.trace_id}", "view": "lines"}

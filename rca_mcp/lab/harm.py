@@ -12,7 +12,7 @@ CACHE_MISS_SECONDS = 2.5
 """Which request misses the cache is chance, so a miss that the healthy run didn't have excuses this much."""
 
 
-class Compared(NamedTuple):
+class ComparedRequest(NamedTuple):
     """One request, with its counterpart in the healthy run, if it has one."""
 
     outcome: Outcome
@@ -45,7 +45,7 @@ class HealthyOutcomes:
             if outcome.failed:
                 self._failing.add(who(outcome))
 
-    def compare(self, outcomes: Iterable[Outcome]) -> list[Compared]:
+    def compare(self, outcomes: Iterable[Outcome]) -> list[ComparedRequest]:
         """Each outcome with the harm that it shows. What fails in the healthy run too is no harm."""
         compared = []
         for outcome in outcomes:
@@ -54,10 +54,10 @@ class HealthyOutcomes:
                 harm = _harm(outcome, healthy)
             else:
                 harm = "failed" if outcome.failed and who(outcome) not in self._failing else None
-            compared.append(Compared(outcome, healthy, harm))
+            compared.append(ComparedRequest(outcome, healthy, harm))
         return compared
 
-    def harmed(self, outcomes: Iterable[Outcome]) -> list[Compared]:
+    def harmed(self, outcomes: Iterable[Outcome]) -> list[ComparedRequest]:
         """Those of `compare` that show harm."""
         return [one for one in self.compare(outcomes) if one.harm]
 
@@ -74,9 +74,9 @@ def _harm(outcome: Outcome, healthy: Outcome) -> HarmKind | None:
     return "slow" if is_slow else None
 
 
-def first_per_customer(harmed: Iterable[Compared]) -> list[Compared]:
+def first_per_customer(harmed: Iterable[ComparedRequest]) -> list[ComparedRequest]:
     """Each customer's first harmed request. The later ones often just follow from it."""
-    first: dict[str, Compared] = {}
+    first: dict[str, ComparedRequest] = {}
     for one in harmed:
         first.setdefault(one.who, one)
     return list(first.values())

@@ -9,9 +9,9 @@ from typing import Literal
 from rca_mcp.domain.actions import Remediation
 from rca_mcp.lab.application import Application, Files
 from rca_mcp.lab.cohort import Cohort, selects
-from rca_mcp.lab.harm import Compared, HealthyOutcomes
+from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes
 from rca_mcp.lab.history import RepositoryHistory, reverted
-from rca_mcp.lab.operations import Operation
+from rca_mcp.lab.operations import ActionEffects
 from rca_mcp.lab.runtime.changes import FlagSwitch, SystemChange
 from rca_mcp.lab.runtime.fleet import Versions
 from rca_mcp.lab.runtime.records import Outcome
@@ -56,8 +56,8 @@ class Truth:
 class Forecast:
     """What happens after some moment, if nothing more is done."""
 
-    harmed: list[Compared]
-    lasting: list[Compared]
+    harmed: list[ComparedRequest]
+    lasting: list[ComparedRequest]
     """Those of `harmed` that show that a fault is still there."""
     leaks: bool
 
@@ -116,7 +116,7 @@ class Judge:
         """A run from a state that `packed` gave."""
         return Run(self._application, versions, self._workload, restore(zlib.decompress(state)))
 
-    def harmed(self, outcomes: Sequence[Outcome], until_minute: int) -> list[Compared]:
+    def harmed(self, outcomes: Sequence[Outcome], until_minute: int) -> list[ComparedRequest]:
         """Those of a run's outcomes before that minute that show harm."""
         self._healthy.add(self._run.until(until_minute))
         for one in self._run.fleet.instances():
@@ -153,7 +153,12 @@ class Judge:
         return min(gone, len(signs) - 1) / len(signs) if signs else 0.0
 
     def verdict(
-        self, action: Remediation, operation: Operation, before: Forecast, after: Forecast, was_limited: bool
+        self,
+        action: Remediation,
+        operation: ActionEffects,
+        before: Forecast,
+        after: Forecast,
+        was_limited: bool,
     ) -> ActionVerdict:
         """What an action did, given the forecasts without and with it."""
         truth = self._truth
@@ -180,7 +185,7 @@ class Judge:
         return "stopgap" if relieves else "needless"
 
 
-def _shows(harmed: Compared, signs: FaultSigns) -> bool:
+def _shows(harmed: ComparedRequest, signs: FaultSigns) -> bool:
     visit = harmed.outcome.visit
     return harmed.outcome.route in signs.routes and bool(
         visit and selects(signs.cohort, visit.customer.traits)

@@ -21,7 +21,7 @@ PIPELINE_SECONDS, ROLLBACK_SECONDS, OTHER_SECONDS = 120.0, 40.0, 5.0
 MAX_INSTANCES = 12
 
 
-class Operation(NamedTuple):
+class ActionEffects(NamedTuple):
     """What an action comes to."""
 
     changes: tuple[changes.SystemChange, ...]
@@ -48,7 +48,7 @@ class Operations:
         """The repository at a commit of the history, or at a revert."""
         return self._commits[sha].files
 
-    def plan(self, action: Remediation, fleet: Fleet) -> Operation:
+    def plan(self, action: Remediation, fleet: Fleet) -> ActionEffects:
         """What `action` would do now. Raises a `ToolError`, before changing anything, if it can't be done."""
         now = fleet.state.minute * 60.0
         at, target, value = now + OTHER_SECONDS, action.target or "", action.value or ""
@@ -62,7 +62,7 @@ class Operations:
             case "set_flag":
                 flag = _one_of(target, list(fleet.state.flags), "flag")
                 switch = changes.FlagSwitch(at, flag, value == "on", ON_CALL)
-                return Operation((switch,), f"The flag {flag} is now {value}.")
+                return ActionEffects((switch,), f"The flag {flag} is now {value}.")
             case "set_setting":
                 return _set_setting(fleet, action.service, target, value, at)
             case "restart":
@@ -73,30 +73,30 @@ class Operations:
                     fleet.manifest.cache,
                 ]
                 place = _one_of(action.target or action.service, places, "part that can be restarted")
-                return Operation((changes.Restart(at, place),), f"{place} is being restarted.")
+                return ActionEffects((changes.Restart(at, place),), f"{place} is being restarted.")
             case "drain" | "undrain":
                 place, drains = _one_of(target, _places(fleet), "instance or zone"), action.action == "drain"
                 report = f"{place} gets {'no more requests' if drains else 'requests again'}."
-                return Operation((changes.Drain(at, place, drains),), report)
+                return ActionEffects((changes.Drain(at, place, drains),), report)
             case "scale":
                 service = _one_of(action.service, list(fleet.manifest.services), "service")
                 if not 1 <= int(value) <= MAX_INSTANCES:
                     raise ToolError(f"A service can have 1 to {MAX_INSTANCES} instances.")
                 report = f"{service} is being scaled to {count(int(value), 'instance')}."
-                return Operation((changes.Scale(now + ROLLBACK_SECONDS, service, int(value)),), report)
+                return ActionEffects((changes.Scale(now + ROLLBACK_SECONDS, service, int(value)),), report)
             case "limit_traffic" | "restore_traffic":
                 percent = int(value) if action.action == "limit_traffic" else 100
-                return Operation(
+                return ActionEffects(
                     (changes.TrafficLimit(at, percent),), f"The gateway lets in {percent}% of the visits."
                 )
             case "run_job":
                 job = _one_of(target, list(fleet.manifest.jobs), "job")
-                return Operation(
+                return ActionEffects(
                     (changes.JobRun(at, job),), f"The job {job} was started; its log says how it ended."
                 )
         raise ToolError(f"{one_line(action.action, 60)} can't be done on this system.")
 
-    def _revert(self, sha: str, only: str | None, now: float) -> Operation:
+    def _revert(self, sha: str, only: str | None, now: float) -> ActionEffects:
         if sha in self._reverted or all(sha != one.sha for one in self._history.commits):
             raise ToolError(f"{sha[:10]} is a revert, or has been reverted already.")
         head = list(self._commits.values())[-1]
@@ -129,11 +129,11 @@ class Operations:
             if services
             else "No service runs those files."
         )
-        return Operation(
+        return ActionEffects(
             deploys, f"{sha[:10]} was reverted on main, as {commit.sha[:10]}. {going}", (sha,), commit
         )
 
-    def _rollback(self, service: str, target: str | None, now: float) -> Operation:
+    def _rollback(self, service: str, target: str | None, now: float) -> ActionEffects:
         deploys = self._deploys[service]
         if len(deploys) < 2 or (target and target not in deploys[:-1]):
             earlier = names([sha[:10] for sha in reversed(deploys[:-1])], 8) or "none"
@@ -145,7 +145,7 @@ class Operations:
             f"{service} is rolling back to {sha[:10]}, which takes about 2 minutes. Main and the databases stay as "
             "they are."
         )
-        return Operation(
+        return ActionEffects(
             (changes.Deploy(now + ROLLBACK_SECONDS, service, sha, by=ON_CALL),), report, tuple(undone)
         )
 
@@ -162,7 +162,7 @@ def _one_of(given: str | None, choices: Sequence[str], noun: str) -> str:
     raise ToolError(f"No {noun} is called {one_line(given or '', 80)!r}. Choose from: {listed}.")
 
 
-def _set_setting(fleet: Fleet, where: str | None, name: str, text: str, at: float) -> Operation:
+def _set_setting(fleet: Fleet, where: str | None, name: str, text: str, at: float) -> ActionEffects:
     place = _one_of(
         where, [*fleet.manifest.services, *(one.name for one in fleet.instances())], "service or instance"
     )
@@ -176,7 +176,7 @@ def _set_setting(fleet: Fleet, where: str | None, name: str, text: str, at: floa
     } | dict(settings)
     name = name if name in known else _one_of(name, list(settings), f"setting of {place}")
     value = _like(known[name], text, name)
-    return Operation(
+    return ActionEffects(
         (changes.SettingChange(at, place, name, value),), f"{place} now runs with {name} = {value!r}."
     )
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from rca_mcp.lab.customers import Dice
-from rca_mcp.lab.harm import Compared, differences
+from rca_mcp.lab.harm import ComparedRequest, differences
 from rca_mcp.lab.proof.impact import Impact
 from rca_mcp.lab.runtime.changes import Deploy, ProviderTrouble
 from rca_mcp.lab.runtime.records import Outcome
@@ -57,7 +57,7 @@ def _ticket(scenario: LabScenario, outcome: Outcome, complaint: str, dice: Dice)
     return Remark(at, "ticket", "support", text)
 
 
-def _complaint(harmed: Compared) -> str:
+def _complaint(harmed: ComparedRequest) -> str:
     outcome = harmed.outcome
     if 400 <= outcome.status < 500:
         return _refusal(outcome)

@@ -11,7 +11,7 @@ from rca_mcp.lab.application import Application
 from rca_mcp.lab.draw import ProvenIncident
 from rca_mcp.lab.history import RepositoryHistory
 from rca_mcp.lab.judging import Forecast, Judge, packed
-from rca_mcp.lab.operations import Operation, Operations
+from rca_mcp.lab.operations import ActionEffects, Operations
 from rca_mcp.lab.runtime.records import Outcome
 from rca_mcp.lab.runtime.run import Run, restore
 from rca_mcp.lab.telemetry import Instrumentation, lab_writer, store_rows
@@ -21,7 +21,7 @@ from rca_mcp.snapshot import Snapshot
 @dataclass(frozen=True)
 class _Done:
     action: Remediation
-    operation: Operation
+    operation: ActionEffects
     state: bytes
     """Just before it."""
     was_limited: bool
@@ -93,7 +93,7 @@ class LabSystem:
             self.application, self.history, self.proven.timeline.workload, self.proven.truth, changes
         )
 
-    def _forecast(self, state: bytes, operation: Operation | None = None) -> Forecast:
+    def _forecast(self, state: bytes, operation: ActionEffects | None = None) -> Forecast:
         run = self._judge.resume(state, self._operations.files)
         run.plan(operation.changes if operation else ())
         return self._judge.forecast(run)

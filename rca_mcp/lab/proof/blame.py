@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rca_mcp.lab.cohort import selects
-from rca_mcp.lab.harm import Compared, HealthyOutcomes, first_per_customer
+from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes, first_per_customer
 from rca_mcp.lab.judging import without
 from rca_mcp.lab.proof.replay import Replayed, Replayer
 from rca_mcp.lab.proof.runs import ScenarioRuns
@@ -20,18 +20,18 @@ _CHECKED_VISITS = 90
 
 
 @dataclass(frozen=True)
-class Blame:
+class BlameProof:
     """A witness, and how many other commits were taken out in turn without ending its harm."""
 
-    witness: Compared
+    witness: ComparedRequest
     visits: tuple[Visit, ...]
     """Played alone, they show the harm. The last is the witness's; one before it may fill a cache."""
     cleared: int
 
 
 def prove_blame(
-    scenario: LabScenario, fault: PlannedFault, compared: Sequence[Compared], replayer: Replayer
-) -> Blame:
+    scenario: LabScenario, fault: PlannedFault, compared: Sequence[ComparedRequest], replayer: Replayer
+) -> BlameProof:
     """Rejects the draw unless the witness is sound without each culprit, and harmed without any other commit."""
     history, culprits = scenario.history, scenario.shas(fault)
     harmed = [one for one in first_per_customer(one for one in compared if one.harm) if one.outcome.visit]
@@ -39,7 +39,7 @@ def prove_blame(
     candidates = sorted(harmed, key=lambda one: (not is_sampled(one.outcome.trace_id), -one.outcome.at))
     if fault.slowness:
         # An overload needs the load, so no visit shows it alone. Its proof lies in the plans that fail.
-        return Blame(candidates[0], (), 0)
+        return BlameProof(candidates[0], (), 0)
     others = [one for one in scenario.faults if one is not fault]
     elsewhere = [sha for one in others for sha in scenario.shas(one)]
     own_cures, other_cures = _cures([fault]), _cures(others)
@@ -71,7 +71,7 @@ def prove_blame(
         if not replayed.differs_from(healthy):
             raise RejectedDrawError("the harm also ends without a commit that is not a culprit")
         cleared += 1
-    return Blame(witness, tuple(visits), cleared)
+    return BlameProof(witness, tuple(visits), cleared)
 
 
 def prove_rest_sound(scenario: LabScenario, runs: ScenarioRuns, replayer: Replayer) -> None:
@@ -104,7 +104,9 @@ def _cures(faults: Sequence[PlannedFault]) -> list[SystemChange]:
     return [*(one for fault in faults for one in fault.cures), *(replace(one, share=0) for one in troubles)]
 
 
-def _attempts(candidates: Sequence[Compared], every: Sequence[Visit]) -> list[tuple[Compared, list[Visit]]]:
+def _attempts(
+    candidates: Sequence[ComparedRequest], every: Sequence[Visit]
+) -> list[tuple[ComparedRequest, list[Visit]]]:
     """Each candidate's visit alone, and then the first one's after each of the visits before it."""
     alone = [(one, [one.outcome.visit]) for one in candidates if one.outcome.visit]
     witness, (visit,) = alone[0]

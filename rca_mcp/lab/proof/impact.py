@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rca_mcp.domain.proven_fault import RequestCounts
 from rca_mcp.lab.cohort import Cohort, find_cohort, selects
-from rca_mcp.lab.harm import Compared, HarmKind, first_per_customer
+from rca_mcp.lab.harm import ComparedRequest, HarmKind, first_per_customer
 from rca_mcp.lab.judging import CHANCE_HARM
 from rca_mcp.lab.runtime.fleet import Fleet
 from rca_mcp.lab.scenario.builder import LabScenario
@@ -24,7 +24,7 @@ class Impact:
     """One fault's harm, up to the page."""
 
     kind: HarmKind
-    harmed: list[Compared]
+    harmed: list[ComparedRequest]
     """Each customer's first harmed request."""
     routes: frozenset[str]
     cohort: Cohort
@@ -32,7 +32,7 @@ class Impact:
 
 
 def measure_impact(
-    scenario: LabScenario, fault: PlannedFault, compared: Sequence[Compared], fleet: Fleet
+    scenario: LabScenario, fault: PlannedFault, compared: Sequence[ComparedRequest], fleet: Fleet
 ) -> Impact:
     """Raises `RejectedDrawError` unless the harm begins at the onset, is large enough to study, and goes on."""
     harmed = first_per_customer(one for one in compared if one.harm and one.outcome.visit)
@@ -63,7 +63,7 @@ def measure_impact(
     return Impact(kind, harmed, routes, cohort, RequestCounts.of([*fields, "route"], requests))
 
 
-def _values(request: Compared, zones: dict[str, str]) -> dict[str, str]:
+def _values(request: ComparedRequest, zones: dict[str, str]) -> dict[str, str]:
     """A request's traits and route, and where the faulty service ran it."""
     outcome = request.outcome
     values = {**(outcome.visit.customer.traits if outcome.visit else {}), "route": outcome.route}

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from rca_mcp.lab.harm import Compared, HealthyOutcomes
+from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes
 from rca_mcp.lab.judging import without
 from rca_mcp.lab.runtime.changes import SystemChange
 from rca_mcp.lab.runtime.fleet import Versions
@@ -24,7 +24,7 @@ class Replayed:
     outcomes: list[Outcome]
     retained: int
 
-    def harmed(self, healthy: "Replayed") -> list[Compared]:
+    def harmed(self, healthy: "Replayed") -> list[ComparedRequest]:
         """The requests that show harm."""
         return HealthyOutcomes(healthy.outcomes).harmed(self.outcomes)
 

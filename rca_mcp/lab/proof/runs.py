@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rca_mcp.lab.harm import Compared, HealthyOutcomes
+from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes
 from rca_mcp.lab.judging import without
 from rca_mcp.lab.runtime.changes import Deploy
 from rca_mcp.lab.runtime.records import Outcome
@@ -21,9 +21,9 @@ class ScenarioRuns:
     early: list[Outcome]
     """Those of the shared start."""
     healthy_outcomes: list[Outcome]
-    compared: list[Compared]
+    compared: list[ComparedRequest]
     """The actual run's, since they parted."""
-    by_fault: list[list[Compared]]
+    by_fault: list[list[ComparedRequest]]
     """For each fault, those of a run that has only that one."""
 
 

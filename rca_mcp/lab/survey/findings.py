@@ -39,7 +39,7 @@ class SurveyedSlip(Document):
     """It leaves bad rows, which this job mends."""
 
 
-class Findings(Document):
+class SurveyFindings(Document):
     """The contents of `slips.json`."""
 
     version: Literal[1] = 1
@@ -62,11 +62,11 @@ def source_digest(application: Application) -> str:
 
 
 @cache
-def load_findings(application: Application) -> Findings:
+def load_findings(application: Application) -> SurveyFindings:
     """The application's survey. Raises an `InputError` if there is none, or if the application has changed since."""
     path, remedy = application.folder / "slips.json", f"python -m rca_mcp.lab.survey {application.folder}"
     try:
-        findings = Findings.model_validate_json(read_text(path, _MAX_BYTES))
+        findings = SurveyFindings.model_validate_json(read_text(path, _MAX_BYTES))
     except (InputError, ValueError) as error:
         raise InputError(f"{path} is missing or damaged; write it with `{remedy}`") from error
     if findings.source != source_digest(application):
@@ -74,7 +74,7 @@ def load_findings(application: Application) -> Findings:
     return findings
 
 
-def save_findings(application: Application, findings: Findings) -> None:
+def save_findings(application: Application, findings: SurveyFindings) -> None:
     """Writes `slips.json`, a slip to a line."""
     head = findings.model_dump_json(exclude={"slips"})[:-1]
     lines = ",\n".join(one.model_dump_json(exclude_defaults=True) for one in findings.slips)

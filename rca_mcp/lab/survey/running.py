@@ -8,7 +8,7 @@ from typing import Any
 
 from rca_mcp.lab.customers import Dice
 from rca_mcp.lab.slips import Slip, find_slips
-from rca_mcp.lab.survey.findings import Findings, source_digest
+from rca_mcp.lab.survey.findings import SurveyFindings, source_digest
 from rca_mcp.lab.survey.pairs import find_partners
 from rca_mcp.lab.survey.sample import VisitSample
 from rca_mcp.lab.survey.single_slips import try_slip
@@ -19,7 +19,7 @@ _MOST_OF_A_KIND, _MOST_IN_ALL = 2, 7
 _task: list[Callable[[int], Any]] = []
 
 
-def survey(sample: VisitSample, jobs: int = 1) -> Findings:
+def survey(sample: VisitSample, jobs: int = 1) -> SurveyFindings:
     """Runs the slips of the sample's application, and then pairs of the harmless ones."""
     sample.trace_lines()
     slips = _thinned(find_slips(sample.application.files))
@@ -35,7 +35,7 @@ def survey(sample: VisitSample, jobs: int = 1) -> Findings:
         jobs,
     )
     pairs = [pair for found in partners for pair in found]
-    return Findings(
+    return SurveyFindings(
         source=source_digest(sample.application),
         tried={**Counter(fate.name for fate in fates), "pairs": len(pairs)},
         slips=(*(fate.found for fate in fates if fate.found), *pairs),

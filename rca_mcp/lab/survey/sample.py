@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from rca_mcp.lab.application import Application, Files
-from rca_mcp.lab.harm import Compared, HealthyOutcomes
+from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes
 from rca_mcp.lab.manifest import manifest_of
 from rca_mcp.lab.runtime.coverage import tracing
 from rca_mcp.lab.runtime.run import Run, initial_state, restore
@@ -26,14 +26,14 @@ class TrialResult:
     """Some visits, played on changed code."""
 
     run: Run
-    compared: list[Compared]
+    compared: list[ComparedRequest]
 
     @property
-    def harmed(self) -> list[Compared]:
+    def harmed(self) -> list[ComparedRequest]:
         """The requests that show harm."""
         return [one for one in self.compared if one.harm]
 
-    def differs_in(self, effect: str) -> list[Compared]:
+    def differs_in(self, effect: str) -> list[ComparedRequest]:
         """The requests for which that field of `Effects` is not as in the healthy run."""
         return [
             one

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rca_mcp.errors import InputError
 from rca_mcp.lab.application import Files, without_feature
 from rca_mcp.lab.cohort import find_cohort
-from rca_mcp.lab.harm import Compared, first_per_customer
+from rca_mcp.lab.harm import ComparedRequest, first_per_customer
 from rca_mcp.lab.manifest import flags_of
 from rca_mcp.lab.runtime.changes import Deploy, JobRun
 from rca_mcp.lab.runtime.loader import ROOT, Build
@@ -133,13 +133,13 @@ def _repair(sample: VisitSample, trial: TrialResult) -> str | None:
     return ""
 
 
-def _services(harmed: Sequence[Compared], slip: Slip) -> tuple[str, ...]:
+def _services(harmed: Sequence[ComparedRequest], slip: Slip) -> tuple[str, ...]:
     folder, name = slip.path.split("/")[:2]
     passed = {instance.rpartition("-")[0] for one in harmed for instance, _ in one.outcome.served_by}
     return (name,) if folder == "services" else tuple(sorted(passed))
 
 
-def _top_frame(harmed: Sequence[Compared]) -> tuple[str | None, str | None]:
+def _top_frame(harmed: Sequence[ComparedRequest]) -> tuple[str | None, str | None]:
     frames: Counter[tuple[str, str]] = Counter()
     for one in harmed:
         for service, trace in one.outcome.effects.exceptions[:1] if one.outcome.effects else ():
