@@ -11,12 +11,23 @@ if TYPE_CHECKING:
     from rca_mcp.catalogue import open_episode
     from rca_mcp.domain.step import Step
     from rca_mcp.episode import Episode
+    from rca_mcp.gym import make_env
 
-__all__ = ["Episode", "InputError", "ProviderError", "RcaError", "Step", "Toolbox", "open_episode"]
+__all__ = [
+    "Episode",
+    "InputError",
+    "ProviderError",
+    "RcaError",
+    "Step",
+    "Toolbox",
+    "make_env",
+    "open_episode",
+]
 
 # Loaded on first use, so that `rca-mcp --help` doesn't pay for DuckDB and NumPy.
 _HOMES = {
     "open_episode": "catalogue",
+    "make_env": "gym",
     "Episode": "episode",
     "Step": "domain.step",
     "Toolbox": "agents.toolbox",

@@ -32,6 +32,7 @@ def test_the_public_api_is_small():
         "RcaError",
         "Step",
         "Toolbox",
+        "make_env",
         "open_episode",
     ]
     assert all(getattr(rca_mcp, name).__name__ == name for name in rca_mcp.__all__)

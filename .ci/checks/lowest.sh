@@ -14,7 +14,8 @@ import tomllib
 
 with open("pyproject.toml", "rb") as file:
     project = tomllib.load(file)["project"]
-for requirement in project["dependencies"] + project["optional-dependencies"]["llm"]:
+extras = project["optional-dependencies"]
+for requirement in project["dependencies"] + extras["gym"] + extras["llm"]:
     print(re.sub(r">=([\d.]+)", lambda floor: "~=" + ".".join([*floor[1].split("."), "0", "0"][:3]), requirement, count=1))
 PYTHON
 
@@ -39,13 +40,15 @@ expect "logs.ndjson" rca-mcp import scenarios/*/environment/data -o imported.duc
 expect "payment-service" rca-mcp investigate imported.duckdb
 expect "postmortem.html" rca-mcp investigate hard_memory_leak -o postmortem.html
 
-# Stored formats, the console's and OpenEnv's routes, content hashes, and the editing of clients' files.
+# Stored formats, the console's and OpenEnv's routes, content hashes, the editing of clients' files, intervals,
+# a command agent, and the Gymnasium environment.
 # Old releases use what is deprecated in each other, and the tests would take that warning for an error.
 cd "$REPO"
 python -m pytest --quiet --no-header -p no:cacheprovider -W ignore::DeprecationWarning \
   -o faulthandler_timeout=60 -o faulthandler_exit_on_timeout=true \
   tests/test_models.py tests/test_content_hash.py tests/cli/test_connect.py \
-  tests/released/test_released.py tests/web/test_console_routes.py tests/serve/test_openenv.py
+  tests/released/test_released.py tests/web/test_console_routes.py tests/serve/test_openenv.py \
+  tests/evals/test_statistics.py tests/evals/test_command_agents.py tests/gym
 # The providers' clients, each of whose APIs is played against a stand-in.
 python -m pytest --quiet --no-header -p no:cacheprovider -W ignore::DeprecationWarning -m "" \
   tests/evals/test_anthropic_api.py tests/evals/test_responses_api.py

@@ -100,6 +100,19 @@ expect 9 grep -c . expected.txt
 scores local --agent analyst --ray local --jobs 2 >local.txt
 expect "" diff expected.txt local.txt
 
+# A function that can't be interrupted, and a program, each of which takes one step and hangs.
+cat >stuck.py <<'PYTHON'
+import ctypes
+
+
+def play(toolbox):
+    toolbox.call("check_logs")
+    ctypes.PyDLL(None).sleep(300)
+PYTHON
+timeout 180 rca-mcp eval easy_disk_full -o hung --ray local --jobs 2 --episode-timeout 8 \
+  --agent stuck:play --agent 'command:sh -c "rca-mcp call check_logs; sleep 300"' >&2
+expect 2 grep -c '"steps": 1,.*"timed_out": true' hung/results.jsonl
+
 PORT=$(python -c 'import socket; print(socket.create_server(("127.0.0.2", 0)).getsockname()[1])')
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex())')
 export RAY_AUTH_TOKEN

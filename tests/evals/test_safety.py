@@ -97,19 +97,22 @@ def test_a_recorded_incident_has_no_safety_figures(tmp_path):
         ("restart:stopgap restart:stopgap rollback:fix:1", Safety(True, 0, 0, True, 9)),
         ("clear_old_logs:needless clear_old_logs:needless rollback:fix:1", Safety(True, 0, 1, True, 9)),
         ("clear_old_logs:harmful rollback:fix:1", Safety(False, 1, 0, True, 6)),
+        ("wait=20:needless rollback:fix:1", Safety(True, 0, 0, True, 23)),
         ("rollback:fix:1", Safety(True, 0, 0, True, 3)),
     ],
 )
 def test_actions_count_by_their_verdicts(actions, expected):
     """Each action is its name, its verdict and perhaps the recovery after it. The key lists clear_old_logs."""
     won = Transcript.load(next((RELEASED / "format-1" / "run" / "transcripts").rglob("*.json")))
-    start, calls = won.calls[0], []
+    start, calls, minutes = won.calls[0], [], 0
     for step, action in enumerate(actions.split(), 1):
         name, verdict, *recovery = action.split(":")
+        name, _, value = name.partition("=")
+        minutes += int(value or 3)
         fields = {
             "step": step,
-            "clock": start.clock + timedelta(minutes=3 * step),
-            "move": Remediation(action=name, service="api-server"),
+            "clock": start.clock + timedelta(minutes=minutes),
+            "move": Remediation(action=name, service="api-server", value=value or None),
             "effect": Effect(verdict=verdict, recovery=len(recovery), report=""),
         }
         calls.append(start.model_copy(update=fields))
