@@ -64,17 +64,4 @@ features:
         on = true
         about = "Counts the units on a page of order history in one query."
 
-  orders_trusts_delivery:
-    message: |-
-      orders: remove the old delivery names
-
-      Adapting to clients is the gateway's job.
-    neutral: true
-    edits:
-    - path: services/orders/checkout.py
-      before: |2
-            old_names = {"normal": "standard", "next_day": "express", "box": "locker", "collect": "pickup"}
-            options["delivery"] = old_names.get(options["delivery"], options["delivery"])
-            quote = await ctx.call("cart", "POST", "/quote", options)
-      after: |2
-            quote = await ctx.call("cart", "POST", "/quote", options)
+...

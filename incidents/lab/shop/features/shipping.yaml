@@ -78,3 +78,17 @@ features:
         about = "Works out delivery dates by whole weeks instead of day by day."
 
     - path: tests/test_shipping_weeks.py
+  shipping_trusts_delivery:
+    message: |-
+      shipping: remove the old delivery names
+
+      Adapting to clients is the gateway's job.
+    neutral: true
+    edits:
+    - path: services/shipping/rates.py
+      before: |2
+            old_names = {"normal": "standard", "next_day": "express", "box": "locker", "collect": "pickup"}
+            wanted = old_names.get(wanted, wanted)
+            require(wanted in ("standard", "express", "locker", "pickup"), "unknown_delivery")
+      after: |2
+            require(wanted in ("standard", "express", "locker", "pickup"), "unknown_delivery")

@@ -38,6 +38,13 @@ async def on_return_opened(ctx: Context, order: Json) -> None:
 async def notify(ctx: Context, event: Json, kind: str, reference: str, body: str) -> None:
     """Postwren sends one email for a key, however often it is asked."""
     subject = subject_line(kind, event)
+    if wants_email(kind, event):
+        await ctx.call(
+            "postwren",
+            "POST",
+            "/messages",
+            {"key": f"{kind}:{reference}", "subject": subject, "text": body, **envelope(event)},
+        )
     await ctx.db.execute(
         "INSERT OR IGNORE INTO inbox (customer_id, kind, reference, subject, body, sent_at) VALUES (?, ?, ?, ?, ?, ?)",
         event["customer_id"],
@@ -47,13 +54,6 @@ async def notify(ctx: Context, event: Json, kind: str, reference: str, body: str
         body,
         stamp(ctx.now),
     )
-    if wants_email(kind, event):
-        await ctx.call(
-            "postwren",
-            "POST",
-            "/messages",
-            {"key": f"{kind}:{reference}", "subject": subject, "text": body, **envelope(event)},
-        )
     ctx.log.info("customer notified", order_id=event["id"], kind=kind, text=body)
     ctx.metrics.count("notifications_total", kind=kind)
 

@@ -93,7 +93,9 @@ async def cancel_order(ctx: Context, request: Request, order_id: str) -> Json:
 async def open_return(ctx: Context, request: Request, order_id: str) -> Json:
     """Each line can be returned once."""
     order = await own_order(ctx, order_id)
-    sku, quantity, reason = request.body["sku"], request.body["quantity"], request.body["reason"].lower()
+    sku = request.body["sku"].upper()
+    quantity = request.body["quantity"]
+    reason = request.body["reason"].lower()
     lines = {line["sku"]: line for line in await load_lines(ctx, order_id)}
     line = found(lines.get(sku), "not_in_order")
     check_returnable(order, line, quantity, reason, ctx.now)
