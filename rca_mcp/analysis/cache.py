@@ -27,6 +27,8 @@ TELEMETRY_TABLES = ("metrics", "logs", "spans")
 
 METRIC_TABLES = ("metrics", "metric_metadata")
 
+_decode = json.JSONDecoder(parse_constant=str).decode
+
 
 @dataclass(frozen=True)
 class Service:
@@ -49,7 +51,7 @@ class Edge:
 
 def attributes_of(text: str | None) -> dict[str, Any]:
     """A JSON column as a mapping. NaN and infinity stay text, since JSON has no such numbers."""
-    parsed = json.loads(text, parse_constant=str) if text else None
+    parsed = _decode(text) if text else None
     return parsed if isinstance(parsed, dict) else {}
 
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,12 +26,13 @@ _MOST_GROUPS = 12
 _RECORDS_PER_CELL = 600
 """The sample takes this many each of a group's bad and good records, before the onset and after."""
 _TIME_SLICES = 6
+_PLAIN_TYPES = (str, int, float)
 _LEAST_RISE_EVIDENCE = 2.0
 """A group is searched from here on. It is lenient, since a small cohort hardly moves its group's rate."""
 _CLEAR_RISE_EVIDENCE = 7.0
 
 TraceFields = Callable[[Sequence[str]], Mapping[str, Mapping[FieldKey, Any]]]
-"""For some trace ids, the attributes that each of those traces has on its spans."""
+"""For some trace ids, the attributes that each of those traces has on its records."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,9 @@ class Population:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     attributes: str = "attributes"
     """SQL for a record's fields as a flat JSON object, from the table's columns."""
+    repeats_in_traces: bool = False
+    """Whether a group may have many records of one trace. They would count as independent evidence for the
+    trace's fields, so only one of them gets those: a bad one, if there is one."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,7 @@ class Cohort:
     relation: Relation
     value: str
     found_on: str | None
-    """The service whose spans have the field, if that is not the record itself."""
+    """The service whose spans or lines have the field, if that is not the record itself."""
     records: int
     bad: int
     share_of_bad: float
@@ -116,6 +121,8 @@ def find_cohorts(
     keys = sorted(added, key=lambda key: (-added[key], str(key)))[:_MOST_GROUPS]
     trace_ids = sorted({one.trace_id for key in keys for one in groups[key] if one.trace_id})
     shared = trace_fields(trace_ids) if trace_fields and trace_ids else {}
+    if population.repeats_in_traces:
+        groups |= {key: _one_for_each_trace(key[0], groups[key], shared) for key in keys}
     searches = [_Search(*key, groups[key], shared) for key in keys]
     tests = sum(search.tests for search in searches)
     results = [(search.run(tests), _totals(search.records)) for search in searches]
@@ -124,6 +131,22 @@ def find_cohorts(
         for group, totals in results
         if group.cohorts or not group.baseline_records or rise_evidence(*totals) >= _CLEAR_RISE_EVIDENCE
     ]
+
+
+def cohort_values(
+    attributes: str | None, found_on: str | None, is_wanted: Callable[[str], bool]
+) -> dict[FieldKey, Any]:
+    """A record's plain values in the fields that `is_wanted` accepts, from its JSON."""
+    values = attributes_of(attributes)
+    keys = _field_keys(tuple(values), found_on, is_wanted)
+    return {key: value for key in keys if isinstance(value := values[key.name], _PLAIN_TYPES)}
+
+
+@lru_cache(maxsize=1024)
+def _field_keys(
+    names: tuple[str, ...], found_on: str | None, is_wanted: Callable[[str], bool]
+) -> tuple[FieldKey, ...]:
+    return tuple(FieldKey(found_on, name) for name in names if is_wanted(name))
 
 
 def _sampled(
@@ -157,6 +180,19 @@ def _sampled(
     for service, callee, *fields in rows:
         groups[service, callee].append(_Record(*fields))
     return groups
+
+
+def _one_for_each_trace(
+    service: str | None, records: Sequence[_Record], shared: Mapping[str, Mapping[FieldKey, Any]]
+) -> list[_Record]:
+    """`records`, with a trace's id left on one of them. If the trace's fields are the service's own, on none."""
+    kept = {one.trace_id: one for one in sorted(records, key=lambda one: one.bad)}
+
+    def is_linked(record: _Record) -> bool:
+        first = next(iter(shared.get(record.trace_id or "", ())), None)
+        return first is not None and first.found_on != service and kept[record.trace_id] is record
+
+    return [one if is_linked(one) else one._replace(trace_id=None) for one in records]
 
 
 def _totals(records: Sequence[_Record]) -> tuple[int, int, int, int]:
@@ -213,17 +249,13 @@ class _Search:
         )
 
     def _fields(self, record: _Record, of_trace: Mapping[FieldKey, Any]) -> dict[FieldKey, Any]:
-        own = {
-            name: value
-            for name, value in attributes_of(record.attributes).items()
-            if isinstance(value, str | int | float) and may_define_cohort(name)
-        }
+        own = cohort_values(record.attributes, None, may_define_cohort)
         others = {
             key: value
             for key, value in of_trace.items()
-            if key.found_on != self._service or key.name not in own
+            if key.found_on != self._service or FieldKey(None, key.name) not in own
         }
-        return {FieldKey(None, name): value for name, value in own.items()} | others
+        return own | others
 
     def _cohort(self, split: Split, bad: int, total: int) -> Cohort:
         sample = self._sample

@@ -66,13 +66,18 @@ class ValueRanking:
     """In the whole window."""
 
 
+def bucket_seconds(analysis: AnalysisCache, window: Window) -> int:
+    """A round length of time that cuts the logs in `window` into a page of buckets."""
+    coverage = analysis.coverage("logs")
+    seconds = coverage.between(window.since, window.until) if coverage else 0
+    return next((one for one in _BUCKET_SECONDS if seconds / one <= _MOST_BUCKETS), _BUCKET_SECONDS[-1])
+
+
 def count_over_time(
     analysis: AnalysisCache, condition: Condition, window: Window, field: Condition
 ) -> LogHistogram:
     """The lines that meet `condition`, by time and by the commonest values of the SQL expression `field`."""
-    coverage = analysis.coverage("logs")
-    seconds = coverage.between(window.since, window.until) if coverage else 0
-    size = next((one for one in _BUCKET_SECONDS if seconds / one <= _MOST_BUCKETS), _BUCKET_SECONDS[-1])
+    size = bucket_seconds(analysis, window)
     rows = analysis.snapshot.rows(
         f"""
         WITH cells AS MATERIALIZED (

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from rca_mcp.analysis.cache import attributes_of
 from rca_mcp.analysis.cohort_fields import describes_trace
 from rca_mcp.analysis.cohort_search import FieldKey
-from rca_mcp.analysis.cohorts import GroupCohorts, Population, find_cohorts
+from rca_mcp.analysis.cohorts import GroupCohorts, Population, cohort_values, find_cohorts
 from rca_mcp.analysis.span_groups import SPANS_WITH_ROLES, SpanScope
 from rca_mcp.snapshot import Snapshot
 from rca_mcp.snapshot.span_attributes import REMOTE_HOST, REMOTE_PORT, URL, AttributeColumns
@@ -98,7 +97,6 @@ def _trace_fields(snapshot: Snapshot, trace_ids: Sequence[str]) -> dict[str, dic
     )
     fields: dict[str, dict[FieldKey, Any]] = defaultdict(dict)
     for trace_id, service, attributes in rows:
-        for name, value in attributes_of(attributes).items():
-            if describes_trace(name) and isinstance(value, str | int | float):
-                fields[trace_id].setdefault(FieldKey(service, name), value)
+        for key, value in cohort_values(attributes, service, describes_trace).items():
+            fields[trace_id].setdefault(key, value)
     return fields

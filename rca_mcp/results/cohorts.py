@@ -22,7 +22,7 @@ class CohortItem(Item):
     relation: Literal["=", ">=", "<"]
     value: str
     found_on: str | None
-    """The service whose spans have the field, where it is on another span of the same trace."""
+    """The service whose span or access log has the field, where it is on another record of the same trace."""
     records: int
     bad: int
     share_of_bad: float

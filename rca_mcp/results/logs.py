@@ -132,6 +132,28 @@ class LogGroupItem(Item):
     """Of the errors, as for a pattern. It is "no baseline" if the value has no lines there."""
 
 
+class FiguresItem(Item):
+    """The numbers that some lines have in a field."""
+
+    lines: int
+    median: float
+    mean: float
+    lowest: float
+    highest: float
+
+
+class MeasureItem(Item):
+    """The field `measure` in the lines that have one value of `by`, or in the bucket of time from `start`."""
+
+    value: str | None = None
+    start: Time | None = None
+    figures: FiguresItem | None
+    """For a value, they are of the lines in the window, after the baseline."""
+    baseline: FiguresItem | None = None
+    change: str | None = None
+    """For a value: "higher", "lower", "no clear change" or "no baseline"."""
+
+
 class RecordPart(Item):
     """A piece of one field of a record. The pieces of a field, joined in order, are its whole value."""
 
@@ -154,6 +176,7 @@ class LogsResult(Listing):
     """One for each service and exception, whatever the message; the pattern and level are the example's."""
     buckets: list[BucketItem] = Field(default_factory=list)
     groups: list[LogGroupItem] = Field(default_factory=list)
+    measures: list[MeasureItem] = Field(default_factory=list)
     cohorts: list[CohortItem] = Field(default_factory=list)
     no_cohort: list[SpreadItem] = Field(default_factory=list)
     record_parts: list[RecordPart] = Field(default_factory=list)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,15 @@ def as_stored(values: Sequence[Any], sql_type: str) -> Sequence[Any]:
         return values
     # JSON can spell half of a surrogate pair, which no database stores.
     return [text if not text or text.isascii() else text.encode(errors="replace").decode() for text in values]
+
+
+def labels_as_stored(labels: Sequence[Mapping[str, Any]]) -> Sequence[str]:
+    """The labels of some samples as JSON text. A series is told by that text, so the names are sorted."""
+    # The samples of one series usually share one mapping.
+    distinct = {id(one): one for one in labels}
+    texts = as_stored([dict(sorted(one.items())) for one in distinct.values()], "JSON")
+    text_of = dict(zip(distinct, texts, strict=True))
+    return [text_of[id(one)] for one in labels]
 
 
 def _json_of(value: Any) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Self
 from duckdb import DuckDBPyConnection
 from numpy.typing import NDArray
 
-from rca_mcp.snapshot.arrays import as_array, as_stored
+from rca_mcp.snapshot.arrays import as_array, as_stored, labels_as_stored
 from rca_mcp.snapshot.masking import MASKED_COLUMNS, masked, may_hold_secret
 from rca_mcp.snapshot.meta import write_meta
 from rca_mcp.snapshot.patterns import insert_logs, sql_literal
@@ -133,10 +133,10 @@ class Writer:
         kind = type(rows[0])
         types = TABLES[TABLE_OF[kind]].columns
         fields = dict(zip(kind._fields, zip(*rows, strict=True), strict=True))
+        columns = {name: as_stored(fields[name], types[name]) for name in fields if name != "labels"}
         if "labels" in fields:
-            # A series is told by its labels' text, so their order must not vary.
-            fields["labels"] = tuple(dict(sorted(labels.items())) for labels in fields["labels"])
-        self._register(TABLE_OF[kind], {name: as_stored(fields[name], types[name]) for name in fields})
+            columns["labels"] = labels_as_stored(fields["labels"])
+        self._register(TABLE_OF[kind], columns)
         casts = ", ".join(
             f"{name}{'::JSON' if types[name].endswith('[]') else ''}::{types[name]} AS {name}"
             for name in fields

@@ -1,8 +1,8 @@
 """`check_changes`: deploys, flag flips and infrastructure events on one timeline."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from rca_mcp.analysis.cache import attributes_of
@@ -19,6 +19,11 @@ from rca_mcp.tools.view import View
 
 _NAME = "check_changes"
 _MOST_ROWS = 150
+_MESSAGE_CHARS = 500
+_LONG_AGO = timedelta(days=1)
+_MOST_OLD_ROWS = 20
+"""With more changes than this from long before the onset, the first page may not reach the incident."""
+_LATEST_CHARS = 3_000
 _SHOWN_AS_REMARKS = (INFERRED_FROM, PREVIOUS_VERSION, REMOVED_COMMITS, SEEN_RUNNING)
 
 
@@ -100,10 +105,10 @@ def _flags(view: View, window: Window) -> Iterator[ChangeItem]:
 
 def _events(view: View, window: Window) -> Iterator[ChangeItem]:
     """Repeats of one event, which differ only in numbers and ids, are folded into the first."""
-    for ts, service, level, reason, subject, message, times, last, objects, source in view.snapshot.rows(
+    for ts, service, level, reason, first, final, times, last, objects, source in view.snapshot.rows(
         f"""
-        SELECT min(ts), service, level, reason, first(object ORDER BY ts, rowid),
-               first(message ORDER BY ts, rowid), count(*), max(ts), count(DISTINCT object),
+        SELECT min(ts), service, level, reason, first([object, message, attributes::VARCHAR] ORDER BY ts, rowid),
+               last([object, message] ORDER BY ts, rowid), count(*), max(ts), count(DISTINCT object),
                attributes ->> '{INFERRED_FROM}' AS source
         FROM events WHERE {window.sql}
         GROUP BY service, level, reason, source, regexp_replace(message, '[[:alnum:]-]*[0-9][[:alnum:]-]*', '', 'g')
@@ -111,8 +116,15 @@ def _events(view: View, window: Window) -> Iterator[ChangeItem]:
         """,
         **window.parameters,
     ):
-        text = one_line(" ".join(filter(None, (reason, subject))), 140) + f": {one_line(message or '', 260)}"
-        text += f" (x{times}, last at {view.time(last)})" if times > 1 else ""
+        subject, message, attributes = first
+        text = one_line(" ".join(filter(None, (reason, subject))), 140)
+        text += f": {one_line(message or '', _MESSAGE_CHARS)}"
+        if times > 1:
+            # The numbers may be the news, as when a service is scaled up and down again.
+            differing = ": ".join(new for old, new in zip(first, final, strict=False) if new and new != old)
+            text += f" (x{times}, last at {view.time(last)}{differing and f', {one_line(differing, 200)}'})"
+        elif not source and (facts := pairs(attributes_of(attributes), 160)):
+            text += f" | {facts}"
         if source:
             text += (
                 f" [inferred from {one_line(source, 60)}{f'; {objects} instances' if objects > 1 else ''}]"
@@ -126,7 +138,7 @@ def _events(view: View, window: Window) -> Iterator[ChangeItem]:
             level=level,
             reason=reason,
             object=subject,
-            message=clip(message or "", 260),
+            message=clip(message or "", _MESSAGE_CHARS),
             count=times,
             last_seen=last,
         )
@@ -137,6 +149,28 @@ def _row(view: View, entry: ChangeItem, onset: datetime) -> Row:
     text = f"{view.time(ts)} {entry.kind} {one_line(entry.service or '-', 100)} {entry.summary}"
     heading = f"-- onset, about {view.time(onset)} --" if ts and ts > onset else ""
     return Row("changes", text, [entry], [entry.service], heading)
+
+
+def _latest(view: View, entries: Sequence[ChangeItem], onset: datetime) -> list[str]:
+    """The end of a timeline that begins weeks before the incident, as lines to put above its first page."""
+    long_ago = (onset - _LONG_AGO).replace(tzinfo=UTC)
+    recent = [one for one in entries if one.ts and one.ts >= long_ago]
+    if not recent or len(entries) - len(recent) <= _MOST_OLD_ROWS:
+        return []
+    rows: list[Row] = []
+    room = _LATEST_CHARS
+    for row in (_row(view, entry, onset) for entry in reversed(recent)):
+        if (room := room - len(row.text) - 1) < 0:
+            break
+        rows.insert(0, row)
+    later = [row for row in rows if row.heading]
+    return [
+        f"The latest {len(rows)} come first here; since narrows the timeline.",
+        *(row.text for row in rows if not row.heading),
+        *(row.heading for row in later[:1]),
+        *(row.text for row in later),
+        "-- the whole timeline --",
+    ]
 
 
 def _run(view: View, arguments: Scoped) -> Output:
@@ -159,7 +193,10 @@ def _run(view: View, arguments: Scoped) -> Output:
     offset, onset = Cursor.parse(arguments.cursor).offset, view.analysis.onset.time
     rows = (_row(view, entry, onset) for entry in entries[offset : offset + _MOST_ROWS])
     result = ChangesResult(total=len(entries), baseline_until=onset, changes=[])
-    return Page(view, _NAME, arguments.cursor, [head], result, service).of(rows, len(entries), "changes")
+    latest = [] if offset else _latest(view, entries, onset)
+    return Page(view, _NAME, arguments.cursor, [head, *latest], result, service).of(
+        rows, len(entries), "changes"
+    )
 
 
 TOOL = Tool(

@@ -52,7 +52,8 @@ def _subject(service: str | None, callee: str | None) -> str:
 
 def _cohort_row(outcome: CohortOutcome, cohort: Cohort, noun: str) -> Row:
     condition = f"{one_line(cohort.field, 80)}{cohort.relation}{one_line(cohort.value, 160)}"
-    condition += f" (on {one_line(cohort.found_on, 100)}'s spans)" if cohort.found_on else ""
+    holders = "lines" if noun == "line" else "spans"
+    condition += f" (on {one_line(cohort.found_on, 100)}'s {holders})" if cohort.found_on else ""
     was = "" if cohort.baseline_rate is None else f", was {percent(cohort.baseline_rate)}"
     text = (
         f"  {_subject(cohort.service, cohort.callee)} {condition}: {percent(cohort.share_of_bad)} of the {outcome}, "

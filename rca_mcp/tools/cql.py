@@ -27,6 +27,9 @@ SYNTAX = (
     'words, "quoted phrases", field:value, wildcard *, @duration_ms > 3000, AND, OR, NOT or -, parentheses'
 )
 
+OF_TRACE = "trace."
+"""Before an attribute's name, it stands for that attribute on any line of the same trace."""
+
 SearchedTable = Literal["logs", "spans"]
 
 _GRAMMAR = r"""
@@ -109,8 +112,30 @@ def field_sql(field: str, table: SearchedTable = "logs", parameter: str = "field
     attribute = attribute_named(field, table)
     if attribute is None:
         return Condition(f"{_COLUMNS[table][field.removeprefix('@').lower()]}::VARCHAR", {})
-    pointer = "/" + attribute.replace("~", "~0").replace("/", "~1")
-    return Condition(f"json_extract_string(attributes, ${parameter})", {parameter: pointer})
+    if table == "logs" and attribute.startswith(OF_TRACE):
+        return _trace_field_sql(attribute, parameter)
+    return Condition(f"json_extract_string(attributes, ${parameter})", {parameter: _pointer(attribute)})
+
+
+def _pointer(attribute: str) -> str:
+    return "/" + attribute.replace("~", "~0").replace("/", "~1")
+
+
+def _trace_field_sql(attribute: str, parameter: str) -> Condition:
+    """A line's own attribute of that whole name, or else the last value in its trace of the rest of the name.
+
+    The last, since an access log writes its line when the request ends.
+    """
+    sql = f"""coalesce(
+        json_extract_string(attributes, '/{OF_TRACE}' || ${parameter}[2:]),
+        (
+            SELECT last_value FROM (
+                SELECT trace_id AS trace, arg_max(json_extract_string(attributes, ${parameter}), ts) AS last_value
+                FROM logs GROUP BY trace_id
+            ) WHERE trace = trace_id
+        )
+    )"""
+    return Condition(sql, {parameter: _pointer(attribute.removeprefix(OF_TRACE))})
 
 
 def compile_cql(

@@ -8,6 +8,7 @@ from rca_mcp.analysis.log_records import sampled_attributes
 from rca_mcp.errors import ToolError, nearest
 from rca_mcp.text import names, one_line
 from rca_mcp.tools.cql import (
+    OF_TRACE,
     CompiledQuery,
     SearchedTable,
     attribute_named,
@@ -34,12 +35,12 @@ def read_query(view: View, query: str, table: SearchedTable = "logs") -> SearchQ
     try:
         compiled = compile_cql(query, view.clock, view.service, table)
     except ToolError:
-        if _any_record(view, table, as_text := compile_text(query, table)):
+        if any_record(view, table, as_text := compile_text(query, table)):
             return SearchQuery(as_text, (_AS_TEXT.format("is not valid"),))
         raise
     # A query that reads text has looked for its own text already.
-    finds_nothing = not compiled.reads_text and not _any_record(view, table, compiled)
-    if finds_nothing and _any_record(view, table, as_text := compile_text(query, table)):
+    finds_nothing = not compiled.reads_text and not any_record(view, table, compiled)
+    if finds_nothing and any_record(view, table, as_text := compile_text(query, table)):
         return SearchQuery(as_text, (_AS_TEXT.format("matches nothing"),))
     missing = (
         name for name in compiled.attributes[:_MOST_CHECKED_FIELDS] if not _has_attribute(view, table, name)
@@ -47,12 +48,12 @@ def read_query(view: View, query: str, table: SearchedTable = "logs") -> SearchQ
     return SearchQuery(compiled, tuple(_no_such_field(view, table, name) for name in missing))
 
 
-def read_field(view: View, field: str, table: SearchedTable = "logs") -> Condition:
+def read_field(view: View, field: str, table: SearchedTable = "logs", parameter: str = "field") -> Condition:
     """The SQL expression for the column or attribute to group by. One that no record has is a `ToolError`."""
     attribute = attribute_named(field, table)
     if attribute is not None and not _has_attribute(view, table, attribute):
         raise ToolError(f"{_no_such_field(view, table, attribute)} {attribute_list(view, table)}".strip())
-    return field_sql(field, table)
+    return field_sql(field, table, parameter)
 
 
 def attribute_list(view: View, table: SearchedTable = "logs") -> str:
@@ -65,7 +66,8 @@ def _sampled_names(view: View, table: SearchedTable) -> list[str]:
     return sorted({name for _, attributes in sampled_attributes(view.analysis, table) for name in attributes})
 
 
-def _any_record(view: View, table: SearchedTable, condition: Condition) -> bool:
+def any_record(view: View, table: SearchedTable, condition: Condition) -> bool:
+    """Whether a record of `table` meets `condition`."""
     return bool(
         view.snapshot.rows(f"SELECT 1 FROM {table} WHERE {condition.sql} LIMIT 1", **condition.parameters)
     )
@@ -74,9 +76,9 @@ def _any_record(view: View, table: SearchedTable, condition: Condition) -> bool:
 def _has_attribute(view: View, table: SearchedTable, name: str) -> bool:
     value = field_sql(f"attributes.{name}", table)
     # Looking for the key's text first spares parsing every record. Writers differ in how they escape a key.
-    key = f'"{name}"' if json.dumps(name)[1:-1] == name and "/" not in name else ""
+    key = f'{name.removeprefix(OF_TRACE)}"' if json.dumps(name)[1:-1] == name and "/" not in name else ""
     sql = f"CASE WHEN contains(attributes, $key) THEN {value.sql} IS NOT NULL END"
-    return _any_record(view, table, Condition(sql, {"key": key, **value.parameters}))
+    return any_record(view, table, Condition(sql, {"key": key, **value.parameters}))
 
 
 def _no_such_field(view: View, table: SearchedTable, name: str) -> str:

@@ -162,11 +162,10 @@ def _running(repository: CodeRepository, service: str, time: datetime) -> list[s
 
     def read() -> SeenVersions:
         with analysis.snapshot.cursor() as cursor:
-            return read_versions(cursor)
+            return read_versions(cursor, service)
 
-    sightings = analysis.remember("seen versions", ("spans", "logs", "metrics"), read).sightings.get(
-        service, ()
-    )
+    versions = analysis.remember(f"seen versions {service}", ("spans", "logs", "metrics"), read)
+    sightings = versions.sightings.get(service, ())
     commits = {name: repository.commit_named(service, name) for name in {one.version for one in sightings}}
     seen = [
         (sha, one.first, min(one.last, time))

@@ -61,6 +61,7 @@ _ERRORS = _set(
     "error errors err errs errored 5xx fail fails failed failure failures failing fault faults panic panics "
     "exception exceptions unsuccessful servfail deadlock deadlocks refused"
 )
+_DEAD_LETTERS = {("dead", "letter"), ("dead", "letters"), ("dead", "lettered")}
 _TIMEOUTS = _set("timeout timeouts timedout")
 _REJECTIONS = _set(
     "4xx reject rejects rejected rejection rejections denied dropped drops cancelled canceled conflicts "
@@ -182,6 +183,8 @@ def _role(words: list[str], known: Meaning) -> MetricRole:
         return "restarts"
     if present & _REJECTIONS or pairs & {("rate", "limited"), ("limit", "exceeded"), ("client", "errors")}:
         return "rejections"
+    if pairs & _DEAD_LETTERS or present & {"dlq", "deadletter", "deadletters"}:
+        return "errors"
     if present & _ERRORS or (present & _TIMEOUTS and not is_time):
         return "errors"
     is_maximum = "max" in present and not is_time and not present & _set("lag depth age")

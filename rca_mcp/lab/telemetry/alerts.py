@@ -21,6 +21,9 @@ FULL_SHARE = 0.85
 """Of an instance's memory, or of a database's connections."""
 TRAFFIC_FACTOR = 1.7
 
+_TIMED, _QUICK = f"{names.REQUEST_SECONDS}_count", f"{names.REQUEST_SECONDS}_bucket"
+_COUNTERS = {names.REQUESTS, _TIMED, _QUICK, names.DEAD_LETTERS, names.RESTARTS}
+
 _Increases = Counter[tuple[str, str]]
 """How much each service's requests, errors and so on have grown, by what is counted and the service."""
 
@@ -126,7 +129,7 @@ class AlertRules:
 def _increases(previous: Scrape, scrape: Scrape) -> _Increases:
     increases = _Increases()
     for series, value in scrape.items():
-        if growth := value - previous.get(series, 0):
+        if series.metric in _COUNTERS and (growth := value - previous.get(series, 0)):
             for counted in _counted_as(series):
                 increases[counted] += round(growth)
     return increases
@@ -138,9 +141,9 @@ def _counted_as(series: SeriesName) -> Iterator[tuple[str, str]]:
         yield "requests", service
         if int(series.label("status") or 0) >= 500:
             yield "errors", service
-    elif metric == f"{names.REQUEST_SECONDS}_count":
+    elif metric == _TIMED:
         yield "timed", service
-    elif metric == f"{names.REQUEST_SECONDS}_bucket" and series.label("le") == f"{SLOW_SECONDS:g}":
+    elif metric == _QUICK and series.label("le") == f"{SLOW_SECONDS:g}":
         yield "quick", service
     elif metric == names.DEAD_LETTERS:
         yield "dead letters", series.label("consumer") or service

@@ -6,7 +6,7 @@ over a service's instances. Counters go on across restarts, as they do behind an
 
 import math
 import re
-from bisect import bisect_left
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -87,7 +87,7 @@ class MetricRegistry:
         scrape = {
             series: value
             for series, value in (*self.totals.items(), *self.gauges.items())
-            if series.service in services and series.label("instance") in instances
+            if series.service in services and _labels_of(series).get("instance") in instances
         }
         return scrape | dict(_gauges(sources, readings, unseen))
 
@@ -145,11 +145,8 @@ class MetricRegistry:
         self._add(SeriesName(service, f"{metric}_count", labels), len(values))
         if bounds := names.BUCKET_SECONDS.get(metric):
             ordered = sorted(values)
-            for bound in (*bounds, math.inf):
-                limit = ("le", f"{bound:g}" if bound < math.inf else "+Inf")
-                self._add(
-                    SeriesName(service, f"{metric}_bucket", (*labels, limit)), bisect_left(ordered, bound)
-                )
+            for bound, bucket in _buckets(series, bounds):
+                self._add(bucket, bisect_right(ordered, bound))
 
     def sample_rows(self, ts: int, scrape: Scrape) -> list[SampleRow]:
         """A scrape as rows."""
@@ -171,6 +168,13 @@ _READ_COUNTERS = (names.CPU, names.RESTARTS, names.DATABASE_BUSY)
 def _labels_of(series: SeriesName) -> dict[str, str]:
     """Prometheus names the target's service in `job`. Rows share the result, and don't change it."""
     return dict(sorted({**dict(series.labels), "job": series.service}.items()))
+
+
+@lru_cache(1024)
+def _buckets(histogram: SeriesName, bounds: tuple[float, ...]) -> list[tuple[float, SeriesName]]:
+    service, metric, labels = histogram
+    limits = {bound: f"{bound:g}" for bound in bounds} | {math.inf: "+Inf"}
+    return [(one, SeriesName(service, f"{metric}_bucket", (*labels, ("le", limits[one])))) for one in limits]
 
 
 def _label_of(span: SpanRecord) -> str:

@@ -10,10 +10,10 @@ from rca_mcp.lab.history import RepositoryHistory
 from rca_mcp.lab.telemetry.sources import micros_of
 from rca_mcp.snapshot import Snapshot, WriteOptions, Writer
 from rca_mcp.snapshot.derived import DerivedStep
-from rca_mcp.snapshot.derived.graph import complete_graph
+from rca_mcp.snapshot.derived.graph import extend_graph
 from rca_mcp.snapshot.rows import Row
 
-STEPS = (DerivedStep(complete_graph, reads=("spans",), writes=("calls", "edges")),)
+STEPS = (DerivedStep(extend_graph, reads=("spans",), writes=("calls", "edges")),)
 """Of an import's derived steps, the one that finds anything to do in these rows, which state their own services,
 deploys and kinds of metric, and spell names one way. The others would only make each step of an episode slower."""
 

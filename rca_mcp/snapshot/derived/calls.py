@@ -17,6 +17,8 @@ _READ = keys.AttributeColumns(
 _TARGET = "service, peer_service, db_system, db_name, messaging_system, rpc_system, rpc_service, address, answered_by"
 _MOST_LISTED = 10
 
+ALL_SPANS = "(SELECT rowid AS id, * FROM spans)"
+
 
 @dataclass(frozen=True)
 class CalledNode:
@@ -26,13 +28,18 @@ class CalledNode:
     attributes: dict[str, object]
 
 
-def find_calls(connection: DuckDBPyConnection, names: set[str]) -> dict[str, CalledNode]:
-    """Rewrites `calls`, given the `names` of the known services. Returns the called nodes that have a kind."""
-    _read_spans(connection)
+def find_calls(
+    connection: DuckDBPyConnection, names: set[str], spans: str = ALL_SPANS
+) -> dict[str, CalledNode]:
+    """Rewrites `calls`, given the `names` of the known services. Returns the called nodes that have a kind.
+
+    `spans` is SQL for whole traces, with the columns of `ALL_SPANS`. The calls of other traces are kept.
+    """
+    _read_spans(connection, spans)
     rows = connection.execute("SELECT * FROM call_targets ORDER BY target").fetchall()
     targets = {CallTarget(*fields): target for target, *fields in rows}
     # Datadog files the calls to a store under a service that it names after the store.
-    stores = _services_of_only_store_calls(connection)
+    stores = _services_of_only_store_calls(connection) if spans == ALL_SPANS else set()
     traced = {name for (name,) in connection.execute("SELECT DISTINCT service FROM spans").fetchall()}
     known = KnownServices(names, traced - stores, _addresses(connection) if targets else [])
     peers = resolve_peers([target for target in targets if target.caller not in stores], known)
@@ -42,9 +49,10 @@ def find_calls(connection: DuckDBPyConnection, names: set[str]) -> dict[str, Cal
         "callee": np.array([peer.name for peer in peers.values()], dtype=object),
     }
     connection.register("callees", callees)
+    replaced = "true" if spans == ALL_SPANS else f"trace_id IN (SELECT trace_id FROM {spans})"
     connection.execute(
-        """
-        DELETE FROM calls;
+        f"""
+        DELETE FROM calls WHERE {replaced};
         INSERT INTO calls (trace_id, span_id, caller, callee)
         SELECT trace_id, span_id, service, callee FROM calling_spans JOIN callees USING (target)
         WHERE callee::VARCHAR <> service ORDER BY id;
@@ -55,7 +63,7 @@ def find_calls(connection: DuckDBPyConnection, names: set[str]) -> dict[str, Cal
     return _nodes(peers)
 
 
-def _read_spans(connection: DuckDBPyConnection) -> None:
+def _read_spans(connection: DuckDBPyConnection, spans: str) -> None:
     """Makes the temporary tables. `call_targets` has one row for all the spans that describe their peer alike."""
     first = _READ.first
     connection.execute(
@@ -71,14 +79,14 @@ def _read_spans(connection: DuckDBPyConnection) -> None:
                     WHEN span_kind <> 'internal' OR coalesce(peer_service, db_system, messaging_system) IS NOT NULL
                     THEN {_READ.remote_address} END AS address
         FROM (
-            SELECT rowid AS id, trace_id, span_id, service, {_READ.extracted} AS found
-            FROM spans WHERE attributes <> '{{}}' AND service IS NOT NULL
+            SELECT id, trace_id, span_id, service, {_READ.extracted} AS found
+            FROM {spans} WHERE attributes <> '{{}}' AND service IS NOT NULL
         );
 
         CREATE TEMP TABLE calling_spans AS
         WITH children AS (
             SELECT trace_id, parent_id AS span_id, min(service) AS lowest, max(service) AS highest
-            FROM spans WHERE parent_id IS NOT NULL GROUP BY ALL
+            FROM {spans} WHERE parent_id IS NOT NULL GROUP BY ALL
         )
         SELECT span_facts.*, if(lowest = highest AND lowest <> service, lowest, NULL) AS answered_by,
                dense_rank() OVER (ORDER BY {_TARGET}) AS target

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
+from rca_mcp.snapshot.patterns import sql_literal
 from rca_mcp.snapshot.span_attributes import AttributeColumns
 
 _VERSION_KEYS = (
@@ -80,11 +81,14 @@ class _Source(NamedTuple):
     is_ambiguous: bool
 
 
-def read_versions(connection: DuckDBPyConnection) -> SeenVersions:
-    """The versions in spans, logs and metric labels. The first that a service is seen to run has no start."""
+def read_versions(connection: DuckDBPyConnection, only: str | None = None) -> SeenVersions:
+    """The versions in spans, logs and metric labels. The first that a service is seen to run has no start.
+
+    `only` names the one service to read them of.
+    """
     sightings: dict[_Source, list[VersionSighting]] = defaultdict(list)
     for table in ("spans", "logs", "metrics"):
-        for service, metric, key, value, first, last, times in _rows(connection, table):
+        for service, metric, key, value, first, last, times in _rows(connection, table, only):
             is_build_info = bool(_BUILD_INFO.search(metric))
             if "exporter" in metric or (
                 metric.endswith("_info") and key in _AMBIGUOUS_KEYS and not is_build_info
@@ -112,11 +116,12 @@ def read_versions(connection: DuckDBPyConnection) -> SeenVersions:
 
 
 def _rows(
-    connection: DuckDBPyConnection, table: str
+    connection: DuckDBPyConnection, table: str, only: str | None
 ) -> list[tuple[str, str, str, str, datetime, datetime, int]]:
     """For each service, metric, key, value and short stretch of time: the first and last sight, and how many."""
     column = "labels" if table == "metrics" else "attributes"
-    is_stated = f"ts IS NOT NULL AND service IS NOT NULL AND regexp_matches({column}, $key_ends)"
+    is_stated = f"""ts IS NOT NULL AND service {"IS NOT NULL" if only is None else f"= {sql_literal(only)}"}
+        AND regexp_matches({column}, $key_ends)"""
     records = f"""
         SELECT service, '' AS metric, attributes, ts AS first, ts AS last, 1 AS times FROM {table} WHERE {is_stated}
     """

@@ -7,6 +7,7 @@ from rca_mcp.tools.check_logs.breaks import breaks_view
 from rca_mcp.tools.check_logs.cohorts import cohorts_view
 from rca_mcp.tools.check_logs.counts import counts_view, groups_view
 from rca_mcp.tools.check_logs.lines import lines_view
+from rca_mcp.tools.check_logs.measures import measures_view
 from rca_mcp.tools.check_logs.patterns import exceptions_view, patterns_view
 from rca_mcp.tools.check_logs.record import record_view
 from rca_mcp.tools.check_logs.search import NAME, LogArguments, resolve
@@ -31,7 +32,11 @@ def _run(view: View, arguments: LogArguments) -> Output:
             f"by does not go with view={arguments.view}. Omit view for totals per value, or use view=counts. "
             "To look at one value, put field:value in query."
         )
+    if arguments.measure and arguments.view not in ("patterns", "counts"):
+        raise ToolError(f"measure does not go with view={arguments.view}. Omit view, or use view=counts.")
     search = resolve(view, arguments)
+    if arguments.measure:
+        return measures_view(search, arguments.measure)
     if arguments.by and arguments.view == "patterns":
         return groups_view(search, arguments.by)
     return _VIEWS[arguments.view](search)

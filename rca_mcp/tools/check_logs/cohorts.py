@@ -1,16 +1,24 @@
 """The cohorts view: which attribute sets a service's error lines apart from its other lines."""
 
 import json
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
-from rca_mcp.analysis.cohorts import Population, find_cohorts
+from rca_mcp.analysis.cohort_fields import describes_trace
+from rca_mcp.analysis.cohort_search import FieldKey
+from rca_mcp.analysis.cohorts import Population, cohort_values, find_cohorts
 from rca_mcp.results.base import Output
 from rca_mcp.results.logs import LogsResult
+from rca_mcp.snapshot import Snapshot
 from rca_mcp.text import count
 from rca_mcp.tools.check_logs.search import LogSearch, levels_from
 from rca_mcp.tools.cohort_rows import cohort_rows
 
 _RESPONSE_SIZES = ("bytes", "bytes_sent", "body_bytes_sent", "sent_bytes", "bytes_out", "bytes_written")
 """An access log's size is that of the error page, so it follows from the failure and is left out."""
+_WITHOUT_SIZES = f"json_merge_patch(attributes, '{json.dumps(dict.fromkeys(_RESPONSE_SIZES))}')"
+_HAS_HTTP_METHOD = r'(?i)"(?:[a-z]+[._])*method": ?"(?:GET|HEAD|POST|PUT|PATCH|DELETE)"'
 
 
 def cohorts_view(search: LogSearch) -> Output:
@@ -36,11 +44,12 @@ def cohorts_view(search: LogSearch) -> Output:
         FROM logs WHERE ({chosen}) AND ({window.sql} OR ts < $baseline_until)
         """,
         parameters,
-        attributes=f"json_merge_patch(attributes, '{json.dumps(dict.fromkeys(_RESPONSE_SIZES))}')",
+        attributes=_WITHOUT_SIZES,
+        repeats_in_traces=True,
     )
-    rows = (
-        cohort_rows({"failing": find_cohorts(view.snapshot, population, onset.time)}, "line") if bad else []
-    )
+    of_requests = partial(_request_fields, view.snapshot)
+    groups = find_cohorts(view.snapshot, population, onset.time, of_requests) if bad else []
+    rows = cohort_rows({"failing": groups}, "line")
     head = [
         f"{count(bad, 'line')} at {level.lower()} or worse since the onset, compared as failing with each "
         f"service's other lines. {view.baseline(onset)}",
@@ -48,3 +57,18 @@ def cohorts_view(search: LogSearch) -> Output:
     ]
     result = LogsResult(total=bad, baseline_until=onset.time, cohorts=[], no_cohort=[])
     return search.start(head if bad or others else search.nothing_found(), result).of_all(rows, "rows")
+
+
+def _request_fields(snapshot: Snapshot, trace_ids: Sequence[str]) -> dict[str, dict[FieldKey, Any]]:
+    """The fields of each trace's last access line. That is the edge's, and often alone says who was asking."""
+    rows = snapshot.rows(
+        f"""
+        SELECT trace_id, service, {_WITHOUT_SIZES} FROM logs
+        WHERE trace_id IN (SELECT unnest(string_split($trace_ids, chr(31))))
+            AND service IS NOT NULL AND regexp_matches(attributes, $is_request)
+        QUALIFY row_number() OVER (PARTITION BY trace_id ORDER BY ts DESC, rowid) = 1
+        """,
+        trace_ids="\x1f".join(trace_ids),
+        is_request=_HAS_HTTP_METHOD,
+    )
+    return {trace: cohort_values(attributes, service, describes_trace) for trace, service, attributes in rows}

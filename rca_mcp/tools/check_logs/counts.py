@@ -13,7 +13,6 @@ from rca_mcp.results.logs import BucketItem, LogGroupItem, LogsResult
 from rca_mcp.text import clip, count, number, one_line
 from rca_mcp.tools.check_logs.search import LogSearch
 from rca_mcp.tools.page import Row
-from rca_mcp.tools.query_text import read_field
 
 _VALUE_CHARS = 100
 _UNITS = ((86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second"))
@@ -23,7 +22,7 @@ def counts_view(search: LogSearch) -> Output:
     """A histogram of the matching lines, by level or by the field in `by`."""
     view, by = search.view, search.arguments.by or "level"
     onset = view.onset(search.arguments)
-    field = read_field(view, by)
+    field, source = search.grouping(by)
     shortened = Condition(f"left({field.sql}, {_VALUE_CHARS})", field.parameters)
     histogram = count_over_time(view.analysis, search.condition, search.window, shortened)
     total = histogram.untimed + sum(sum(bucket.counts.values()) for bucket in histogram.buckets)
@@ -31,7 +30,7 @@ def counts_view(search: LogSearch) -> Output:
     head = [
         f"{count(total, 'line')} by {one_line(by, 60)}, in buckets of "
         f"{count(histogram.bucket_seconds // seconds, unit)}; the first and the last may be partial. "
-        f"{view.baseline(onset)}",
+        f"{view.baseline(onset)}{source}",
         f"Not shown: {count(histogram.untimed, 'line')} with no time." if histogram.untimed else "",
     ]
     rows = [_bucket_row(search, one, one.start <= onset.time < one.end) for one in histogram.buckets]
@@ -56,13 +55,12 @@ def groups_view(search: LogSearch, by: str) -> Output:
     """Lines and errors for each value of the field `by`, against the baseline."""
     view, name = search.view, one_line(by, 60)
     onset = view.onset(search.arguments)
-    ranking = count_by_value(
-        view.analysis, search.condition, search.window, onset.time, read_field(view, by), search.page
-    )
+    field, source = search.grouping(by)
+    ranking = count_by_value(view.analysis, search.condition, search.window, onset.time, field, search.page)
     overall = ranking.overall
     head = [
         f"{count(ranking.value_count, 'value')} of {name}, those with the most added errors first. "
-        f"{view.baseline(onset)}",
+        f"{view.baseline(onset)}{source}",
         f"In all, since the baseline: {_figures(overall)}.",
     ]
     top = ranking.values[0] if ranking.values and not search.page.start else None

@@ -10,9 +10,9 @@ from rca_mcp.analysis.window import Window
 from rca_mcp.results.logs import LogsResult
 from rca_mcp.snapshot import LEVELS
 from rca_mcp.tools.arguments import Compared
-from rca_mcp.tools.cql import level_named
+from rca_mcp.tools.cql import OF_TRACE, attribute_named, field_sql, level_named
 from rca_mcp.tools.page import PAGE_CHARS, Cursor, Page
-from rca_mcp.tools.query_text import attribute_list, read_query
+from rca_mcp.tools.query_text import any_record, attribute_list, read_field, read_query
 from rca_mcp.tools.view import View
 
 NAME = "check_logs"
@@ -28,11 +28,12 @@ class LogArguments(Compared):
     query: str | None = Field(
         None,
         description='CQL: words, "phrases", field:value, wild*, @duration_ms > 3000, AND, OR, NOT, (). '
-        "Fields: service, level, msg, trace_id, pattern_id, any attribute.",
+        "Fields: service, level, msg, trace_id, pattern_id, any attribute, trace.X (X on any line of its trace).",
     )
     level: str | None = Field(None, description="This level or worse: debug, info, warn, error, fatal.")
     view: Literal["patterns", "lines", "exceptions", "counts", "cohorts", "breaks"] = "patterns"
     by: str | None = Field(None, description="A field, such as pod or version: lines and errors per value.")
+    measure: str | None = Field(None, description="A numeric field: its values, per by or over time.")
     record: str | None = Field(None, description="A line's id, such as r12: shows it whole.")
     order: Literal["newest", "oldest"] = Field("newest", description="Of lines.")
     limit: int | None = Field(None, ge=1, description="Fewer rows show longer messages.")
@@ -64,13 +65,28 @@ class LogSearch:
         """The page for a view's rows, with the hints about the query below `head`."""
         return Page(self.view, NAME, self.arguments.cursor, [*head, *self.hints], result, self.service)
 
+    def grouping(self, by: str) -> tuple[Condition, str]:
+        """The SQL for the field `by`, and a sentence if the matching lines have it only through their traces."""
+        field, attribute = read_field(self.view, by), attribute_named(by)
+        if attribute is None or self._any_line_has(field):
+            return field, ""
+        of_trace = field_sql(OF_TRACE + attribute)
+        if not self._any_line_has(of_trace):
+            return field, ""
+        return of_trace, " These lines lack the field, so it is taken from another line of each trace."
+
+    def _any_line_has(self, field: Condition) -> bool:
+        sql = f"({self.condition.sql}) AND {field.sql} IS NOT NULL"
+        return any_record(self.view, "logs", Condition(sql, self.condition.parameters | field.parameters))
+
     def nothing_found(self) -> list[str]:
         """The head of an empty result: what the logs cover, and how a query matches."""
         lines = ["No log lines match.", self.view.covered("logs", "logs")]
         if self.arguments.query:
             lines += [
                 "Bare words search the message and every attribute's value, and all must match. field:value "
-                "needs the whole value, and field:*part* does not. AND, OR and NOT are upper case.",
+                "needs the whole value, and field:*part* does not. AND, OR and NOT are upper case. "
+                "trace.field:value looks at every line of a line's trace.",
                 attribute_list(self.view),
             ]
         return [" ".join(filter(None, lines))]
