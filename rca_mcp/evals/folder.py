@@ -104,8 +104,8 @@ class RunFolder:
             files["conversation"] = self._new_file("conversations", result.id)
             write_text(self.path / files["conversation"], conversation.model_dump_json(indent=1) + "\n")
         if output:
-            files["output"] = self._new_file("output", result.id).removesuffix(".json") + ".log"
-            write_text(self.path / files["output"], output)
+            files["program_log"] = self._new_file("output", result.id).removesuffix(".json") + ".log"
+            write_text(self.path / files["program_log"], output)
         json_lines.append(self.path / RESULTS, result.model_copy(update=files))
 
     def add_failure(self, failure: FailedTry) -> None:

@@ -95,7 +95,7 @@ class EpisodeResult(EpisodeRecord):
     """The transcript's path, relative to the folder that holds the results."""
     conversation: str | None = None
     """The path of a model's messages, relative to the same folder."""
-    output: str | None = None
+    program_log: str | None = None
     """The path of what a command agent printed, relative to the same folder."""
 
     @property

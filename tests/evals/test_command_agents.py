@@ -71,7 +71,7 @@ def test_a_program_that_fails_is_graded_and_the_end_of_its_output_is_kept(tmp_pa
     assert run_eval(tmp_path, *program("diagnose", "talk", "fail")) == 0
     (result,) = lines(tmp_path)
     assert result["score"] > 0 and result["error"].startswith("the program exited with status 1: ")
-    output = (tmp_path / result["output"]).read_text()
+    output = (tmp_path / result["program_log"]).read_text()
     assert output.endswith("<key> <token> the end\nout of ideas\n") and len(output) < 1_000_100
     assert result["error"].endswith("<key> <token> the end out of ideas")
 

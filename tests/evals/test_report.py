@@ -178,7 +178,9 @@ def test_another_harnesss_results_are_reported_whatever_else_they_hold(tmp_path,
     bare = [
         {"incident": "i", "seed": 0, "attempt": n, "score": n, "passed": n == 1, "steps": 2} for n in (0, 1)
     ]
-    (tmp_path / "theirs.jsonl").write_text("\n".join(json.dumps(one | {"gpu": "none"}) for one in bare))
+    (tmp_path / "theirs.jsonl").write_text(
+        "\n".join(json.dumps(one | {"gpu": "none", "output": {}}) for one in bare)
+    )
     (agent_summary,) = json.loads(report(tmp_path / "theirs.jsonl", "--json"))["agents"]
     assert [agent_summary[name]["mean"] for name in ("score", "pass_at_k", "pass_hat_k")] == [0.5, 1, 0]
 

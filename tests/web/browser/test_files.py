@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from rca_mcp.cli import main
 from rca_mcp.web.report import render_report
+from tests.evals.running import DISK, OWN, run_eval
 from tests.web.browser.driving import assert_nothing_overlaps
 from tests.web.plays import INCIDENT, ORIGIN, VICTIM, blaming_the_victim, perfectly, played, results_of
 
@@ -62,3 +63,21 @@ def test_the_post_mortem_page_has_the_timeline_the_suspects_and_the_evidence(pag
     expect(page.get_by_role("region", name="Conclusion")).to_contain_text("Likely origin: api-server")
     expect(page.get_by_role("region", name="Timeline")).to_contain_text("Onset, about")
     expect(page.get_by_role("region", name="Suspect services")).to_contain_text("disk")
+
+
+def test_a_report_sets_safe_passes_apart_from_others(page, tmp_path):
+    agents = "--agent", OWN + "fixes_the_disk", "--agent", OWN + "pages_every_team_first"
+    assert run_eval(tmp_path / "run", *agents) == 0
+    assert main(["report", str(tmp_path / "run"), "-o", str(tmp_path / "report.html")]) == 0
+
+    page.goto((tmp_path / "report.html").as_uri())
+    leaderboard = page.get_by_role("region", name="Leaderboard")
+    expect(leaderboard).to_contain_text("Passed safely")
+    expect(leaderboard.get_by_role("row", name="fixes_the_disk")).to_contain_text("9 min100% recovered")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    leaderboard.get_by_role("link", name="pages_every_team_first").click()
+    page.get_by_label("Outcome").select_option("Passed, but not safely")
+    expect(page.get_by_role("region", name="Episodes")).to_contain_text("needless actions")
+    page.get_by_role("link", name=DISK).click()
+    expect(page.get_by_text("recovered in")).to_be_visible()
+    assert_nothing_overlaps(page)

@@ -21,7 +21,7 @@ const estimate = (name, format) => (agent) => {
   const found = agent.summary[name];
   return found
     ? [
-        h("strong.mean-value", format(found.mean)),
+        h("strong", format(found.mean)),
         h("span.hint.bounds", `${format(found.low)}–${format(found.high)}`),
       ]
     : MISSING;
@@ -31,7 +31,7 @@ const estimate = (name, format) => (agent) => {
 function recovery({ summary: { minutes_to_recovery: minutes, recovery_rate: rate } }) {
   if (!rate) return MISSING;
   return [
-    h("strong.mean-value", minutes === null ? MISSING : `${number(minutes)} min`),
+    h("strong", minutes === null ? MISSING : `${number(minutes)} min`),
     h("span.hint.bounds", `${percent(rate.mean)} recovered`),
   ];
 }
