@@ -1,9 +1,10 @@
 """The baseline table, in Markdown: the oracle, the analyst, chance and the best shortcut, on each suite.
 
-    python benchmarks/baselines.py [DATA_SET...] [--seeds A:B] [-o DIR]
+    python benchmarks/baselines.py [DATA_SET...] [--seeds A:B] [--lab-seeds A:B] [-o DIR]
 
 The built-in suites come first, then each data set that is given by its path. With -o the runs are kept, and
-the same command resumes them. The best shortcut is picked after the fact, which flatters it.
+the same command resumes them. The best shortcut is picked after the fact, which flatters it. The lab's suites take
+a draw for each instance, and are played only with --lab-seeds.
 """
 
 import argparse
@@ -52,12 +53,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data_sets", nargs="*", metavar="DATA_SET")
     parser.add_argument("--seeds", default="0:50", metavar="A:B")
+    parser.add_argument("--lab-seeds", metavar="A:B")
     parser.add_argument("-o", "--output", type=Path, metavar="DIR")
     options = parser.parse_args()
-    suites = [*dict.fromkeys(entry.suite for entry in entries() if entry.suite), *options.data_sets]
+    built_in = {one.suite: options.lab_seeds if one.in_lab else options.seeds for one in entries()}
+    suites = {suite: seeds for suite, seeds in built_in.items() if suite and seeds}
+    suites |= dict.fromkeys(options.data_sets, options.seeds)
     with tempfile.TemporaryDirectory() as scratch:
         runs = options.output or Path(scratch)
-        rows = [_row(one) for suite in suites for one in baselines(suite, options.seeds, runs)]
+        rows = [_row(one) for suite, seeds in suites.items() for one in baselines(suite, seeds, runs)]
     print(markdown_table(ReportTable.of("Baselines", rows)), METHOD, sep="\n\n")
 
 

@@ -39,6 +39,8 @@ class CatalogueEntry:
     """Whether each seed gives another instance."""
     neutral_name: str | None = None
     """What an agent may call it, where its own name or its place in the suite may give the answer away."""
+    in_lab: bool = False
+    """Whether it is one of the lab's, whose instances take a while to draw."""
 
 
 def open_episode(
@@ -118,6 +120,18 @@ def is_lab_incident(path: Path) -> bool:
     return _has_lab_settings(path, path.stat().st_mtime_ns)
 
 
+def lab_file(name_or_path: str | Path) -> Path | None:
+    """The YAML of a lab incident, from its name or path. None for anything else."""
+    path = _locate(name_or_path)
+    if path.suffix.lower() not in _YAML:
+        return None
+    if not path.exists():
+        from rca_mcp.importers.datasets.suite_archives import on_disk
+
+        path = on_disk(path)
+    return path.absolute() if path.is_file() and is_lab_incident(path) else None
+
+
 @lru_cache(64)
 def _has_lab_settings(path: Path, modified: int) -> bool:
     data = YamlFile(path).data
@@ -172,8 +186,9 @@ def _entry(path: Path, reference: str) -> CatalogueEntry:
         return CatalogueEntry(path.resolve().stem, reference)
     data = YamlFile(path).data
     fields = data if isinstance(data, dict) else {}
+    description = str(fields.get("description", ""))
     return CatalogueEntry(
-        path.stem, reference, fields.get("suite"), str(fields.get("description", "")), seeded=True
+        path.stem, reference, fields.get("suite"), description, seeded=True, in_lab="lab" in fields
     )
 
 

@@ -141,9 +141,15 @@ def sweep(incident, secrets):
         assert secret not in everything
 
 
-@pytest.mark.parametrize("entry", entries(), ids=lambda entry: entry.name)
+@pytest.mark.parametrize("entry", [one for one in entries() if not one.in_lab], ids=lambda entry: entry.name)
 def test_nothing_names_a_simulated_incident_its_seed_or_its_key(entry):
     sweep(load_incident(entry.name, 987654321), [entry.name, "987654321", "incidents/", entry.description])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("entry", [one for one in entries() if one.name == "lab_medium"])
+def test_nothing_names_a_lab_incident_or_its_key(entry):
+    sweep(load_incident(entry.name, 0), [entry.name, "incidents/lab", "slips.json", entry.description])
 
 
 @pytest.mark.slow

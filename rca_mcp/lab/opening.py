@@ -24,7 +24,11 @@ def open_lab_incident(path: Path, seed: int | None = None) -> Incident:
     """The incident that the YAML at `path` gives for `seed`, or for a fresh one. The caller must close it."""
     definition = read_lab_definition(path)
     seed = secrets.randbelow(FRESH_SEEDS) if seed is None else seed
-    proven = proven_incident(definition, seed)
+    return incident_of(definition, seed, proven_incident(definition, seed))
+
+
+def incident_of(definition: LabDefinition, seed: int, proven: ProvenIncident) -> Incident:
+    """An incident that starts from `proven`, with a system and a snapshot of its own. The caller must close it."""
     snapshot = load_snapshot(proven.snapshot)
     return Incident(
         name=definition.name,

@@ -6,7 +6,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from rca_mcp.agents.toolbox import Toolbox
-from rca_mcp.catalogue import open_episode
+from rca_mcp.catalogue import lab_file, open_episode
 from rca_mcp.errors import RcaError, ToolError
 from rca_mcp.serve.openenv.environment import FIXED_TASK
 from rca_mcp.serve.registry import EXAM_HAS_ONE_EPISODE, Registry
@@ -21,14 +21,15 @@ class Baseline:
 
     def __init__(self, registry: Registry) -> None:
         self._settings = settings = registry.settings
-        self._references = {choice.name: choice.reference for choice in registry.offered.choices}
-        if settings.incident is not None:
+        # Drawing and judging the lab's incidents would keep the request waiting for minutes.
+        self._references = {one.name: one.reference for one in registry.offered.choices if not one.in_lab}
+        if settings.incident is not None and not lab_file(settings.incident):
             self._references = {FIXED_TASK: settings.incident}
         self._scores: dict[str, float | None] = {}
         self._playing = anyio.Lock()
 
     async def scores(self) -> dict[str, float]:
-        """The score by exam rules on each task that has an answer key."""
+        """The score by exam rules on each task that has an answer key, the lab's aside."""
         if self._settings.exam:
             raise ToolError(f"{EXAM_HAS_ONE_EPISODE} There is no baseline.")
         async with self._playing:
