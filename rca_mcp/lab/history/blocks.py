@@ -59,7 +59,15 @@ def blocks_in(text: str) -> tuple[Block, ...]:
 def block_named(text: str, name: str) -> Block | None:
     """The block that defines `name`. A method, given as `Class.method`, is in its class's."""
     outer = name.partition(".")[0]
-    return next((block for block in blocks_in(text) if block.name == outer), None)
+    return next((block for block in blocks_in(text) if outer and block.name == outer), None)
+
+
+@lru_cache(256)
+def global_names(text: str) -> frozenset[str]:
+    """The names that a module defines or imports."""
+    imports = (block.text for block in blocks_in(text) if block.text.startswith(("from ", "import ")))
+    imported = (word for one in imports for word in words_in(one.partition("import ")[2]))
+    return frozenset((*(block.name for block in blocks_in(text)), *imported))
 
 
 @lru_cache(2048)

@@ -139,8 +139,12 @@ class _ChangedRun:
         self.changed, self.lines = changed, lines
         self.start, self.end = 0, changed.index(False)
 
-    def forward(self) -> None:
-        self.start = self.end + 1
+    def gap(self) -> int:
+        """How many kept lines follow."""
+        return [*self.changed[self.end : -1], True].index(True)
+
+    def forward(self, kept_lines: int = 1) -> None:
+        self.start = self.end + kept_lines
         self.end = self.changed.index(False, self.start)
 
     def back(self) -> None:
@@ -185,5 +189,6 @@ def _slide_changes(lines: Sequence[str], changed: list[bool], other_changed: lis
             other.back()
         if run.end == len(lines):
             return
-        run.forward()
-        other.forward()
+        gap = min(run.gap(), other.gap())
+        run.forward(gap)
+        other.forward(gap)

@@ -1,0 +1,195 @@
+"""Chooses where and how a commit rewrites code. Commits with and without a slip go through the same steps."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from rca_mcp.lab.customers import Dice
+from rca_mcp.lab.history.blocks import Block, block_named, blocks_in
+from rca_mcp.lab.history.line_diff import hunks_between, line_after, lines_written
+from rca_mcp.lab.history.reach import owners_of
+from rca_mcp.lab.history.rewrites import KINDS, RewriteKind, RewriteSite
+from rca_mcp.lab.history.settings_edits import settings_rewrites
+from rca_mcp.lab.history.working_tree import WorkingTree
+from rca_mcp.lab.source import definitions
+
+_REWRITE_COUNTS = {2: 0.6, 3: 0.3, 4: 0.1}
+_MOST_TRIES_OF_A_KIND = 3
+_MOST_DEFINITIONS_TRIED = 40
+_SAME_LINES_SHARE = 0.7
+_SAME_DEFINITION_SHARE = 0.4
+_SAME_FILE_SHARE = 0.75
+_RISKY_KINDS = tuple(kind for kind in KINDS if kind.looks_risky)
+
+
+@dataclass
+class CommitFocus:
+    """What a commit is mostly about, and the rewrites that its message may tell of."""
+
+    path: str
+    name: str = ""
+    lines: Collection[int] = ()
+    """Of the file, from 0: the slip's, or those of the rewrite that stands in for one."""
+    summaries: list[str] = field(default_factory=list)
+    subject: tuple[str, str] | None = None
+    """The path and name of the first rewrite that is told of."""
+
+
+class Rewriter:
+    """Rewrites a working tree."""
+
+    def __init__(self, tree: WorkingTree, dice: Dice) -> None:
+        self._tree, self._dice = tree, dice
+        self._used: dict[tuple[str, str, str], RewriteKind] = {}
+        self._failed: set[tuple[str, str, int]] = set()
+
+    def modules(self, *folders: str) -> list[str]:
+        """The Python files in these folders that hold anything."""
+        files = self._tree.files
+        return [
+            path for path, text in files.items() if path.startswith(folders) and path.endswith(".py") and text
+        ]
+
+    def stand_in(self, paths: Sequence[str], is_needed: bool = False) -> CommitFocus | None:
+        """Makes the untold change that an honest commit has in place of a slip, in one of `paths`."""
+        for path, name in self._definitions(paths):
+            if focus := self.stand_in_at(path, name, is_needed):
+                return focus
+        return None
+
+    def stand_in_at(self, path: str, name: str, is_needed: bool = False) -> CommitFocus | None:
+        """Makes that change in one definition. If it `is_needed`, any kind will do, also one that was used there."""
+        old, untold = self._tree.files[path], CommitFocus(path, name)
+        if not self._rewrite(untold, path, name, KINDS if is_needed else _RISKY_KINDS, is_needed=is_needed):
+            return None
+        return CommitFocus(path, untold.name, lines_written(old, self._tree.files[path]))
+
+    def document(self, path: str, name: str) -> CommitFocus | None:
+        """Notes in a function where it is called from: the last resort if no rewrite fits it."""
+        files = self._tree.files
+        block = block_named(files[path], name)
+        if not block or block.kind != "function":
+            return None
+        texts = (files[path], *self._tree.other_uses(path, name))
+        users = (
+            one for text in texts for one in blocks_in(text) if one.kind == "function" and one.name != name
+        )
+        callers = [one.name for one in users if f"{name}(" in one.text and not one.name.startswith("test_")]
+        note = (
+            f"Used by {callers[0]}{', among others' * (len(callers) > 1)}." if callers else "An entry point."
+        )
+        head = re.match(r'''(?s:.*?):\n(    """(?s:.*?)"""\n)?''', block.text)
+        at = block.start + (head.end() if head else 0)
+        for place, indent in ((at, "    "), (block.start, "")):
+            if self._tree.rewrite(
+                path, f"{files[path][:place]}{indent}# {note}\n{files[path][place:]}", name, "", True
+            ):
+                return CommitFocus(path, name)
+        return None
+
+    def accompany(self, focus: CommitFocus) -> None:
+        """Adds two to four rewrites: the first at the focus if it can be, the others there or close by."""
+        wanted = self._dice.weighted(_REWRITE_COUNTS)
+        if not focus.summaries and not (self._dice.chance(_SAME_LINES_SHARE) and self._at_focus(focus, True)):
+            self._at_focus(focus, False)
+        for _ in range(wanted - len(focus.summaries)):
+            if not (self._dice.chance(_SAME_DEFINITION_SHARE) and self._at_focus(focus, False)):
+                self.rewrite_any(focus, self._close_to(focus.path))
+
+    def rewrite_any(self, focus: CommitFocus, groups: Iterable[Sequence[str]]) -> bool:
+        """Rewrites some definition in the first group of files where that can be done."""
+        places = (place for paths in groups for place in self._definitions(paths))
+        return any(self._rewrite(focus, path, name, KINDS) for path, name in places)
+
+    def rewrite_settings(self, focus: CommitFocus) -> bool:
+        """Changes the focus, a settings file, so that it gives the same values."""
+        for found in settings_rewrites(self._tree.files, focus.path, self._dice):
+            if self._tree.rewrite(focus.path, found.text):
+                focus.summaries.append(found.summary)
+                focus.subject = focus.subject or (focus.path, "")
+                return True
+        return False
+
+    def _at_focus(self, focus: CommitFocus, is_on_its_lines: bool) -> bool:
+        if focus.path.endswith(".toml"):
+            return not focus.summaries and self.rewrite_settings(focus)
+        lines = focus.lines if is_on_its_lines else ()
+        return focus.path.endswith(".py") and self._rewrite(focus, focus.path, focus.name, KINDS, lines)
+
+    def _close_to(self, path: str) -> Iterator[Sequence[str]]:
+        if path.endswith(".py"):
+            if self._dice.chance(_SAME_FILE_SHARE):
+                yield [path]
+            yield self.modules(path.rpartition("/")[0] + "/")
+        else:
+            owners = owners_of(self._tree.files, path)
+            yield self.modules(*(f"services/{name}/" for name in owners)) or self.modules("services/")
+
+    def _definitions(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Some of the files' functions and constants, longer ones more often."""
+        files = self._tree.files
+        sizes = {path: len(files[path]) for path in paths}
+        seen = set()
+        for _ in range(_MOST_DEFINITIONS_TRIED if sizes else 0):
+            path = self._dice.weighted(sizes)
+            blocks = {
+                one.name: min(len(one.lines) + 3, 15) for one in blocks_in(files[path]) if _is_rewritten(one)
+            }
+            if blocks and (place := (path, self._dice.weighted(blocks))) not in seen:
+                seen.add(place)
+                yield place
+
+    def _rewrite(
+        self,
+        focus: CommitFocus,
+        path: str,
+        name: str,
+        kinds: Sequence[RewriteKind],
+        lines: Collection[int] = (),
+        is_needed: bool = False,
+    ) -> bool:
+        """Applies one of `kinds` to a definition. If `lines` are given, it must change one of them."""
+        old = self._tree.files[path]
+        block = block_named(old, name)
+        if not block or (block.kind == "class" and all(one.name != name for one in definitions(block.text))):
+            return False
+        attempt = (path, block.text, len(kinds))
+        if attempt in self._failed and not is_needed:
+            return False
+        site = RewriteSite(path, old, block, name, self._dice, self._tree)
+        site.is_free = self._tree.is_free(path, block)
+        site.wanted_lines = [line - block.first_line + 1 for line in lines]
+        for kind in self._kinds_to_try(site, kinds, is_needed):
+            for found in islice(kind.find(site), _MOST_TRIES_OF_A_KIND):
+                if lines and all(
+                    line_after(hunks_between(old, found.text), line) is not None for line in lines
+                ):
+                    break
+                if self._tree.rewrite(path, found.text, name, found.heir, kind.is_local):
+                    is_gone = not block_named(found.text, name)
+                    self._used |= {(path, one, kind.family): kind for one in (name, found.heir)}
+                    if (path, name) == (focus.path, focus.name) and is_gone:
+                        focus.name = found.heir
+                    focus.summaries.append(found.summary)
+                    focus.subject = focus.subject or (path, found.heir if is_gone else name)
+                    return True
+        if not lines:
+            self._failed.add(attempt)
+        return False
+
+    def _kinds_to_try(
+        self, site: RewriteSite, kinds: Sequence[RewriteKind], is_needed: bool
+    ) -> list[RewriteKind]:
+        turns = {}
+        for kind in kinds:
+            earlier = self._used.get((site.path, site.name, kind.family))
+            is_fresh = not earlier or (earlier is kind and kind.repeats)
+            turn = self._dice.random() / kind.weight
+            if (site.is_free or kind.is_local) and (is_needed or (is_fresh and turn < 1)):
+                turns[kind] = turn
+        return sorted(turns, key=turns.__getitem__)
+
+
+def _is_rewritten(block: Block) -> bool:
+    return block.kind == "function" or (block.kind == "constant" and block.name.isupper())
