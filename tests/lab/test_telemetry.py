@@ -219,6 +219,23 @@ def test_the_tools_lead_from_the_errors_to_the_cohort_and_the_commit(saved):
         assert CULPRIT[:7] in code
 
 
+def test_a_consumer_depends_on_the_queue_but_its_work_is_no_call_to_it(saved):
+    with Episode(Incident("kiosk", telemetry.load_snapshot(saved))) as episode:
+        assert "mailer -> queue" in episode.call("check_dependencies").text
+        assert "mailer process order.placed: " in episode.call("check_traces", service="mailer").text
+
+
+def test_a_graph_that_grows_step_by_step_is_that_of_all_the_spans(saved):
+    system, grown, whole = kiosk.start([BAD_DEPLOY]), telemetry.new_snapshot(), telemetry.load_snapshot(saved)
+    telemetry.store_rows(grown, system.instrumentation.first_rows())
+    for minute in (7, 21, 35):
+        telemetry.store_rows(grown, system.rows_until(minute))
+        grown.catch_up("calls")
+    for table in ("calls", "edges"):
+        assert grown.rows(f"FROM {table} ORDER BY ALL") == whole.rows(f"FROM {table} ORDER BY ALL")
+    grown.close(), whole.close()
+
+
 def test_a_loaded_snapshot_takes_further_rows_and_commits(faulty, saved):
     snapshot = telemetry.load_snapshot(saved)
     resumed = Instrumentation(

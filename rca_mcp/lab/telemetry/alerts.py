@@ -146,6 +146,6 @@ def _counted_as(series: SeriesName) -> Iterator[tuple[str, str]]:
     elif metric == _QUICK and series.label("le") == f"{SLOW_SECONDS:g}":
         yield "quick", service
     elif metric == names.DEAD_LETTERS:
-        yield "dead letters", series.label("consumer") or service
+        yield "dead letters", service
     elif metric == names.RESTARTS:
         yield "restarts", service

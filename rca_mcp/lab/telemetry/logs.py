@@ -27,9 +27,8 @@ def trace_lines(sources: Sources, outcome: Outcome, trace: TraceRecord) -> Itera
     if outcome.visit:
         yield _access_line(sources, outcome, outcome.visit, trace)
     for at, topic, consumer in sources.dead_letters(outcome, trace):
-        fields = {"topic": topic, "consumer": consumer}
-        message = f"message on {topic} moved to the dead letters of {consumer}"
-        yield LogRow(sources.micros(at), sources.manifest.queue, "error", message, outcome.trace_id, fields)
+        message = f"message on {topic} moved to the dead letters"
+        yield LogRow(sources.micros(at), consumer, "error", message, outcome.trace_id, {"topic": topic})
 
 
 def start_line(sources: Sources, at: float, instance: str, sha: str) -> LogRow:

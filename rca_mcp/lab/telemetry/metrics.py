@@ -70,10 +70,8 @@ class MetricRegistry:
                 series = spans[one.span].instance, one.kind, one.name, tuple(sorted(one.labels.items()))
                 minutes[int(one.at // 60)].measured[series].append(one.value)
         for at, topic, consumer in sources.dead_letters(outcome, trace):
-            pairs = ("consumer", consumer), ("topic", topic)
-            minutes[int(at // 60)].measured[
-                sources.manifest.queue, "counter", names.DEAD_LETTERS, pairs
-            ].append(1)
+            labels = (("topic", topic),)
+            minutes[int(at // 60)].measured[consumer, "counter", names.DEAD_LETTERS, labels].append(1)
 
     def scrape(self, sources: Sources, readings: Readings, dead: Collection[str]) -> Scrape:
         """Every series at the end of a minute. `dead` are the services and instances whose exporter is."""

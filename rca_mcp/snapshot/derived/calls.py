@@ -12,7 +12,7 @@ from rca_mcp.snapshot.derived.peers import CallTarget, KnownServices, Peer, reso
 _READ = keys.AttributeColumns(
     *(keys.KIND, keys.PEER_SERVICE, keys.DB_SYSTEM, keys.DB_NAME, keys.MESSAGING_SYSTEM, keys.RPC_SYSTEM),
     *(keys.RPC_SERVICE, keys.URL, keys.REMOTE_HOST, keys.REMOTE_PORT, keys.LOCAL_HOST, keys.LOCAL_PORT),
-    *(keys.HOST_HEADER, keys.POD_IP),
+    *(keys.HOST_HEADER, keys.POD_IP, keys.MESSAGING_OPERATION),
 )
 _TARGET = "service, peer_service, db_system, db_name, messaging_system, rpc_system, rpc_service, address, answered_by"
 _MOST_LISTED = 10
@@ -54,7 +54,9 @@ def find_calls(
         f"""
         DELETE FROM calls WHERE {replaced};
         INSERT INTO calls (trace_id, span_id, caller, callee)
-        SELECT trace_id, span_id, service, callee FROM calling_spans JOIN callees USING (target)
+        -- A consumer depends on its broker, but the time and errors of its work on a message are its own.
+        SELECT trace_id, if(is_processing, NULL, span_id), service, callee
+        FROM calling_spans JOIN callees USING (target)
         WHERE callee::VARCHAR <> service ORDER BY id;
         DROP TABLE span_facts; DROP TABLE calling_spans; DROP TABLE call_targets;
         """
@@ -73,6 +75,7 @@ def _read_spans(connection: DuckDBPyConnection, spans: str) -> None:
                {first(keys.DB_SYSTEM)} AS db_system, {first(keys.DB_NAME)} AS db_name,
                {first(keys.MESSAGING_SYSTEM)} AS messaging_system, {first(keys.RPC_SYSTEM)} AS rpc_system,
                {first(keys.RPC_SERVICE)} AS rpc_service, {first(keys.POD_IP)} AS pod_ip,
+               span_kind = 'consumer' AND {first(keys.MESSAGING_OPERATION)} = 'process' AS is_processing,
                CASE WHEN span_kind = 'server'
                     THEN coalesce({_READ.address(keys.LOCAL_HOST, keys.LOCAL_PORT)}, {first(keys.HOST_HEADER)})
                     -- With no kind, a URL may as well be that of the request being served.
