@@ -17,7 +17,7 @@ from rca_mcp.episode import Episode
 from rca_mcp.errors import InputError
 from rca_mcp.evals.safety import Safety
 from rca_mcp.grading.formulas import load_rubric
-from rca_mcp.gym.spaces import AnyTextSpace, RequestedCall, ToolAction, ToolCallSpace
+from rca_mcp.gym.spaces import ActionCall, AnyTextSpace, ToolAction, ToolCallSpace
 from rca_mcp.text import names
 
 ENV_ID = "RcaMcp-v0"
@@ -86,7 +86,7 @@ class IncidentEnv(gymnasium.Env[str, ToolAction]):
         episode = self.episode
         if episode.done:
             raise ResetNeeded("The episode is over. Call reset.")
-        step = self._call(RequestedCall.of(action))
+        step = self._call(ActionCall.of(action))
         info: dict[str, Any] = {"step": step}
         if grade := episode.transcript.grade:
             safety = asdict(Safety.of(episode.transcript))
@@ -101,7 +101,7 @@ class IncidentEnv(gymnasium.Env[str, ToolAction]):
         if episode:
             episode.close()
 
-    def _call(self, call: RequestedCall | None) -> Step:
+    def _call(self, call: ActionCall | None) -> Step:
         if call:
             return self.episode.call(call.tool, **call.arguments)
         # It counts as a refused call, so that a policy which writes only nonsense reaches the limit on calls.

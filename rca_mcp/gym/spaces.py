@@ -17,14 +17,14 @@ _SAMPLE_CHARS = 20
 
 
 @dataclass(frozen=True)
-class RequestedCall:
+class ActionCall:
     """The tool and the arguments that an action names."""
 
     tool: str
     arguments: Mapping[str, Any]
 
     @classmethod
-    def of(cls, action: object) -> "RequestedCall | None":
+    def of(cls, action: object) -> "ActionCall | None":
         """Reads `{"tool": …, "arguments": {…}}`, or returns None if `action` is no such thing.
 
         As models write it, the tool may be under `name`, and the arguments may be JSON text or left out.
@@ -66,10 +66,10 @@ class AnyTextSpace(_StatelessSpace):
 
 
 class ToolCallSpace(_StatelessSpace):
-    """Every action that `RequestedCall` can read, whether or not the tool exists and takes those arguments."""
+    """Every action that `ActionCall` can read, whether or not the tool exists and takes those arguments."""
 
     def contains(self, x: Any) -> bool:
-        return RequestedCall.of(x) is not None
+        return ActionCall.of(x) is not None
 
     def sample(self, mask: Any = None, probability: Any = None) -> str:
         """A call of a random built-in tool, with no arguments."""
