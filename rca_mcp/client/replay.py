@@ -65,7 +65,7 @@ async def play(
     script: ReplayScript, client: Client, watch: Callable[[StepOutcome], None] = lambda _: None
 ) -> list[StepOutcome]:
     """Plays `script` in a new episode of a server that was started on its incident."""
-    started = _reply(await client.call_tool("start_incident"))
+    started = await _call(client, "start_incident", {})
     if started.is_error:
         raise RcaError(f"the server opened no episode: {started.text}")
     outcomes: list[StepOutcome] = []
@@ -73,12 +73,12 @@ async def play(
     for written in script.steps:
         step = written.filled_in(kept)
         if step.tool == "start_incident" and outcomes:
-            started = reply = _reply(await client.call_tool(step.tool, step.arguments))
+            started = reply = await _call(client, step.tool, step.arguments)
         elif step.tool == "start_incident":
             reply = started
         else:
             arguments = {"episode_id": started.data.get("episode_id"), **step.arguments}
-            reply = _reply(await client.call_tool(step.tool, arguments))
+            reply = await _call(client, step.tool, arguments)
         kept |= step.kept_from(reply)
         outcomes.append(StepOutcome(step, reply, step.differences(reply)))
         watch(outcomes[-1])
@@ -161,7 +161,11 @@ def _first(error: Exception) -> Exception:
     return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
 
 
-def _reply(result: types.CallToolResult) -> ToolReply:
+async def _call(client: Client, tool: str, arguments: dict[str, Any]) -> ToolReply:
+    """Makes a call, and again for as long as the server says that its work is pending."""
+    result = await client.call_tool(tool, arguments)
+    while (result.meta or {}).get("pending"):
+        result = await client.call_tool(tool, arguments)
     text = "\n".join(part.text for part in result.content if isinstance(part, types.TextContent))
     return ToolReply(
         text, result.structured_content or {}, result.is_error, (result.meta or {}).get("reward")

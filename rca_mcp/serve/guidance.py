@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from mcp import MCPError, types
 
+from rca_mcp.domain.vocabulary import lab_vocabulary
 from rca_mcp.errors import ToolError
 from rca_mcp.serve.offered import OfferedIncidents
 from rca_mcp.serve.registry import Registry
@@ -25,6 +26,12 @@ _GRADED_ENDING = """\
 Then diagnose, remediate so that the recovery lasts, and call grade to finish. Steps are limited, and \
 needless actions and wrong diagnoses cost. The resource rca://vocabulary lists the causes and actions, \
 unless the briefing has its own."""
+_LAB_ENDING = """\
+This incident happens in real code, which read_code shows as it is deployed, and it may harm only a few customers or \
+raise no error. Then diagnose the commit, its location and who is affected, remediate so that the recovery lasts, and \
+call grade to finish. Steps are limited, and needless or harmful actions cost. There is no list of causes, and the \
+briefing has the actions."""
+_CALL_AGAIN = "If a call says that the incident is still being prepared or graded, make it again."
 _UNGRADED_ENDING = """\
 This is a real incident, and people will act on what you say. Record your conclusion with diagnose. Tell the user \
 what failed and since when, the evidence, how sure you are, what the data lacks, and the safest way to stop the \
@@ -44,6 +51,14 @@ class _Resource:
     read: Callable[[OfferedIncidents], str]
 
 
+def _vocabulary(offered: OfferedIncidents) -> str:
+    """Clients keep a resource across episodes, so it covers every incident that can be started."""
+    text = offered.vocabulary.describe()
+    if in_lab := ", ".join(choice.name for choice in offered.choices if choice.in_lab):
+        text += f"\n\nThe lab's incidents ({in_lab}) take these instead.\n{lab_vocabulary().describe()}"
+    return text
+
+
 _RESOURCES = {
     "rca://schema": _Resource(
         "schema", "The tables and columns that run_sql can read.", lambda _: schema.describe()
@@ -51,7 +66,7 @@ _RESOURCES = {
     "rca://vocabulary": _Resource(
         "vocabulary",
         "The causes for diagnose and the actions for remediate.",
-        lambda offered: offered.vocabulary.describe(),
+        _vocabulary,
     ),
 }
 
@@ -142,4 +157,8 @@ class Guidance:
             opening = "Pick an incident from list_incidents, and call start_incident to get the page."
         seeded = f" Give it seed={seed}." if seed else ""
         ending = _GRADED_ENDING if self._offered.graded else _UNGRADED_ENDING
+        if self._offered.in_lab(incident):
+            ending = f"{_LAB_ENDING} {_CALL_AGAIN}"
+        elif not incident and any(choice.in_lab for choice in self._offered.choices):
+            ending += f" {_CALL_AGAIN}"
         return f"You are on call for a production system. {opening}{seeded}\n{_METHOD}\n{ending}\n{_CAUTION}"

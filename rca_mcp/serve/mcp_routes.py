@@ -1,12 +1,14 @@
 """MCP over the network: Streamable HTTP at /mcp, and the older SSE transport at /sse."""
 
 import logging
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from mcp import types
 from mcp.server.sse import SseServerTransport
 from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 from starlette.requests import Request
@@ -37,20 +39,19 @@ class StreamableHttp:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._connections = Connections()
-        # Only a pull sends progress. Without one, a JSON body serves better than an event stream.
-        self._sessions = StreamableHTTPSessionManager(
-            mcp_server(registry, self._identify),
-            json_response=not registry.offered.live,
-            max_sessions=MAX_CONNECTIONS,
-        )
+        server = mcp_server(registry, self._identify)
+        self._plain = StreamableHTTPSessionManager(server, json_response=True, max_sessions=MAX_CONNECTIONS)
+        self._streaming = StreamableHTTPSessionManager(server, max_sessions=MAX_CONNECTIONS)
 
     def routes(self) -> list[BaseRoute]:
         """The routes /mcp and /mcp/. Both are served, since many clients don't follow a redirect."""
         return [Route("/mcp", self), Route("/mcp/", self)]
 
-    def running(self) -> AbstractAsyncContextManager[None]:
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
         """The context in which the sessions run. It must stay entered for as long as requests come."""
-        return self._sessions.run()
+        async with self._plain.run(), self._streaming.run():
+            yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
@@ -64,11 +65,22 @@ class StreamableHttp:
             # OpenEnv's validator probes with an empty object, and wants 200 where the SDK says 400.
             await JSONResponse(_EMPTY_REQUEST_ANSWER)(scope, replay, send)
             return
-        await self._sessions.handle_request(scope, replay, send)
+        is_streamed = self._is_streamed(request, unread[0].get("body", b""))
+        await (self._streaming if is_streamed else self._plain).handle_request(scope, replay, send)
         if request.method == "DELETE":
             connection = self._connections.pop(request.headers.get(MCP_SESSION_ID_HEADER, ""))
             if connection is not None:
                 await self._registry.leave(connection)
+
+    def _is_streamed(self, request: Request, body: bytes) -> bool:
+        """Whether to answer with events, which can carry progress. Otherwise a JSON body serves better.
+
+        A session keeps one form for life, and so streams only on a server whose every episode sends progress.
+        """
+        offered, protocol = self._registry.offered, request.headers.get(MCP_PROTOCOL_VERSION_HEADER)
+        if offered.live or protocol is None or protocol in HANDSHAKE_PROTOCOL_VERSIONS:
+            return bool(offered.live or offered.only_lab)
+        return b'"progressToken"' in body and "text/event-stream" in request.headers.get("accept", "")
 
     def _identify(self, context: Context) -> Connection | None:
         """The connection of the request's MCP session. None on a protocol without sessions."""

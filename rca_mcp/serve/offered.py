@@ -1,7 +1,8 @@
 """The incidents that a caller may start. A caller gives a name from the offered ones, and never a path."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -13,7 +14,10 @@ from rca_mcp.catalogue import CatalogueEntry
 from rca_mcp.domain.vocabulary import vocabulary
 from rca_mcp.episode import Episode
 from rca_mcp.errors import InputError, RcaError, ToolError, nearest
+from rca_mcp.incident import Incident
+from rca_mcp.serve.lab_instances import NOT_OPENED, LabInstances, LabRequest, lab_stand_in
 from rca_mcp.serve.settings import Settings
+from rca_mcp.serve.waiting import CallWait
 from rca_mcp.tools import all_tools
 
 if TYPE_CHECKING:
@@ -35,14 +39,19 @@ class OfferedIncidents:
         self.takes_seed = not self.fixed or (settings.seed is None and not settings.exam and not self.live)
         """Whether callers choose seeds. They can't where the operator has chosen the instance."""
         self.choices = [] if self.fixed else _choices(settings.offers)
+        self._lab = LabInstances()
+        self._lab_file = None if settings.incident is None else catalogue.lab_file(settings.incident)
         # Opening the first episode now finds a bad incident, rubric or folder while the operator watches.
-        self._ready = [] if settings.incident is None else [self._open(settings.incident, settings.seed)]
-        self.tool_names = self._ready[0].tool_names if self._ready else list(all_tools())
+        first = self._first_episode()
+        self._ready = [first] if first and not self._lab_file else []
+        self.tool_names = first.tool_names if first else list(all_tools())
         """The tools to list: with one incident, only those that it has the data for."""
-        self.vocabulary = self._ready[0].incident.vocabulary if self._ready else vocabulary()
+        self.vocabulary = first.incident.vocabulary if first else vocabulary()
         """With one incident, it has that incident's own causes and actions too."""
-        self.graded = self._ready[0].incident.key is not None if self._ready else not self.live
+        self.graded = first.incident.key is not None if first else not self.live
         """False if all that is served is a user's own incident, which has no answer key."""
+        self.only_lab = first is not None and _is_lab(first.incident)
+        """Whether all that is served is one incident of the lab."""
         if self.live:
             self.tool_names.remove("grade")
             self._open_live(self.live, None).close()
@@ -62,8 +71,40 @@ class OfferedIncidents:
         hint = f" The nearest names: {', '.join(similar)}." if similar else ""
         raise ToolError(f"No incident has that name.{hint} list_incidents gives them all.")
 
-    def opener(self, name: str | None, seed: int | None, scope: "LiveScope | None") -> Callable[[], Episode]:
-        """Checks a caller's choice at once, and returns the slow work of opening it, for a thread."""
+    def in_lab(self, name: str | None) -> bool:
+        """Whether a caller's choice is one of the lab's incidents."""
+        return self.only_lab if self.fixed or name is None else self.choose(name).in_lab
+
+    @asynccontextmanager
+    async def opener(
+        self, name: str | None, seed: int | None, scope: "LiveScope | None", wait: CallWait
+    ) -> AsyncIterator[Callable[[], Episode]]:
+        """Checks a caller's choice, waits if it has to be drawn, and yields the work of opening it, for a thread."""
+        path = self._lab_file
+        if not self.fixed and name is not None and self.in_lab(name):
+            path = catalogue.lab_file(self.choose(name).reference)
+        if path is None:
+            yield self._plain_opener(name, seed, scope)
+            return
+        seed = seed if self.takes_seed and seed is not None else self._settings.seed
+        async with self._lab.ready(LabRequest(path, seed), wait) as open_incident:
+            yield partial(_for_caller, lambda: self._episode_on(open_incident()))
+
+    def close(self) -> None:
+        """Frees the first episode, if nobody came for it, the draws and the connections to live sources."""
+        self.stop_draws()
+        if self.live:
+            self.live.close()
+        while self._ready:
+            self._ready.pop().close()
+
+    def stop_draws(self) -> None:
+        """Ends the draws of lab incidents, for good."""
+        self._lab.close()
+
+    def _plain_opener(
+        self, name: str | None, seed: int | None, scope: "LiveScope | None"
+    ) -> Callable[[], Episode]:
         if self.live:
             return partial(self._open_live, self.live, scope)
         if self._settings.incident is not None:
@@ -74,12 +115,22 @@ class OfferedIncidents:
         seed = self._settings.seed if seed is None else seed
         return partial(self._open_for_caller, choice.reference, seed)
 
-    def close(self) -> None:
-        """Frees the first episode, if nobody came for it, and the connections to live sources."""
-        if self.live:
-            self.live.close()
-        while self._ready:
-            self._ready.pop().close()
+    def _first_episode(self) -> Episode | None:
+        """An episode on the one incident. For a lab incident it is a closed stand-in, and the draw has begun."""
+        incident, seed = self._settings.incident, self._settings.seed
+        if self._lab_file is None:
+            return None if incident is None else self._open(incident, seed)
+        with self._episode_on(lab_stand_in(self._lab_file)) as stand_in:
+            self._lab.prepare(LabRequest(self._lab_file, seed))
+        return stand_in
+
+    def _episode_on(self, incident: Incident) -> Episode:
+        settings = self._settings
+        try:
+            return Episode(incident, exam=settings.exam, rubric=settings.rubric, record=settings.record)
+        except BaseException:
+            incident.close()
+            raise
 
     def _open_live(self, live: "LiveSources", scope: "LiveScope | None") -> Episode:
         incident = live.open(scope)
@@ -98,18 +149,27 @@ class OfferedIncidents:
             return self._open_for_caller(incident, self._settings.seed)
 
     def _open_for_caller(self, reference: str, seed: int | None) -> Episode:
-        try:
-            return self._open(reference, seed)
-        except RcaError as error:
-            # The cause names the incident's file, and the file's name may be the answer.
-            logger.error("an episode could not be opened: %s", error)
-            raise ToolError("The incident could not be opened. The server's log has the cause.") from error
+        return _for_caller(partial(self._open, reference, seed))
 
     def _open(self, reference: str, seed: int | None) -> Episode:
         settings = self._settings
         return catalogue.open_episode(
             reference, seed, exam=settings.exam, rubric=settings.rubric, record=settings.record
         )
+
+
+def _is_lab(incident: Incident) -> bool:
+    """Whether it has proven faults in a running system. An export of one has the faults alone."""
+    return bool(incident.key and incident.key.faults and incident.capabilities.executes_actions)
+
+
+def _for_caller(open_episode: Callable[[], Episode]) -> Episode:
+    try:
+        return open_episode()
+    except RcaError as error:
+        # The cause names the incident's file, and the file's name may be the answer.
+        logger.error("an episode could not be opened: %s", error)
+        raise ToolError(NOT_OPENED) from error
 
 
 def _live_sources(settings: Settings) -> "LiveSources | None":

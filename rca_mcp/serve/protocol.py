@@ -12,6 +12,7 @@ from rca_mcp.domain.step import Step
 from rca_mcp.serve.guidance import Guidance
 from rca_mcp.serve.registry import Connection, Registry
 from rca_mcp.serve.toolset import Toolset
+from rca_mcp.serve.waiting import PendingStep
 
 NAME = "rca-mcp"
 DESCRIPTION = "A production incident to investigate, diagnose and fix through tools, with a graded outcome."
@@ -75,6 +76,8 @@ def _result(step: Step, registry: Registry) -> types.CallToolResult:
     meta: dict[str, Any] = {"terminated": step.terminated, "truncated": step.truncated}
     if not (registry.offered.live or settings.exam):
         meta["reward"] = step.reward
+    if isinstance(step, PendingStep):
+        meta["pending"] = True
     return types.CallToolResult(
         content=[types.TextContent(text=step.text)],
         structured_content=None if step.is_error or settings.results == "text" else step.data,

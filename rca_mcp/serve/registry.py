@@ -19,6 +19,7 @@ from rca_mcp.sandbox.limits import MAX_WORKERS
 from rca_mcp.serve.offered import OfferedIncidents
 from rca_mcp.serve.served_episode import ServedEpisode, close_episode
 from rca_mcp.serve.settings import Settings
+from rca_mcp.serve.waiting import CallWait
 
 if TYPE_CHECKING:
     from rca_mcp.live import LiveScope
@@ -91,7 +92,8 @@ class Registry:
         self._episodes: dict[str, ServedEpisode] = {}
         self._closing: set[ServedEpisode] = set()
         self._numbers = count(1)
-        self._opening = 0
+        self._opening: list[bool] = []
+        """For each episode that is being opened, whether it is the lab's."""
         self._openers = anyio.CapacityLimiter(MAX_OPENING_AT_ONCE)
         self._sql_threads = anyio.CapacityLimiter(MAX_WORKERS)
         self._exam = Connection(holds=True)
@@ -112,17 +114,23 @@ class Registry:
         incident: str | None = None,
         seed: int | None = None,
         scope: "LiveScope | None" = None,
+        wait: CallWait | None = None,
     ) -> ServedEpisode:
-        """A new episode, which becomes the connection's own. In an exam, the one episode, as it stands."""
+        """A new episode, which becomes the connection's own. In an exam, the one episode, as it stands.
+
+        A `PendingError` leaves the connection with the episode that it had.
+        """
         connection = self._exam if self.settings.exam else connection or Connection()
         async with connection.changing:
             if self.settings.exam and connection.episode_id:
                 return self._rejoin(incident, seed)
-            served = await self._open(connection, incident, seed, scope)
+            served = await self._open(connection, incident, seed, scope, wait)
             await self._hand_over(connection, served, private=False)
             return served
 
-    async def find(self, connection: Connection | None, episode_id: str | None = None) -> ServedEpisode:
+    async def find(
+        self, connection: Connection | None, episode_id: str | None = None, wait: CallWait | None = None
+    ) -> ServedEpisode:
         """The episode that a call is for. A connection's first call opens one, if there is one incident."""
         if episode_id is not None:
             return self._by_id(episode_id, "No episode has this episode_id: it is mistyped, or has expired.")
@@ -137,7 +145,7 @@ class Registry:
                 return self._by_id(connection.episode_id, "This connection's episode has expired.")
             if not self.offered.fixed:
                 raise NoEpisodeError("No incident is open. Call list_incidents, then start_incident.")
-            served = await self._open(connection, None, None)
+            served = await self._open(connection, None, None, None, wait)
             await self._hand_over(connection, served, private=True)
             return served
 
@@ -188,7 +196,8 @@ class Registry:
         self.offered.close()
 
     def stop_pulls(self) -> None:
-        """Cancels every fetch from live sources, so that the calls that wait for one are answered now."""
+        """Cancels every fetch from live sources and every draw, so that the calls that wait are answered now."""
+        self.offered.stop_draws()
         for served in self.episodes():
             served.stop_pull()
 
@@ -221,20 +230,26 @@ class Registry:
         return served
 
     async def _open(
-        self, connection: Connection, incident: str | None, seed: int | None, scope: "LiveScope | None" = None
+        self,
+        connection: Connection,
+        incident: str | None,
+        seed: int | None,
+        scope: "LiveScope | None",
+        wait: CallWait | None,
     ) -> ServedEpisode:
-        opener, starts = self.offered.opener(incident, seed, scope), self._live_starts
-        if len(starts) == starts.maxlen and time.monotonic() - starts[0] < 60:
-            raise FullError(f"The server starts at most {len(starts)} pulls a minute. {_USE_AN_OPEN_ONE}")
-        await self._make_room(replacing=connection.episode_id)
-        if self.offered.live:
-            starts.append(time.monotonic())
-        self._opening += 1
-        try:
-            episode = await run_sync(opener, limiter=self._openers)
-        finally:
-            self._opening -= 1
-        served = ServedEpisode(episode, next(self._numbers), incident, self._sql_threads)
+        in_lab, starts = self.offered.in_lab(incident), self._live_starts
+        async with self.offered.opener(incident, seed, scope, wait or CallWait()) as opener:
+            if len(starts) == starts.maxlen and time.monotonic() - starts[0] < 60:
+                raise FullError(f"The server starts at most {len(starts)} pulls a minute. {_USE_AN_OPEN_ONE}")
+            await self._make_room(connection.episode_id, in_lab)
+            if self.offered.live:
+                starts.append(time.monotonic())
+            self._opening.append(in_lab)
+            try:
+                episode = await run_sync(opener, limiter=self._openers)
+            finally:
+                self._opening.remove(in_lab)
+        served = ServedEpisode(episode, next(self._numbers), incident, self._sql_threads, in_lab)
         self._episodes[served.id] = served
         return served
 
@@ -243,22 +258,31 @@ class Registry:
         connection.episode_id, connection.private = served.id, private
         served.held = connection.holds
 
-    async def _make_room(self, replacing: str | None) -> None:
+    async def _make_room(self, replacing: str | None, in_lab: bool) -> None:
         """Returns with a place free, having closed nothing that somebody is still working on."""
         ended = [served for served in self._at_rest() if served.episode.done]
         await self._drop(ended[:-MAX_ENDED_EPISODES])
-        while len(self._episodes) + self._opening >= self.settings.max_episodes:
-            spare = [served for served in self._at_rest() if served.episode.done or served.abandoned]
-            spare = spare or [served for served in self._episodes.values() if served.id == replacing]
+        while full := self._full_limit(in_lab):
+            limit, counted = full
+            spare = [one for one in self._at_rest() if one in counted and one.is_spare]
+            spare = spare or [served for served in counted if served.id == replacing]
             if self.offered.live and not spare:
                 spare = [
                     one for one in self._at_rest() if time.monotonic() - one.last_used > LIVE_SPARE_SECONDS
                 ]
             if not spare:
                 way_out = _USE_AN_OPEN_ONE if self.offered.live else "End one with grade, or try again later."
-                limit = f"its limit of {self.settings.max_episodes:,} open episodes"
-                raise FullError(f"The server is at {limit}. {way_out}")
+                raise FullError(f"The server is at its limit of {limit}. {way_out}")
             await self._drop([min(spare, key=lambda served: not served.episode.done)])
+
+    def _full_limit(self, in_lab: bool) -> tuple[str, set[ServedEpisode]] | None:
+        """The limit that one more episode would pass, in words, and the episodes that count against it."""
+        labs = {served for served in self._episodes.values() if served.in_lab} if in_lab else set()
+        if in_lab and len(labs) + sum(self._opening) >= self.settings.max_lab_episodes:
+            return f"{self.settings.max_lab_episodes:,} open lab episodes", labs
+        if len(self._episodes) + len(self._opening) >= self.settings.max_episodes:
+            return f"{self.settings.max_episodes:,} open episodes", set(self._episodes.values())
+        return None
 
     def _at_rest(self) -> list[ServedEpisode]:
         """The episodes that may be closed, least recently used first."""

@@ -1,5 +1,6 @@
 """One episode on a server: its calls run one at a time, in threads, and live data is topped up before each."""
 
+import asyncio
 import logging
 import secrets
 import time
@@ -13,15 +14,12 @@ from anyio.to_thread import run_sync
 
 from rca_mcp.domain.step import Step
 from rca_mcp.episode import Episode
+from rca_mcp.serve.waiting import PROGRESS_INTERVAL_SECONDS, CallWait, ReportProgress
 from rca_mcp.tools import all_tools
-
-POLL_SECONDS = 0.02
-PROGRESS_INTERVAL_SECONDS = 1.0
 
 T = TypeVar("T")
 
-ReportProgress = Callable[[float, str], Awaitable[None]]
-"""Tells a caller how many seconds its call has waited, and for what."""
+_STILL_GRADING = "The episode is still being graded. Call grade again for its result: nothing is lost."
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +35,7 @@ class ServedEpisode:
     """The incident's name if the caller chose it, and so already knows it."""
     sql_threads: anyio.CapacityLimiter = field(repr=False)
     """Shared by all episodes. SQL can take seconds, so it must not hold the threads that other tools need."""
+    in_lab: bool = False
     id: str = field(default_factory=lambda: secrets.token_hex(12), repr=False)
     last_used: float = field(default_factory=time.monotonic)
     held: bool = False
@@ -46,6 +45,8 @@ class ServedEpisode:
     briefing: Step | None = field(default=None, repr=False)
     """The latest that its caller was handed outside the transcript, by a start or in an observation."""
     _turn: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True), repr=False)
+    _grading: asyncio.Task[Step] | None = field(default=None, repr=False)
+    """A call to `grade` whose result nobody has been given yet."""
 
     async def call(
         self, tool: str, arguments: Mapping[str, Any], report: ReportProgress | None = None
@@ -54,6 +55,23 @@ class ServedEpisode:
         threads = self.sql_threads if tool == "run_sql" else None
         top_up = partial(self._top_up, tool, arguments, report)
         return await self.in_turn(partial(self.episode.call, tool, **arguments), threads, top_up)
+
+    async def call_slow(self, tool: str, arguments: Mapping[str, Any], wait: CallWait) -> Step:
+        """As `call`, with progress, for an episode whose grade runs the system on for each action.
+
+        Past the limit of `wait`, `grade` raises a `PendingError` and goes on, and the next `grade` gets its result.
+        """
+        if tool != "grade":
+            task = asyncio.create_task(self.call(tool, arguments))
+            await asyncio.wait([task], timeout=PROGRESS_INTERVAL_SECONDS / 2)
+            await wait.until(task.done, "Running the system")
+            return task.result()
+        task = self._grading = self._grading or asyncio.create_task(self.call(tool, arguments))
+        await wait.until(task.done, "Grading", _STILL_GRADING)
+        if self._grading is not task:  # Another caller was given its result, and its reward.
+            return await self.call_slow(tool, arguments, wait)
+        self._grading = None
+        return task.result()
 
     async def peek(
         self, tool: str, arguments: Mapping[str, Any] | None = None, report: ReportProgress | None = None
@@ -83,6 +101,11 @@ class ServedEpisode:
         """Whether a call is running."""
         return self._turn.locked()
 
+    @property
+    def is_spare(self) -> bool:
+        """Whether it has ended or been abandoned, and no caller has yet to come back for its grade."""
+        return (self.episode.done or self.abandoned) and self._grading is None
+
     async def in_turn(
         self,
         work: Callable[[], T],
@@ -107,14 +130,10 @@ class ServedEpisode:
             return
         since = arguments.get("since") if "since" in tool.arguments.model_fields else None
         monitored.top_up(str(since) if isinstance(since, str | int | float) else None)
-        began, reports = time.monotonic(), 0
         try:
+            wait = CallWait(report=report)
             while awaited := monitored.waiting_for():
-                waited = time.monotonic() - began
-                if report and waited >= (reports + 0.5) * PROGRESS_INTERVAL_SECONDS:
-                    reports = int(waited / PROGRESS_INTERVAL_SECONDS + 0.5)
-                    await report(round(waited, 3), awaited)
-                await anyio.sleep(POLL_SECONDS)
+                await wait.pause(awaited)
         except anyio.get_cancelled_exc_class():
             if monitored.freshness().is_loading:
                 monitored.stop()

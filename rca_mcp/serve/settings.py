@@ -7,7 +7,13 @@ from typing import Literal
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
 DEFAULT_MAX_EPISODES = 1000
+DEFAULT_MAX_LAB_EPISODES = 16
+"""Each holds about 250 MB."""
 DEFAULT_IDLE_SECONDS = 1800
+DEFAULT_WAIT_SECONDS = 25
+"""Most MCP clients give a call 60 s and some 30 s, and many don't extend that on progress."""
+DEFAULT_OPENENV_WAIT_SECONDS = 50
+"""OpenEnv's client gives a message 60 s, and raises if it is told to call again."""
 DEFAULT_MAX_LIVE_EPISODES = 4
 DEFAULT_LOOKBACK_HOURS = 24
 
@@ -33,6 +39,9 @@ class Settings:
     max_lookback_hours: float = DEFAULT_LOOKBACK_HOURS
     keep: Path | None = None
     """A folder that gets the snapshot of each episode on `sources`."""
+    max_lab_episodes: int = DEFAULT_MAX_LAB_EPISODES
+    max_wait_seconds: float | None = None
+    """How long a call waits for a lab incident's draw or grade. None leaves that to the protocol's default."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,9 @@ from rca_mcp.results.base import Result, output_schema
 from rca_mcp.results.status import IncidentItem, IncidentsResult, StartResult
 from rca_mcp.serve import live_tools
 from rca_mcp.serve.registry import Connection, Registry
-from rca_mcp.serve.served_episode import ReportProgress, ServedEpisode
+from rca_mcp.serve.served_episode import ServedEpisode
+from rca_mcp.serve.settings import DEFAULT_WAIT_SECONDS
+from rca_mcp.serve.waiting import CallWait, PendingError, PendingStep, ReportProgress
 from rca_mcp.text import one_line
 from rca_mcp.tools import all_tools
 from rca_mcp.tools.arguments import Arguments, input_schema, parse_arguments
@@ -108,36 +110,45 @@ class Toolset:
     ) -> Step:
         """Makes a call for `connection`, None being a caller that can't be told from others. Never raises."""
         rest = dict(arguments)
+        wait = CallWait(self._registry.settings.max_wait_seconds or DEFAULT_WAIT_SECONDS, report)
         episode_id = rest.pop("episode_id", None)
         try:
             if tool == "start_incident":
-                return await self._start_incident(connection, rest, report)
+                return await self._start_incident(connection, rest, wait)
             if tool == "list_incidents" and self._lists:
                 return await self._list_incidents(parse_arguments(_ListIncidents, rest))
             if not isinstance(episode_id, str | None):
                 raise ToolError("episode_id must be the text that start_incident returned.")
-            served = await self._find(connection, tool, episode_id or None)
+            served = await self._find(connection, tool, episode_id or None, wait)
+        except PendingError as error:
+            return PendingStep(str(error), {}, is_error=True)
         except ToolError as error:
             return _refusal(str(error))
-        return await self.call_in(served, tool, rest, report)
+        return await self.call_in(served, tool, rest, wait)
 
     async def call_in(
         self,
         served: ServedEpisode,
         tool: str,
         arguments: Mapping[str, Any],
-        report: ReportProgress | None = None,
+        wait: CallWait | None = None,
     ) -> Step:
         """Makes a call in an episode that is already found. A fault of ours is logged, and not shown."""
         try:
-            return await served.call(tool, arguments, report)
+            if wait and served.in_lab:
+                return await served.call_slow(tool, arguments, wait)
+            return await served.call(tool, arguments, wait.report if wait else None)
+        except PendingError as error:
+            return PendingStep(str(error), {}, is_error=True)
         except Exception:
             logger.exception("%r failed", tool[:100])
             return _refusal("The server failed on this call. Its log has the cause.")
 
-    async def _find(self, connection: Connection | None, tool: str, episode_id: str | None) -> ServedEpisode:
+    async def _find(
+        self, connection: Connection | None, tool: str, episode_id: str | None, wait: CallWait
+    ) -> ServedEpisode:
         try:
-            return await self._registry.find(connection, episode_id)
+            return await self._registry.find(connection, episode_id, wait)
         except ToolError:
             if tool in self.tools:
                 raise
@@ -146,11 +157,11 @@ class Toolset:
             ) from None
 
     async def _start_incident(
-        self, connection: Connection | None, arguments: dict[str, Any], report: ReportProgress | None
+        self, connection: Connection | None, arguments: dict[str, Any], wait: CallWait
     ) -> Step:
-        served = await self._open(connection, arguments)
+        served = await self._open(connection, arguments, wait)
         try:
-            briefing = await served.brief(report)
+            briefing = await served.brief(wait.report)
         except anyio.get_cancelled_exc_class():
             if self._offered.live:
                 await self._registry.discard(connection, served)
@@ -161,14 +172,16 @@ class Toolset:
             data={"episode_id": served.id, **briefing.data},
         )
 
-    async def _open(self, connection: Connection | None, arguments: dict[str, Any]) -> ServedEpisode:
+    async def _open(
+        self, connection: Connection | None, arguments: dict[str, Any], wait: CallWait
+    ) -> ServedEpisode:
         if live := self._offered.live:
             scope = await live_tools.scope_for(live, arguments)
             return await self._registry.start(connection, scope=scope)
         if self._offered.fixed and arguments.pop("incident", None):
             raise ToolError("This server has one incident. Call start_incident without a name.")
         choice = parse_arguments(self._start, arguments).model_dump()
-        return await self._registry.start(connection, choice.get("incident"), choice.get("seed"))
+        return await self._registry.start(connection, choice.get("incident"), choice.get("seed"), wait=wait)
 
     async def _list_incidents(self, arguments: _ListIncidents) -> Step:
         first = int(arguments.cursor or 0)

@@ -12,7 +12,7 @@ from mcp import Client, StdioServerParameters
 import rca_mcp
 from rca_mcp.client.launch import server_command
 from rca_mcp.live import background, opening
-from rca_mcp.serve import served_episode
+from rca_mcp.serve import waiting
 from rca_mcp.serve.settings import Settings
 from tests.cli.test_serve import OPENING, lines, needs_signals
 from tests.live.monitoring import WAIT_SECONDS, Shop, behind, monitored
@@ -47,7 +47,7 @@ async def test_every_result_says_what_is_missing_until_the_pull_is_done(shop, so
 @behind("loki")
 @pytest.mark.parametrize(("transport", "mode"), [("http", "auto"), ("http", "legacy"), ("sse", "legacy")])
 async def test_a_waiting_call_reports_progress(shop, sources, monkeypatch, transport, mode):
-    monkeypatch.setattr(served_episode, "PROGRESS_INTERVAL_SECONDS", 0.05)
+    monkeypatch.setattr(waiting, "PROGRESS_INTERVAL_SECONDS", 0.05)
     shop.hold("loki")
     reports = []
 

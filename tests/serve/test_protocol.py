@@ -85,7 +85,7 @@ async def test_the_resources_are_the_schema_and_the_vocabulary():
         texts = [(await client.read_resource(one.uri)).contents[0].text for one in listed]
         with pytest.raises(MCPError, match="rca://schema"):
             await client.read_resource("rca://answer")
-    assert texts == [schema.describe(), vocabulary().describe()]
+    assert texts[0] == schema.describe() and texts[1].startswith(vocabulary().describe())
 
 
 async def test_the_prompt_takes_and_completes_an_incident():

@@ -1,5 +1,6 @@
 """`rca-mcp call`: calls one tool of a running server from a shell."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -59,7 +60,10 @@ def command(
     schema = chosen[0]["inputSchema"]
     own = {"episode_id": episode} if episode and "episode_id" in schema["properties"] else {}
     arguments = own | parse_arguments(words or (), schema)
-    _report(server.request("tools/call", name=chosen[0]["name"], arguments=arguments), as_json)
+    call = partial(server.request, "tools/call", name=chosen[0]["name"], arguments=arguments)
+    while (result := call()).get("_meta", {}).get("pending"):
+        note("The server is still working on it.")
+    _report(result, as_json)
 
 
 def _choose(tools: dict[str, Any], word: str) -> Any:

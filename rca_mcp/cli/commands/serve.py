@@ -29,8 +29,11 @@ from rca_mcp.serve.settings import (
     DEFAULT_IDLE_SECONDS,
     DEFAULT_LOOKBACK_HOURS,
     DEFAULT_MAX_EPISODES,
+    DEFAULT_MAX_LAB_EPISODES,
     DEFAULT_MAX_LIVE_EPISODES,
+    DEFAULT_OPENENV_WAIT_SECONDS,
     DEFAULT_PORT,
+    DEFAULT_WAIT_SECONDS,
     Access,
     Settings,
 )
@@ -90,6 +93,18 @@ def command(
             f"[default: {DEFAULT_MAX_EPISODES}, or {DEFAULT_MAX_LIVE_EPISODES} with --sources]",
         ),
     ] = None,
+    max_lab_episodes: Annotated[
+        int, typer.Option(metavar="N", min=1, help="How many of them may be the lab's, at about 250 MB each.")
+    ] = DEFAULT_MAX_LAB_EPISODES,
+    max_wait: Annotated[
+        int | None,
+        typer.Option(
+            metavar="SECONDS",
+            min=1,
+            help="Answer 'call again' when a lab incident's draw or grade has taken this long.  "
+            f"[default: {DEFAULT_WAIT_SECONDS}, or {DEFAULT_OPENENV_WAIT_SECONDS} for OpenEnv]",
+        ),
+    ] = None,
     idle_timeout: Annotated[
         int,
         typer.Option(metavar="SECONDS", min=1, help="Close an episode that has had no call for this long."),
@@ -115,6 +130,8 @@ def command(
         sources=sources,
         max_lookback_hours=max_lookback or DEFAULT_LOOKBACK_HOURS,
         keep=keep,
+        max_lab_episodes=max_lab_episodes,
+        max_wait_seconds=max_wait,
     )
     log_to_stderr()
     # Like Ctrl+C, so that an import or a query that is under way still cleans up after itself.

@@ -21,6 +21,7 @@ from rca_mcp.serve.openenv.rest import json_response
 from rca_mcp.serve.registry import NoEpisodeError, Registry
 from rca_mcp.serve.served_episode import ServedEpisode
 from rca_mcp.serve.toolset import Toolset
+from rca_mcp.serve.waiting import PendingStep
 from rca_mcp.tools.arguments import Arguments
 
 MAX_LISTED_EPISODES = 100
@@ -93,7 +94,7 @@ class ConsoleApi:
     async def _start(self, request: _Start) -> Response:
         step = await self._toolset.call(None, "start_incident", request.model_dump(exclude_none=True))
         if step.is_error:
-            return json_response(_result(step))
+            return json_response(_result(step) | {"pending": isinstance(step, PendingStep)})
         served = await self._registry.find(None, step.data["episode_id"])
         self._by_hand.add(served)
         return json_response({"number": served.number, "episode_id": served.id})

@@ -34,7 +34,9 @@ from rca_mcp.serve.registry import (
     Registry,
 )
 from rca_mcp.serve.served_episode import ServedEpisode
+from rca_mcp.serve.settings import DEFAULT_OPENENV_WAIT_SECONDS
 from rca_mcp.serve.toolset import Toolset
+from rca_mcp.serve.waiting import CallWait, PendingError
 from rca_mcp.tools import all_tools
 
 DEFAULT_TASK = "easy_disk_full"
@@ -58,6 +60,7 @@ def failure_of(error: ToolError) -> Failure:
         BadRequestError: Failure(422, "VALIDATION_ERROR"),
         NoEpisodeError: Failure(404, "SESSION_ERROR"),
         FullError: Failure(503, "CAPACITY_REACHED"),
+        PendingError: Failure(503, "CAPACITY_REACHED"),
     }
     return kinds.get(type(error), Failure(409, "EXECUTION_ERROR"))
 
@@ -89,7 +92,9 @@ class Environment:
         """Starts an episode for `connection`."""
         task = request.task_id or self._picked
         self._check_task(task)
-        served = await self.registry.start(connection, self._incident_to_open(task), request.seed)
+        served = await self.registry.start(
+            connection, self._incident_to_open(task), request.seed, wait=self._wait()
+        )
         self._callers.setdefault(served, _CallerState()).task_id = task
         metadata = self._metadata(served, request.episode_id)
         metadata.notice = self._ignored_arguments_notice(task, request.seed)
@@ -123,11 +128,15 @@ class Environment:
     async def find(self, connection: Connection | None, episode_id: str | None = None) -> ServedEpisode:
         """The episode that `Registry.find` gives. If there is none, the error tells the client to reset."""
         try:
-            return await self.registry.find(connection, episode_id)
+            return await self.registry.find(connection, episode_id, self._wait())
         except NoEpisodeError as error:
             raise NoEpisodeError(
                 "There is no such episode, or it has expired. Reset to start one."
             ) from error
+
+    def _wait(self) -> CallWait:
+        """For a draw. OpenEnv has no way to report progress."""
+        return CallWait(self.registry.settings.max_wait_seconds or DEFAULT_OPENENV_WAIT_SECONDS)
 
     async def _make_calls(self, served: ServedEpisode, calls: list[ToolCall], action: Action) -> list[Step]:
         """Makes an action's calls, up to the first that is refused or that ends the episode."""

@@ -8,6 +8,8 @@ import { poll, post } from "./api.js";
 import { text, valuesOf } from "./forms.js";
 import { rememberId, rememberedId } from "./session.js";
 
+const SLOW_MS = 2000;
+
 /** The smallest suite comes first, as the place to begin. */
 function incidentChoices(incidents) {
   const names = [...new Set(incidents.map((incident) => incident.suite))];
@@ -37,7 +39,12 @@ function startCard({ incidents, takes_seed: takesSeed, exam }) {
   async function onsubmit(event) {
     event.preventDefault();
     button.disabled = true;
-    const started = await post("start", valuesOf(event.target)).catch((error) => ({ text: error.message }));
+    const choice = valuesOf(event.target);
+    const slow = setTimeout(() => fill(trouble, hint("Preparing the incident. This can take a minute.")), SLOW_MS);
+    let started;
+    do started = await post("start", choice).catch((error) => ({ text: error.message }));
+    while (started.pending && button.isConnected);
+    clearTimeout(slow);
     button.disabled = false;
     if (!started.episode_id) return fill(trouble, problem(started.text));
     rememberId(started.number, started.episode_id);

@@ -56,6 +56,8 @@ def request(method: str, /, **params: Any) -> Any:
 def call(tool: str, arguments: dict[str, Any]) -> tuple[str, Any]:
     """A tool's text and its structured result."""
     result = request("tools/call", name=tool, arguments=arguments)
+    while result.get("_meta", {}).get("pending"):
+        result = request("tools/call", name=tool, arguments=arguments)
     text = "\n".join(part["text"] for part in result["content"])
     if result.get("isError"):
         raise RefusedError(text)
