@@ -14,7 +14,7 @@ from rca_mcp.lab.answer import failover_of, lab_answer_key
 from rca_mcp.lab.customers import Dice
 from rca_mcp.lab.judging import FaultSigns, Truth, packed
 from rca_mcp.lab.proof.blame import prove_blame, prove_rest_sound
-from rca_mcp.lab.proof.impact import measure_impact
+from rca_mcp.lab.proof.impact import PLACE_FIELDS, Impact, measure_impact
 from rca_mcp.lab.proof.plans import prove_plans
 from rca_mcp.lab.proof.replay import Replayer
 from rca_mcp.lab.proof.runs import ScenarioRuns, run_scenario
@@ -22,7 +22,7 @@ from rca_mcp.lab.remarks import write_remarks
 from rca_mcp.lab.runtime.changes import Deploy
 from rca_mcp.lab.runtime.workload import Visit
 from rca_mcp.lab.scenario.builder import LabScenario, build_lab_scenario
-from rca_mcp.lab.scenario.plan import RejectedDrawError
+from rca_mcp.lab.scenario.plan import PlannedFault, RejectedDrawError
 from rca_mcp.lab.spec import LabDefinition, Mechanism
 from rca_mcp.lab.telemetry import (
     FiringAlert,
@@ -39,6 +39,7 @@ LAB_VERSION = 1
 """It seeds every draw, so changing it would change every released incident."""
 MAX_DRAWS, _DRAWS_PER_CHOICE = 24, 6
 _RECENT_MINUTES = 10
+_THINNING, _MANY_CUSTOMERS = 4, 110
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,7 @@ def _prove(definition: LabDefinition, scenario: LabScenario, rejected: tuple[str
         ),
         harmed=frozenset(one.who for one in runs.compared if one.harm),
         failover=failover_of(scenario),
+        thinning=_THINNING if all(map(_shows_in_few_visits, faults, impacts)) else 1,
     )
     actual = packed(runs.actual)
     prove_plans(scenario, actual, truth)
@@ -145,6 +147,13 @@ def _prove(definition: LabDefinition, scenario: LabScenario, rejected: tuple[str
         rejected=rejected,
         content_hash=hashlib.sha256(content.encode()).hexdigest()[:16],
     )
+
+
+def _shows_in_few_visits(fault: PlannedFault, impact: Impact) -> bool:
+    """Whether its harm would still show if most visits outside its cohort were left out."""
+    needs_load = bool(fault.slowness) or bool(fault.found and fault.found.harm == "leak")
+    has_traits = bool(impact.cohort.keys() - set(PLACE_FIELDS))
+    return not needs_load and (has_traits or len(impact.harmed) >= _MANY_CUSTOMERS)
 
 
 def _snapshot(scenario: LabScenario, instrumentation: Instrumentation, runs: ScenarioRuns) -> bytes:

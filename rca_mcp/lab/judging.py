@@ -9,6 +9,7 @@ from typing import Literal
 from rca_mcp.domain.actions import Remediation
 from rca_mcp.lab.application import Application, Files
 from rca_mcp.lab.cohort import Cohort, selects
+from rca_mcp.lab.customers import Customer
 from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes
 from rca_mcp.lab.history import RepositoryHistory, reverted
 from rca_mcp.lab.operations import ActionEffects
@@ -50,6 +51,13 @@ class Truth:
     """The customers who were harmed before the page."""
     failover: str | None = None
     """The flag for a stand-by whose answers may differ from its provider's. The healthy run follows it."""
+    thinning: int = 1
+    """Outside the faults' cohorts, forecasts play one visit in this many. It is 1 where the load matters."""
+
+    def watches(self, customer: Customer) -> bool:
+        """Whether forecasts play that customer's visit."""
+        is_hit = any(one.cohort and selects(one.cohort, customer.traits) for one in self.signs)
+        return is_hit or int(customer.id[:4], 16) % self.thinning == 0
 
 
 @dataclass(frozen=True)
@@ -114,7 +122,13 @@ class Judge:
 
     def resume(self, state: bytes, versions: Versions) -> Run:
         """A run from a state that `packed` gave."""
-        return Run(self._application, versions, self._workload, restore(zlib.decompress(state)))
+        return Run(
+            self._application,
+            versions,
+            self._workload,
+            restore(zlib.decompress(state)),
+            only=self._truth.watches,
+        )
 
     def harmed(self, outcomes: Sequence[Outcome], until_minute: int) -> list[ComparedRequest]:
         """Those of a run's outcomes before that minute that show harm."""

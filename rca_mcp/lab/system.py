@@ -1,7 +1,7 @@
 """The lab's system while the agent works on it: runs on, carries out actions, and judges them at the end."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -10,7 +10,7 @@ from rca_mcp.errors import ToolError
 from rca_mcp.lab.application import Application
 from rca_mcp.lab.draw import ProvenIncident
 from rca_mcp.lab.history import RepositoryHistory
-from rca_mcp.lab.judging import Forecast, Judge, packed
+from rca_mcp.lab.judging import Forecast, Judge, Truth, packed
 from rca_mcp.lab.operations import ActionEffects, Operations
 from rca_mcp.lab.runtime.records import Outcome
 from rca_mcp.lab.runtime.run import Run, restore
@@ -75,7 +75,11 @@ class LabSystem:
 
     def harmed_requests(self) -> int:
         """How many requests were harmed since the page."""
-        return len(self._judge.harmed(self._outcomes, self._run.state.minute))
+        return len(
+            self._new_judge(replace(self.proven.truth, thinning=1)).harmed(
+                self._outcomes, self._run.state.minute
+            )
+        )
 
     def recovery(self) -> float:
         """The share of the faults that stay away if the system now runs on, untouched."""
@@ -88,10 +92,11 @@ class LabSystem:
 
     @cached_property
     def _judge(self) -> Judge:
+        return self._new_judge(self.proven.truth)
+
+    def _new_judge(self, truth: Truth) -> Judge:
         changes = [change for done in self._done for change in done.operation.changes]
-        return Judge(
-            self.application, self.history, self.proven.timeline.workload, self.proven.truth, changes
-        )
+        return Judge(self.application, self.history, self.proven.timeline.workload, truth, changes)
 
     def _forecast(self, state: bytes, operation: ActionEffects | None = None) -> Forecast:
         run = self._judge.resume(state, self._operations.files)

@@ -3,13 +3,13 @@
 import heapq
 import json
 import pickle
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 from zlib import crc32
 
 from rca_mcp.lab.application import Application
-from rca_mcp.lab.customers import ClientRequest, Dice, Reply, Requests
+from rca_mcp.lab.customers import ClientRequest, Customer, Dice, Reply, Requests
 from rca_mcp.lab.manifest import flags_of, manifest_of
 from rca_mcp.lab.runtime.changes import JobRun, SystemChange
 from rca_mcp.lab.runtime.database import LabDatabase
@@ -50,7 +50,10 @@ def initial_state(
 
 
 class Run:
-    """A system and its traffic. Given `visits`, it plays only those, and no scheduled jobs."""
+    """A system and its traffic.
+
+    Given `visits`, it plays those in place of the workload's, and no scheduled jobs. `only` leaves customers out.
+    """
 
     def __init__(
         self,
@@ -60,11 +63,13 @@ class Run:
         state: RunState,
         *,
         visits: Sequence[Visit] | None = None,
+        only: Callable[[Customer], bool] | None = None,
         records: bool = False,
         watches: bool = False,
     ) -> None:
         self.application, self.workload, self.state = application, workload, state
         self.fleet = Fleet(application, versions, state, workload.seed, records=records, watches=watches)
+        self._only = only
         self._has_own_visits = visits is not None
         self._journeys = {journey.name: journey for journey in application.traffic.JOURNEYS}
         self._playing: dict[str, tuple[Requests, ClientRequest]] = {}
@@ -133,6 +138,8 @@ class Run:
     def _continue_visit(self, opened: OpenVisit, at: float) -> list[Outcome]:
         """Sends the visit's next request, and schedules the one after."""
         customer = opened.visit.customer
+        if self._only and not self._only(customer):
+            return []
         if not opened.replies and not opened.failures:
             connections = {name: one.unmetered() for name, one in self.state.databases.items()}
             self.application.traffic.arrive(connections, customer, Dice(f"{customer.id}/rows"))

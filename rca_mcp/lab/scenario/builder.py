@@ -46,7 +46,7 @@ MECHANISMS: dict[Mechanism, Callable[[Setup], PlannedFault]] = {
     "setting_drift": other_faults.setting_drift,
 }
 
-VISITS_PER_MINUTE = 30
+VISITS_PER_MINUTE = 24
 _FIRST_MONDAY = datetime(2026, 2, 2, tzinfo=UTC)
 _SETTLED = -LONGEST_WAIT_FOR_DEPLOY - 3 * HOUR
 _TRIES_FOR_SEPARATE_FAULTS = 30
@@ -85,7 +85,7 @@ def build_lab_scenario(definition: LabDefinition, mechanisms: Sequence[Mechanism
         for one in load_findings(application).slips
         if not any(slip and slip.kind in settings.without_slips for slip in (one.slip, one.with_slip))
     ]
-    page_minute = dice.between(62, 68)
+    page_minute = dice.between(56, 62)
     start = _FIRST_MONDAY + timedelta(
         weeks=dice.between(0, 40), days=dice.between(1, 4), minutes=dice.between(10 * 60, 16 * 60)
     )

@@ -17,7 +17,7 @@ from rca_mcp.lab.scenario.plan import (
 )
 from rca_mcp.lab.survey.findings import SurveyedSlip
 
-ENOUGH_SHARE = 0.045
+ENOUGH_SHARE = 0.06
 """Of all visits, those that a fault should harm for its recovery to show within minutes."""
 LEAST_SHARE = ENOUGH_SHARE / 4
 """A rarer slip's customers can't be made common enough."""
