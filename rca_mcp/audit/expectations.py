@@ -7,15 +7,20 @@ from rca_mcp.domain.actions import Remediation
 from rca_mcp.domain.answer_key import AnswerKey
 from rca_mcp.domain.vocabulary import Vocabulary, vocabulary
 from rca_mcp.incident import Incident
+from rca_mcp.lab.system import LabSystem
 from rca_mcp.sim.simulated_system import SimulatedSystem
+
+MOST_STORMS_PASSED = 0.50
+MOST_LAB_PASSED = 0.15
+_LIMITED_LAB_TIERS = ("hard", "expert")
 
 
 @dataclass(frozen=True)
 class ShortcutLimits:
     """The limits that shortcuts are held to. With none set, they may win."""
 
-    passes: bool = False
-    """On how often a shortcut passes."""
+    most_passed: float | None = None
+    """The largest share of the incidents that a shortcut may pass."""
     scores: bool = False
     """On a shortcut's mean score, and on how often the paging service is the origin."""
     culprits: bool = False
@@ -29,17 +34,19 @@ class ShortcutLimits:
 _RECORDED_LIMITS = {
     "chain": ShortcutLimits(scores=True),
     "origin": ShortcutLimits(scores=True),
-    "alertstorm": ShortcutLimits(passes=True),
+    "alertstorm": ShortcutLimits(MOST_STORMS_PASSED),
 }
 
 
 def shortcut_limits(incident: Incident, key: AnswerKey) -> ShortcutLimits:
-    """The limits for an incident: by its definition if it is simulated, else by its rubric."""
+    """The limits for an incident: by its tier if it has seeds, else by its rubric."""
+    if isinstance(incident.system, LabSystem):
+        return ShortcutLimits(MOST_LAB_PASSED if key.difficulty in _LIMITED_LAB_TIERS else None)
     if not isinstance(incident.system, SimulatedSystem):
         return _RECORDED_LIMITS.get(key.rubric, ShortcutLimits(scores=True, culprits=True))
     definition = incident.system.scenario.definition
     if definition.spec.alert_storm:
-        return ShortcutLimits(passes=definition.tier.storm_resists_shortcuts)
+        return ShortcutLimits(MOST_STORMS_PASSED if definition.tier.storm_resists_shortcuts else None)
     resists = definition.tier.resists_shortcuts
     return ShortcutLimits(scores=resists, culprits=resists, if_faults_vary=True)
 

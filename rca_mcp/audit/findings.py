@@ -1,19 +1,23 @@
 """Sums up an audit's trials into figures for each incident, and checks them against the limits."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from math import sqrt
 from statistics import fmean, pstdev
 from typing import Literal
 
 from pydantic import BaseModel, computed_field
 
-from rca_mcp.audit.trial import Attempt, Trial, culprits
+from rca_mcp.audit.lab_draws import LabSummary, summarise_draws
+from rca_mcp.audit.saved_work import Attempt
+from rca_mcp.audit.trial import Trial, culprits
+
+MEMORISER = "memoriser"
 
 MOST_REDRAWN = 0.20
 MOST_CULPRITS_NAMED = 0.20
 MOST_PAGING_ORIGINS = 0.35
 MOST_SHORTCUT_SCORE = 0.25
-MOST_STORMS_PASSED = 0.50
 MOST_NEW_WORD_ODDS = 0.35
 
 _LEAST_INCIDENTS = 10
@@ -29,7 +33,14 @@ class ShortcutResult(BaseModel):
     """The share of the incidents with a culprit commit in which it named that commit."""
     named_origin: float
     pass_rate: float
-    mean_score: float
+    mean_score: float | None
+    """None in the lab, unless every guess was played."""
+    right_diagnosis: float | None = None
+    """In the lab, the share with the right commits, locations and cohorts, whether or not the fix worked."""
+    played: int
+    """In how many incidents it was played. In the others, its diagnosis could not have passed."""
+    passed_seeds: list[int] = []
+    """In the lab, the seeds that it passed."""
 
 
 class AuditGroup(BaseModel):
@@ -53,6 +64,13 @@ class AuditGroup(BaseModel):
     problems: list[str]
     warnings: list[str]
     """Weaknesses that don't fail the audit."""
+    unchecked: list[str]
+    """The limits on which there are too few incidents to decide."""
+    memorised: int
+    """How many instances the memoriser learnt from."""
+    memoriser_limited: bool
+    """True only where it practised on another application of the lab."""
+    lab: LabSummary | None = None
 
 
 class Audit(BaseModel):
@@ -67,19 +85,70 @@ class Audit(BaseModel):
         """Whether no group has a problem."""
         return not any(group.problems for group in self.groups)
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verdict(self) -> Literal["passed", "failed", "not checked"]:
+        """As `passed`, but "not checked" if there is no problem and some limit could not be decided."""
+        if not self.passed:
+            return "failed"
+        return "not checked" if any(group.unchecked for group in self.groups) else "passed"
 
-def summarise(name: str, trials: Sequence[Trial], trained_on: int) -> AuditGroup:
-    """The figures of one group, and each limit that it clearly breaks."""
+
+@dataclass(frozen=True)
+class Training:
+    """What the trained shortcuts and the memoriser learnt from."""
+
+    trained_on: int
+    memorised: int
+    applications: frozenset[str | None]
+    """The lab's applications that the memoriser has seen."""
+
+
+@dataclass(frozen=True)
+class _Limit:
+    """The mean of `values` may be at most `most`."""
+
+    what: str
+    values: Sequence[float]
+    most: float
+
+    def __str__(self) -> str:
+        return f"{self.what}: {fmean(self.values):.2f} on average, where the limit is {self.most:.2f}"
+
+    @property
+    def has_enough(self) -> bool:
+        return len(self.values) >= _LEAST_INCIDENTS
+
+    @property
+    def is_broken(self) -> bool:
+        """Whether the mean is above the limit by more than chance explains.
+
+        Many limits are checked at once, so the margin is a wide 2.33 standard errors. With 30 hits in 100 it is
+        0.11: a limit of 0.20 holds, and one of 0.15 is broken.
+        """
+        if not self.has_enough:
+            return False
+        margin = _ONE_SIDED_99 * pstdev(map(float, self.values)) / sqrt(len(self.values))
+        return fmean(self.values) - margin > self.most
+
+
+def summarise(
+    name: str, trials: Sequence[Trial], training: Training, failures: Sequence[str] = ()
+) -> AuditGroup:
+    """The figures of one group, and each limit that it clearly breaks. `failures` are seeds that didn't open."""
     with_culprit = [trial for trial in trials if culprits(trial.case.key)]
     draws = [rejected for trial in trials for rejected in (*[1.0] * trial.redrawn, 0.0)]
+    lab_draws = [trial.draw for trial in trials if trial.draw]
     limited = _are_shortcuts_limited(trials)
-    problems = [
-        f"{trial.entry.name}{'' if trial.seed is None else f' seed {trial.seed}'}: {problem}"
-        for trial in trials
-        for problem in trial.problems
-    ]
-    problems += _breach("draws are redrawn", draws, MOST_REDRAWN) if len(trials) >= _LEAST_INCIDENTS else ()
-    problems += _shortcut_breaches(trials, with_culprit) if limited else ()
+    memoriser_limited = (
+        limited and bool(lab_draws) and trials[0].case.application not in training.applications
+    )
+    policies = [policy for policy in trials[0].attempts if policy != MEMORISER or memoriser_limited]
+    limits = list(_shortcut_limits(trials, with_culprit, policies)) if limited else []
+    # The lab keeps a draw only after running it, so it redraws by design.
+    if not lab_draws and len(trials) >= _LEAST_INCIDENTS:
+        limits.insert(0, _Limit("draws are redrawn", draws, MOST_REDRAWN))
+    problems = [*failures, *(f"{trial.name}: {problem}" for trial in trials for problem in trial.problems)]
     return AuditGroup(
         name=name,
         incidents=len(trials),
@@ -90,21 +159,47 @@ def summarise(name: str, trials: Sequence[Trial], trained_on: int) -> AuditGroup
         oracle_mean_steps=fmean(trial.oracle.steps for trial in trials),
         chance_culprit=_mean(_share(trial.case.commits.right) for trial in with_culprit),
         chance_origin=fmean(_share(trial.case.services.right) for trial in trials),
-        trained_on=trained_on,
-        shortcuts=[
-            ShortcutResult(
-                policy=policy,
-                named_culprit=_mean(trial.attempts[policy].named_culprit for trial in with_culprit),
-                named_origin=fmean(trial.attempts[policy].named_origin for trial in trials),
-                pass_rate=fmean(trial.attempts[policy].passed for trial in trials),
-                mean_score=fmean(trial.attempts[policy].score for trial in trials),
-            )
-            for policy in trials[0].attempts
-        ],
+        trained_on=training.trained_on,
+        shortcuts=[_shortcut_result(policy, trials, with_culprit) for policy in trials[0].attempts],
         shortcuts_limited=limited,
-        problems=problems,
-        warnings=list(_vocabulary_warnings(trials)),
+        problems=problems + [str(limit) for limit in limits if limit.is_broken],
+        warnings=[] if lab_draws else list(_vocabulary_warnings(trials)),
+        unchecked=list(_unchecked(trials, limits)),
+        memorised=training.memorised if MEMORISER in trials[0].attempts else 0,
+        memoriser_limited=memoriser_limited,
+        lab=summarise_draws(lab_draws) if lab_draws else None,
     )
+
+
+def _shortcut_result(policy: str, trials: Sequence[Trial], with_culprit: Sequence[Trial]) -> ShortcutResult:
+    attempts = [trial.attempts[policy] for trial in trials]
+    scores = [one.score for one in attempts if one.score is not None]
+    passed = (trial.name.seed for trial in trials if trial.draw and trial.attempts[policy].passed)
+    return ShortcutResult(
+        policy=policy,
+        named_culprit=_mean(trial.attempts[policy].named_culprit for trial in with_culprit),
+        named_origin=fmean(one.named_origin for one in attempts),
+        pass_rate=fmean(one.passed for one in attempts),
+        mean_score=fmean(scores) if len(scores) == len(attempts) else None,
+        right_diagnosis=_mean(one.right_diagnosis for one in attempts if one.right_diagnosis is not None),
+        played=len(scores),
+        passed_seeds=[seed for seed in passed if seed is not None],
+    )
+
+
+def _unchecked(trials: Sequence[Trial], limits: Sequence[_Limit]) -> Iterator[str]:
+    is_lab = trials[0].draw is not None
+    if len(trials) < _LEAST_INCIDENTS:
+        if _has_shortcut_limits(trials):
+            yield f"the limits on shortcuts, which take {_LEAST_INCIDENTS} incidents"
+        if trials[0].name.entry.seeded and not is_lab:
+            yield f"the limit on redraws, which takes {_LEAST_INCIDENTS} incidents"
+        return
+    if any(one.values and not one.has_enough for one in limits):
+        yield f"the limit on naming the culprit, which takes {_LEAST_INCIDENTS} incidents that have one"
+    for one in limits:
+        if one.has_enough and not one.is_broken and fmean(one.values) > one.most:
+            yield f"{one}; chance may explain that"
 
 
 def _mean(values: Iterable[float]) -> float | None:
@@ -116,8 +211,12 @@ def _share(right: Sequence[bool]) -> float:
     return fmean(right) if right else 0.0
 
 
+def _has_shortcut_limits(trials: Sequence[Trial]) -> bool:
+    return any(one.limits.most_passed or one.limits.scores for one in trials)
+
+
 def _are_shortcuts_limited(trials: Sequence[Trial]) -> bool:
-    if not any(one.limits.passes or one.limits.scores for one in trials):
+    if not _has_shortcut_limits(trials):
         return False
     return not trials[0].limits.if_faults_vary or len({trial.case.key.fault for trial in trials}) > 1
 
@@ -136,33 +235,20 @@ def _vocabulary_warnings(trials: Sequence[Trial]) -> Iterator[str]:
         )
 
 
-def _shortcut_breaches(trials: Sequence[Trial], with_culprit: Sequence[Trial]) -> Iterator[str]:
+def _shortcut_limits(
+    trials: Sequence[Trial], with_culprit: Sequence[Trial], policies: Sequence[str]
+) -> Iterator[_Limit]:
     def of(policy: str, among: Sequence[Trial], measure: Callable[[Attempt], float]) -> list[float]:
         return [measure(trial.attempts[policy]) for trial in among]
 
-    if trials[0].limits.passes:
-        for policy in trials[0].attempts:
-            yield from _breach(
-                f"{policy} passes", of(policy, trials, lambda one: one.passed), MOST_STORMS_PASSED
-            )
+    if most := trials[0].limits.most_passed:
+        for policy in policies:
+            yield _Limit(f"{policy} passes", of(policy, trials, lambda one: one.passed), most)
         return
     limited = [trial for trial in with_culprit if trial.limits.culprits]
     paging = of("paging_service", trials, lambda one: one.named_origin)
-    yield from _breach("the paging service is the origin", paging, MOST_PAGING_ORIGINS)
-    for policy in trials[0].attempts:
+    yield _Limit("the paging service is the origin", paging, MOST_PAGING_ORIGINS)
+    for policy in policies:
         named = of(policy, limited, lambda one: one.named_culprit)
-        yield from _breach(f"{policy} names the culprit", named, MOST_CULPRITS_NAMED)
-        yield from _breach(f"{policy} scores", of(policy, trials, lambda one: one.score), MOST_SHORTCUT_SCORE)
-
-
-def _breach(what: str, values: Sequence[float], limit: float) -> list[str]:
-    """A complaint if the mean of `values` is above `limit` by more than chance explains.
-
-    Many limits are checked at once, so the margin is a wide 2.33 standard errors. With 30 hits in 100 it is
-    0.11: a limit of 0.20 holds, and one of 0.15 is broken.
-    """
-    if len(values) < _LEAST_INCIDENTS:
-        return []
-    mean = fmean(values)
-    margin = _ONE_SIDED_99 * pstdev(map(float, values)) / sqrt(len(values))
-    return [f"{what}: {mean:.2f} on average, where the limit is {limit:.2f}"] if mean - margin > limit else []
+        yield _Limit(f"{policy} names the culprit", named, MOST_CULPRITS_NAMED)
+        yield _Limit(f"{policy} scores", of(policy, trials, lambda one: one.score or 0), MOST_SHORTCUT_SCORE)

@@ -8,6 +8,7 @@ exp(score) over the sum of that for its example's candidates. If the right commi
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from math import log2
 
 import numpy as np
 
@@ -16,6 +17,13 @@ Features = Collection[str]
 _ROUNDS = 120
 _STEP = 0.3
 _SHRINKAGE = 2.0
+
+
+def at_least(name: str, value: float) -> set[str]:
+    """A number as binary features, one for each threshold that it passes, so that a linear model can learn any
+    trend. Thresholds double every two steps: 3 gives `name>=0` to `name>=4`, and 7 gives up to `name>=6`.
+    """
+    return {f"{name}>={step}" for step in range(int(2 * log2(1 + max(0.0, value))) + 1)}
 
 
 @dataclass(frozen=True)

@@ -1,70 +1,156 @@
-"""Runs an audit: plays every instance, then trains shortcuts on the other instances' answers and plays those."""
+"""Runs an audit: plays every instance, then trains shortcuts on other instances' answers and plays those."""
 
 import multiprocessing
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import replace
-from itertools import groupby
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
 
-from rca_mcp.agents.shortcuts.guess import Guess
-from rca_mcp.audit.findings import Audit, summarise
-from rca_mcp.audit.trained_shortcuts import TrainedShortcuts
-from rca_mcp.audit.trial import Trial, attempt_all, examine
+from rca_mcp.audit.attempts import AnyGuess
+from rca_mcp.audit.findings import MEMORISER, Audit, Training, summarise
+from rca_mcp.audit.instance import InstanceName
+from rca_mcp.audit.memoriser import Memoriser
+from rca_mcp.audit.trained_shortcuts import TrainedShortcuts, TrainingCase
+from rca_mcp.audit.trial import Trial, attempt_all, examine, study
 from rca_mcp.catalogue import CatalogueEntry
+from rca_mcp.errors import InputError
+
+T = TypeVar("T")
 
 _FOLDS = 5
 _MOST_CASES_LEFT_OUT_SINGLY = 30
 
 
+@dataclass(frozen=True)
+class _Failure:
+    name: InstanceName
+    error: InputError
+
+
+def instances_of(
+    entries: Sequence[CatalogueEntry], seeds: range, folder: Path | None = None
+) -> list[InstanceName]:
+    """Each of `seeds` of the simulated entries, and each recorded one once. Their work is saved in `folder`.
+
+    They come seed by seed, so that an audit that is stopped has done as much of one incident as of another.
+    """
+    seeded = [InstanceName(entry, seed, folder) for seed in seeds for entry in entries if entry.seeded]
+    return seeded + [InstanceName(entry, None, folder) for entry in entries if not entry.seeded]
+
+
 def audit(
-    entries: Sequence[CatalogueEntry],
-    seeds: range,
+    names: Sequence[InstanceName],
+    practice: Sequence[InstanceName] = (),
     jobs: int = 1,
     progress: Callable[[int, int], None] = lambda *_: None,
 ) -> Audit:
-    """Audits each of `seeds` of the simulated entries, and each recorded one once.
+    """Audits `names`. The memoriser learns from `practice`, or without any from the other instances of `names`.
 
     `progress` gets the work done and the work in all. The result does not depend on `jobs`.
     """
-    instances = [(entry, seed) for entry in entries for seed in (seeds if entry.seeded else [None])]
+    _check_practice(names, practice)
     pool: Executor = ThreadPoolExecutor(1)
     if jobs > 1:
         pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"))
+    done, total = 0.0, len(practice) + len(names) + len(names) // 5
+
+    def counted(results: Iterable[T], work: float = 1) -> Iterator[T]:
+        nonlocal done
+        for result in results:
+            done += work
+            progress(int(done), total)
+            yield result
+
     try:
-        trials: list[Trial] = []
-        for trial in pool.map(examine, *zip(*instances, strict=True)):
-            trials.append(trial)
-            progress(len(trials), len(instances) + len(instances) // 5)
-        learnt = dict(_trained_guesses(trials))
-        guesses = [learnt[index][0] for index in range(len(trials))]
-        played = pool.map(attempt_all, [one.entry for one in trials], [one.seed for one in trials], guesses)
-        for index, attempts in enumerate(played):
-            trials[index] = replace(trials[index], attempts={**trials[index].attempts, **attempts})
-            progress(len(trials) + (index + 1) // 5, len(instances) + len(instances) // 5)
+        trials, failures = _sorted_out(counted(pool.map(partial(_or_failure, examine), names)))
+        cases, unread = _sorted_out(counted(pool.map(partial(_or_failure, study), practice)))
+        _raise_if_all_failed([one.name for one in trials], failures)
+        if unread and not cases:
+            raise unread[0].error
+        guesses, training = _trained_guesses(trials, cases)
+        arguments = ([one.name for one in trials], [one.case.key for one in trials])
+        played = counted(pool.map(attempt_all, *arguments, [one.case.lab for one in trials], guesses), 0.2)
+        trials = [
+            replace(one, attempts={**one.attempts, **new}) for one, new in zip(trials, played, strict=True)
+        ]
     finally:
         pool.shutdown(cancel_futures=True)
-    trained_on = min(cases for _, cases in learnt.values())
-    groups = groupby(sorted(trials, key=lambda trial: not trial.entry.seeded), _group_name)
-    return Audit(groups=[summarise(name, list(members), trained_on) for name, members in groups])
+    groups: dict[str, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        groups[_group_name(trial.name)].append(trial)
+    return Audit(
+        groups=[
+            summarise(
+                group,
+                members,
+                training,
+                [f"{one.name}: {one.error}" for one in failures if _group_name(one.name) == group],
+            )
+            for group, members in groups.items()
+        ]
+    )
 
 
-def _group_name(trial: Trial) -> str:
-    return trial.entry.name if trial.entry.seeded else trial.entry.suite or "recorded incidents"
+def _check_practice(names: Sequence[InstanceName], practice: Sequence[InstanceName]) -> None:
+    if recorded := [one for one in practice if one.seed is None]:
+        raise InputError(f"{recorded[0]} has no seeds to practise on; give simulated or lab incidents")
+    audited = {(one.entry.name, one.seed) for one in names}
+    if both := [one for one in practice if (one.entry.name, one.seed) in audited]:
+        raise InputError(f"{both[0]} is both audited and practised on; give other practice seeds")
 
 
-def _trained_guesses(trials: Sequence[Trial]) -> Iterator[tuple[int, tuple[dict[str, Guess], int]]]:
-    """Yields each trial's index, the trained shortcuts' guesses for it, and how many trials they were trained
-    on. By cross-validation, a trial is never among those.
-    """
+def _or_failure(work: Callable[[InstanceName], T], name: InstanceName) -> T | _Failure:
+    """One seed that can't be drawn is a finding, and must not cost the work on all the others."""
+    try:
+        return work(name)
+    except InputError as error:
+        if name.seed is None:
+            raise
+        return _Failure(name, error)
+
+
+def _sorted_out(results: Iterable[T | _Failure]) -> tuple[list[T], list[_Failure]]:
+    listed = list(results)
+    return [one for one in listed if not isinstance(one, _Failure)], [
+        one for one in listed if isinstance(one, _Failure)
+    ]
+
+
+def _raise_if_all_failed(examined: Sequence[InstanceName], failures: Sequence[_Failure]) -> None:
+    """An incident of which no seed opens is a mistake in the input."""
+    for failure in failures:
+        if all(one.entry != failure.name.entry for one in examined):
+            raise failure.error
+
+
+def _group_name(name: InstanceName) -> str:
+    return name.entry.name if name.entry.seeded else name.entry.suite or "recorded incidents"
+
+
+def _trained_guesses(
+    trials: Sequence[Trial], practice: Sequence[TrainingCase]
+) -> tuple[list[dict[str, AnyGuess]], Training]:
+    """The trained shortcuts' guesses for each trial. By cross-validation, none was trained on that trial."""
     folds = len(trials) if len(trials) <= _MOST_CASES_LEFT_OUT_SINGLY else _FOLDS
+    guesses: list[dict[str, AnyGuess]] = [{} for _ in trials]
+    practised = Memoriser(practice) if practice else None
+    trained_on, memorised = [], []
     for fold in range(folds):
         others = [trial for index, trial in enumerate(trials) if index % folds != fold]
         trained = TrainedShortcuts([trial.case for trial in others])
+        cases = practice or [trial.case for trial in others if trial.case.telemetry]
+        memoriser = practised or Memoriser(cases)
+        trained_on.append(len(others))
+        memorised.append(len(cases))
         for index in range(fold, len(trials), folds):
-            trial = trials[index]
-            peers = [other.case for other in others if _group_name(other) == _group_name(trial)]
-            guesses = {
-                "trained_on_commits": trained.from_commits(trial.case),
-                "trained_on_alerts": trained.from_alerts(trial.case, peers),
-            }
-            yield index, (guesses, len(others))
+            name, case = trials[index].name, trials[index].case
+            peers = [other.case for other in others if _group_name(other.name) == _group_name(name)]
+            guesses[index]["trained_on_commits"] = trained.from_commits(case)
+            guesses[index]["trained_on_alerts"] = trained.from_alerts(case, peers)
+            if case.telemetry:
+                guesses[index][MEMORISER] = memoriser.guess(case)
+    applications = frozenset(case.application for case in practice or [trial.case for trial in trials])
+    return guesses, Training(min(trained_on), min(memorised), applications)

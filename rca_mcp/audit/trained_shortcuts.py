@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
-from math import log2
 
 import networkx as nx
 
 from rca_mcp.agents.shortcuts.guess import Guess, blame_commit, blame_services
+from rca_mcp.agents.shortcuts.lab_rules import LabKnowledge
 from rca_mcp.agents.shortcuts.rules import chain_ends
 from rca_mcp.agents.shortcuts.visible_facts import ShortcutCommit, VisibleFacts, words
-from rca_mcp.audit.ranker import Ranker, RankingExample
+from rca_mcp.agents.shortcuts.visible_telemetry import VisibleTelemetry
+from rca_mcp.audit.candidates import CandidateOrigin, candidates_of
+from rca_mcp.audit.ranker import Ranker, RankingExample, at_least
 from rca_mcp.domain.answer_key import AnswerKey
 from rca_mcp.grading.facts import names_commit
 
@@ -26,6 +28,16 @@ class TrainingCase:
 
     facts: VisibleFacts
     key: AnswerKey
+    telemetry: VisibleTelemetry | None = None
+    """For the memoriser, and so only of an incident with seeds."""
+    lab: LabKnowledge | None = None
+    application: str | None = None
+    """The name of the lab's application."""
+
+    @cached_property
+    def candidates(self) -> list[CandidateOrigin]:
+        """What the memoriser chooses from."""
+        return candidates_of(self.facts, self.telemetry) if self.telemetry else []
 
     @cached_property
     def commits(self) -> RankingExample:
@@ -79,13 +91,6 @@ class TrainedShortcuts:
         return blame_services(case.facts, [names[index] for index in order[: usual[0][0] if usual else 1]])
 
 
-def _at_least(name: str, value: float) -> set[str]:
-    """A number as binary features, one for each threshold that it passes, so that a linear model can learn any
-    trend. Thresholds double every two steps: 3 gives `name>=0` to `name>=4`, and 7 gives up to `name>=6`.
-    """
-    return {f"{name}>={step}" for step in range(int(2 * log2(1 + max(0.0, value))) + 1)}
-
-
 def _commit_features(facts: VisibleFacts, commit: ShortcutCommit) -> set[str]:
     diff, page = facts.diff(commit), facts.page
     changed = [line for line in diff.splitlines() if line[:1] in "+-" and line[:3] not in ("+++", "---")]
@@ -101,11 +106,11 @@ def _commit_features(facts: VisibleFacts, commit: ShortcutCommit) -> set[str]:
         *(f"message:{word}" for word in words(commit.message)),
         *(f"file:{word}" for word in words(" ".join(commit.files))),
         *(f"page:{said} message:{word}" for said in sorted(paged)[:6] for word in words(commit.message)[:6]),
-        *_at_least("length", len(diff)),
-        *_at_least("longer diffs", longer),
-        *_at_least("newer commits", facts.commits.index(commit)),
-        *_at_least("files", len(commit.files)),
-        *_at_least("page words", len(code & paged)),
+        *at_least("length", len(diff)),
+        *at_least("longer diffs", longer),
+        *at_least("newer commits", facts.commits.index(commit)),
+        *at_least("files", len(commit.files)),
+        *at_least("page words", len(code & paged)),
         *_value_change(changed),
     }
     live = commit.deploys_by(page.since)
@@ -114,11 +119,11 @@ def _commit_features(facts: VisibleFacts, commit: ShortcutCommit) -> set[str]:
         others = [deploy for other in facts.commits for deploy in other.deploys_by(page.since)]
         features |= {"live", f"on the paging service:{any(name == page.service for _, name in live)}"}
         features |= {f"service:{word}" for word in words(service)}
-        features |= _at_least("minutes live", (page.since - time) / timedelta(minutes=1))
-        features |= _at_least("later deploys", len({deploy for deploy in others if deploy[0] > time}))
-        features |= _at_least("shipped with", others.count((time, service)))
-        features |= _at_least("commits of its service", sum(name == service for _, name in others))
-        features |= _at_least("services reached", len(live))
+        features |= at_least("minutes live", (page.since - time) / timedelta(minutes=1))
+        features |= at_least("later deploys", len({deploy for deploy in others if deploy[0] > time}))
+        features |= at_least("shipped with", others.count((time, service)))
+        features |= at_least("commits of its service", sum(name == service for _, name in others))
+        features |= at_least("services reached", len(live))
     return features
 
 
@@ -129,7 +134,7 @@ def _value_change(changed: Sequence[str]) -> set[str]:
     )
     for before, after in zip(old, new, strict=False):
         if before != after and before and after:
-            return _at_least("raised" if after > before else "lowered", max(after / before, before / after))
+            return at_least("raised" if after > before else "lowered", max(after / before, before / after))
     return set()
 
 
@@ -146,16 +151,16 @@ def _service_features(facts: VisibleFacts, name: str, ends: Sequence[str]) -> se
         f"callers alert:{bool(callers & alerting)},{callers <= alerting} itself:{bool(own)}",
         f"all above alert:{above <= alerting} itself:{bool(own)} callees:{bool(callees & alerting)}",
         f"chain end:{min(ends.index(name), 4) if name in ends else None}",
-        *_at_least("above", len(above)),
-        *_at_least("alerts above", len(above & alerting)),
-        *_at_least("alerts below", len(nx.descendants(graph, name) & alerting)),
-        *_at_least("alerts", len(own)),
+        *at_least("above", len(above)),
+        *at_least("alerts above", len(above & alerting)),
+        *at_least("alerts below", len(nx.descendants(graph, name) & alerting)),
+        *at_least("alerts", len(own)),
         *(f"alert:{word}" for alert in own for word in (alert.severity, *words(alert.message))),
     }
     if own:
         since = min(alert.since for alert in own)
-        features |= _at_least("earlier alerts", sum(alert.since < since for alert in facts.alerts))
-        features |= _at_least("alerts at the same time", sum(alert.since == since for alert in facts.alerts))
+        features |= at_least("earlier alerts", sum(alert.since < since for alert in facts.alerts))
+        features |= at_least("alerts at the same time", sum(alert.since == since for alert in facts.alerts))
         earlier = {alert.service for alert in facts.alerts if alert.since < since}
         features.add(f"after a caller:{bool(callers & earlier)} after a callee:{bool(callees & earlier)}")
     return features

@@ -1,102 +1,69 @@
-"""Plays one instance of an incident for the audit: first with the oracle, which knows the answer, then with
-each shortcut.
-"""
+"""Examines one instance of an incident: reads it, plays the oracle, which knows the answer, and then each shortcut."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass
-from types import SimpleNamespace
 
-from rca_mcp.agents.oracle import oracle
-from rca_mcp.agents.shortcuts.guess import Guess
+from rca_mcp.agents.shortcuts.lab_rules import LAB_RULES, LabKnowledge
 from rca_mcp.agents.shortcuts.rules import RULES
 from rca_mcp.agents.shortcuts.visible_facts import VisibleFacts
-from rca_mcp.agents.toolbox import Toolbox
+from rca_mcp.agents.shortcuts.visible_telemetry import read_telemetry
+from rca_mcp.audit.attempts import AnyGuess, attempt
 from rca_mcp.audit.expectations import NewWordOdds, ShortcutLimits, new_word_odds, shortcut_limits
+from rca_mcp.audit.instance import AuditedInstance, InstanceName
+from rca_mcp.audit.lab_draws import LabDraw, describe_draw, slip_commits
+from rca_mcp.audit.saved_work import Attempt, OracleResult
 from rca_mcp.audit.trained_shortcuts import TrainingCase
-from rca_mcp.catalogue import CatalogueEntry, load_incident
-from rca_mcp.domain.actions import NONE, Suspect
+from rca_mcp.domain.actions import NONE
 from rca_mcp.domain.answer_key import AnswerKey
-from rca_mcp.domain.transcript import Grade, Transcript
-from rca_mcp.episode import Episode
-from rca_mcp.errors import InputError
-from rca_mcp.grading.facts import Match, folded
-
-LEAST_ORACLE_SCORE = 0.95
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """How one shortcut did."""
-
-    score: float
-    passed: bool
-    named_culprit: bool
-    named_origin: bool
+from rca_mcp.grading.facts import folded
+from rca_mcp.lab.system import LabSystem
 
 
 @dataclass(frozen=True)
 class Trial:
     """The results of the oracle and the shortcuts on one instance of one incident."""
 
-    entry: CatalogueEntry
-    seed: int | None
+    name: InstanceName
     redrawn: int
-    oracle: Grade
+    oracle: OracleResult
     problems: tuple[str, ...]
     """Why the incident is not solvable; empty when it is."""
     case: TrainingCase
     attempts: Mapping[str, Attempt]
     limits: ShortcutLimits
     new_word_odds: NewWordOdds
+    draw: LabDraw | None = None
+    """None outside the lab."""
 
 
-def examine(entry: CatalogueEntry, seed: int | None) -> Trial:
+def study(name: InstanceName) -> TrainingCase:
+    """Reads a practice instance and its answer. Nothing is played."""
+    with AuditedInstance(name) as instance:
+        return _read(instance, name)
+
+
+def examine(name: InstanceName) -> Trial:
     """Plays the oracle and the untrained shortcuts."""
-    incident = load_incident(entry.reference, seed)
-    with Episode(incident, exam=True) as episode:
-        if incident.key is None:
-            raise InputError(
-                f"{entry.name} has no answer key, so there is nothing to audit; see docs/scoring.md"
-            )
-        # Shortcuts are charged no steps for reading, so their figures are upper bounds.
-        facts = VisibleFacts(Toolbox(SimpleNamespace(tools=episode.tools, call=episode.peek)))
-        facts.fetch_all()
-        oracle(incident.key)(Toolbox(episode))
-    transcript, case = episode.transcript, TrainingCase(facts, incident.key)
-    assert transcript.grade
-    problems = (*_oracle_problems(transcript, transcript.grade), *_hidden_evidence(transcript, case))
-    attempts = attempt_all(entry, incident.seed, {name: rule(facts) for name, rule in RULES.items()})
-    limits, odds = shortcut_limits(incident, case.key), new_word_odds(incident.vocabulary, case.key)
-    return Trial(
-        entry, incident.seed, incident.redrawn, transcript.grade, problems, case, attempts, limits, odds
-    )
+    with AuditedInstance(name) as instance:
+        case, incident = _read(instance, name), instance.incident
+        limits, odds = shortcut_limits(incident, case.key), new_word_odds(incident.vocabulary, case.key)
+        guesses: dict[str, AnyGuess] = {policy: rule(case.facts) for policy, rule in RULES.items()}
+        draw = None
+        if case.lab and isinstance(incident.system, LabSystem):
+            guesses |= {policy: rule(instance.reader(), case.lab) for policy, rule in LAB_RULES.items()}
+            draw = describe_draw(incident.system, case.lab)
+        oracle = instance.oracle()
+        attempts = {policy: attempt(instance, case.key, case.lab, guess) for policy, guess in guesses.items()}
+    problems = (*oracle.problems, *_unlisted(case))
+    return Trial(name, incident.redrawn, oracle, problems, case, attempts, limits, odds, draw)
 
 
-def attempt_all(entry: CatalogueEntry, seed: int | None, guesses: Mapping[str, Guess]) -> dict[str, Attempt]:
-    """Plays each guess in an episode of its own; equal guesses share one."""
-    played: dict[Guess, Attempt] = {}
-    incident = None
-    with ExitStack() as closing:
-        for guess in dict.fromkeys(guesses.values()):
-            # Playing changes a simulated system, but not recorded data.
-            if incident is None or incident.system:
-                closing.close()
-                incident = load_incident(entry.reference, seed)
-                closing.callback(incident.snapshot.close)
-            played[guess] = _attempt(Episode(incident, exam=True), guess)
-    return {name: played[guess] for name, guess in guesses.items()}
-
-
-def _attempt(episode: Episode, guess: Guess) -> Attempt:
-    guess.play(Toolbox(episode))
-    episode.call("grade")
-    grade, key = episode.transcript.grade, episode.transcript.key
-    assert grade and key
-    suspects = [Suspect(service=service, commit=guess.commit) for service in guess.services]
-    matches = [Match.of(suspect, origin) for suspect in suspects for origin in key.origins]
-    named_culprit = guess.commit != NONE and any(match.commit for match in matches)
-    return Attempt(grade.score, grade.passed, named_culprit, any(match.service for match in matches))
+def attempt_all(
+    name: InstanceName, key: AnswerKey, lab: LabKnowledge | None, guesses: Mapping[str, AnyGuess]
+) -> dict[str, Attempt]:
+    """Judges more guesses on an instance that has been examined."""
+    with AuditedInstance(name) as instance:
+        return {policy: attempt(instance, key, lab, guess) for policy, guess in guesses.items()}
 
 
 def culprits(key: AnswerKey) -> list[str]:
@@ -104,23 +71,21 @@ def culprits(key: AnswerKey) -> list[str]:
     return [origin.commit for origin in key.origins if origin.commit != NONE]
 
 
-def _oracle_problems(transcript: Transcript, grade: Grade) -> Iterator[str]:
-    for call in transcript.calls:
-        if call.is_error:
-            yield f"the oracle's {call.tool} was refused: {call.text[:200]}"
-    if not grade.passed or grade.score < LEAST_ORACLE_SCORE:
-        short = "; ".join(f"{one.name}: {one.explanation}" for one in grade.components if one.score < one.max)
-        yield f"the oracle {'passes' if grade.passed else 'fails'} with {grade.score:.2f} ({short})"
+def _read(instance: AuditedInstance, name: InstanceName) -> TrainingCase:
+    key, system, reader = instance.key, instance.incident.system, instance.reader()
+    facts = VisibleFacts(reader, long_history=isinstance(system, LabSystem))
+    facts.fetch_all()
+    if not name.entry.seeded:
+        return TrainingCase(facts, key)
+    telemetry = read_telemetry(reader, facts)
+    if not isinstance(system, LabSystem):
+        return TrainingCase(facts, key, telemetry)
+    lab = LabKnowledge(facts, telemetry, len(key.faults), slip_commits(system))
+    return TrainingCase(facts, key, telemetry, lab, system.application.name)
 
 
-def _hidden_evidence(transcript: Transcript, case: TrainingCase) -> Iterator[str]:
-    """What the answer key relies on and the tools don't show.
-
-    The oracle's first calls are the key's evidence, in order.
-    """
-    for evidence, call in zip(case.key.evidence, transcript.calls, strict=False):
-        if evidence.shows and evidence.shows.lower() not in call.text.lower():
-            yield f"{evidence.tool} on {evidence.service} does not show {evidence.shows!r}"
+def _unlisted(case: TrainingCase) -> Iterator[str]:
+    """What the answer key names and the tools don't list."""
     services = folded([*case.facts.kinds, NONE])
     for origin in case.key.origins:
         if not services & folded((origin.service, *origin.aliases)):

@@ -7,7 +7,9 @@ from rca_mcp import open_episode
 from rca_mcp.agents.shortcuts import SHORTCUTS
 from rca_mcp.agents.toolbox import Toolbox
 from rca_mcp.audit.ranker import Ranker, RankingExample
+from rca_mcp.audit.trial import examine
 from rca_mcp.cli import main
+from rca_mcp.errors import InputError
 from tests.shop import CULPRIT, DECOY, UNSHIPPED, shop
 
 
@@ -97,3 +99,37 @@ def test_a_guessable_commit_is_no_flaw_where_the_rubric_does_not_ask_for_it(caps
     (group,) = audited(capsys, shared_data / "blastradiusbench")[1]["groups"]
     assert max(one["named_culprit"] for one in group["shortcuts"]) > 0.5
     assert not [problem for problem in group["problems"] if "names the culprit" in problem]
+
+
+def test_an_audit_of_one_incident_says_that_it_is_not_checked(capsys, graded_shop):
+    assert main(["audit", str(graded_shop)]) == 0
+    assert capsys.readouterr().out.splitlines()[-1].startswith("Not checked")
+    status, found = audited(capsys, graded_shop)
+    assert (status, found["passed"], found["verdict"]) == (0, True, "not checked")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--practice", "oncall_easy"], "needs --practice-seeds"),
+        (["--seeds", "0:5", "--practice-seeds", "4:9"], "seed 4 is both audited and practised on"),
+        (["--work", __file__], "can't be used as a folder"),
+    ],
+)
+def test_bad_practice_or_a_bad_folder_is_refused_before_any_work(capsys, options, cause):
+    assert main(["audit", "oncall_hard", *options]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_a_seed_that_cannot_be_drawn_is_a_problem_and_the_others_are_audited(capsys, monkeypatch):
+    def examine_or_fail(name):
+        if name.seed:
+            raise InputError("none of 24 draws could be proven")
+        return examine(name)
+
+    monkeypatch.setattr("rca_mcp.audit.run.examine", examine_or_fail)
+    monkeypatch.setattr("rca_mcp.audit.trial.RULES", {})
+    status, found = audited(capsys, "standard_easy", "--seeds", "0:2")
+    assert (status, found["groups"][0]["incidents"]) == (1, 1)
+    assert found["groups"][0]["problems"] == ["standard_easy seed 1: none of 24 draws could be proven"]
+    assert main(["audit", "standard_easy", "--seeds", "1:2"]) == 2

@@ -1,4 +1,7 @@
-"""Shortcut policies: ways to answer without reading logs, metrics or traces. On a fair suite they fail."""
+"""Shortcut policies: ways to answer without understanding the incident. On a fair suite they fail.
+
+`SHORTCUTS` holds those that read no logs, metrics or traces. The others are played only by the audit.
+"""
 
 from functools import partial
 

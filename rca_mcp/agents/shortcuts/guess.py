@@ -48,7 +48,7 @@ def blame_services(facts: VisibleFacts, services: list[str], cause: str | None =
     """Blames `services`, and no commit."""
     origins = tuple(services[:MAX_ORIGINS] or [facts.page.service])
     said = " ".join(alert.message for alert in facts.alerts if alert.service in origins)
-    return Guess(origins, cause or _cause_in(facts, said or facts.summary), NONE, _victims(facts, origins))
+    return Guess(origins, cause or cause_in(facts, said or facts.summary), NONE, victims(facts, origins))
 
 
 def blame_commit(facts: VisibleFacts, commit: ShortcutCommit | None, cause: str | None = None) -> Guess:
@@ -58,12 +58,12 @@ def blame_commit(facts: VisibleFacts, commit: ShortcutCommit | None, cause: str 
     reached = [service for _, service in reversed(commit.deploys_by(facts.page.since) or commit.deploys)]
     alerting = {alert.service for alert in facts.alerts}
     service = min(reached, key=lambda name: name not in alerting, default=facts.page.service)
-    cause = cause or _cause_in(facts, f"{commit.message} {facts.diff(commit)} {facts.page.message}")
+    cause = cause or cause_in(facts, f"{commit.message} {facts.diff(commit)} {facts.page.message}")
     rollbacks = ((service, commit.sha),) if facts.live and reached else ()
-    return Guess((service,), cause, commit.sha, _victims(facts, (service,)), rollbacks)
+    return Guess((service,), cause, commit.sha, victims(facts, (service,)), rollbacks)
 
 
-def _victims(facts: VisibleFacts, origins: tuple[str, ...]) -> tuple[str, ...]:
+def victims(facts: VisibleFacts, origins: tuple[str, ...]) -> tuple[str, ...]:
     """The alerting services that depend on an origin."""
     above = {
         name for origin in origins if origin in facts.graph for name in nx.ancestors(facts.graph, origin)
@@ -71,7 +71,7 @@ def _victims(facts: VisibleFacts, origins: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(sorted(above.intersection(alert.service for alert in facts.alerts).difference(origins)))
 
 
-def _cause_in(facts: VisibleFacts, text: str) -> str:
+def cause_in(facts: VisibleFacts, text: str) -> str:
     """The cause whose public description shares the most words with `text`."""
     seen = set(words(text))
     causes = vocabulary().with_only_causes(dict.fromkeys(facts.causes, "")).causes

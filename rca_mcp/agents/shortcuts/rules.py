@@ -1,6 +1,6 @@
 """The shortcuts that need no training: fixed rules, such as blaming the latest deploy.
 
-`docs/simulator.md` lists them.
+`docs/audit.md` lists them.
 """
 
 from collections.abc import Callable, Iterable

@@ -1,4 +1,4 @@
-"""Reads, through the tools, all that a shortcut may know: the page, the alerts, the graph and the change history."""
+"""Reads, through the tools, what every shortcut knows: the page, the alerts, the graph and the change history."""
 
 import re
 from collections.abc import Sequence
@@ -12,6 +12,8 @@ import networkx as nx
 from rca_mcp.agents.toolbox import Toolbox
 
 _NO_TIME = datetime.min
+_COMMIT_PAGES, _DIFF_PAGES = 3, 12
+_LONG_HISTORY_PAGES, _DIFFS_AT_ONCE = 40, 10
 
 
 def words(text: str) -> list[str]:
@@ -19,7 +21,8 @@ def words(text: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}", text)]
 
 
-def _time(text: str | None) -> datetime:
+def parse_time(text: str | None) -> datetime:
+    """A time of a tool's result, in UTC and without a zone. A missing one comes before all others."""
     return datetime.fromisoformat(text.removesuffix("Z")) if text else _NO_TIME
 
 
@@ -52,21 +55,26 @@ class ShortcutCommit:
 class VisibleFacts:
     """What a shortcut knows of an incident.
 
-    The graph, commits and diffs are fetched on first use, since that costs steps.
+    The graph, commits and diffs are fetched on first use, since that costs steps. Only the newest commits are read,
+    unless `long_history` is set.
     """
 
-    def __init__(self, toolbox: Toolbox) -> None:
-        self._toolbox = toolbox
+    def __init__(self, toolbox: Toolbox, *, long_history: bool = False) -> None:
+        self._toolbox, self._long_history = toolbox, long_history
         self._diffs: dict[str, str] = {}
         pages = list(toolbox.pages("get_status"))
         self.summary: str = pages[0]["summary"]
         self.causes: list[str] = pages[0].get("causes", [])
         self.live: bool = pages[0]["live"]
+        self.clock, self.onset = parse_time(pages[0]["clock"]), parse_time(pages[0]["onset"]["time"])
+        self.cohort_fields: dict[str, list[str]] = pages[0]["capabilities"].get("cohort_fields", {})
         self.kinds: dict[str, str | None] = {
             one["name"]: one["kind"] for page in pages for one in page["services"]
         }
         self.alerts = [
-            ShortcutAlert(alert["service"], alert["severity"] or "", alert["message"], _time(alert["since"]))
+            ShortcutAlert(
+                alert["service"], alert["severity"] or "", alert["message"], parse_time(alert["since"])
+            )
             for page in pages
             for alert in page["alerts"]
             if alert["service"] and alert["state"] == "firing"
@@ -78,7 +86,7 @@ class VisibleFacts:
             if re.search(rf"(?<![\w-]){re.escape(alert.service)}(?![\w-])", self.summary)
         ]
         named.sort(key=lambda alert: self.summary.index(alert.service))
-        nobody = ShortcutAlert(next(iter(self.kinds), "none"), "", "", _time(pages[0]["clock"]))
+        nobody = ShortcutAlert(next(iter(self.kinds), "none"), "", "", self.clock)
         self.page = next(iter(named or self.alerts), nobody)
 
     @cached_property
@@ -93,18 +101,21 @@ class VisibleFacts:
     @cached_property
     def commits(self) -> list[ShortcutCommit]:
         """Newest first."""
+        most = _LONG_HISTORY_PAGES if self._long_history else _COMMIT_PAGES
         return [
             ShortcutCommit(
                 one["sha"],
-                _time(one["ts"]),
+                parse_time(one["ts"]),
                 one["author"] or "",
                 one["message"],
                 tuple(one["files"]),
                 tuple(
-                    (_time(deploy["ts"]), deploy["service"]) for deploy in one["deploys"] if deploy["service"]
+                    (parse_time(deploy["ts"]), deploy["service"])
+                    for deploy in one["deploys"]
+                    if deploy["service"]
                 ),
             )
-            for page in self._toolbox.pages("query_commits", most=3)
+            for page in self._toolbox.pages("query_commits", most=most)
             for one in page["commits"]
         ]
 
@@ -112,9 +123,13 @@ class VisibleFacts:
         """Fetches the diffs of `commits` in as few calls as can be."""
         shas = [one.sha for one in commits if one.sha not in self._diffs]
         self._diffs |= dict.fromkeys(shas, "")
-        for page in self._toolbox.pages("query_commits", most=12, sha=shas) if shas else ():
-            for one in page["commits"]:
-                self._diffs[one["sha"]] += one["diff"] or ""
+        size = _DIFFS_AT_ONCE if self._long_history else len(shas) or 1
+        for start in range(0, len(shas), size):
+            for page in self._toolbox.pages(
+                "query_commits", most=_DIFF_PAGES, sha=shas[start : start + size]
+            ):
+                for one in page["commits"]:
+                    self._diffs[one["sha"]] += one["diff"] or ""
 
     def diff(self, commit: ShortcutCommit) -> str:
         """Empty for a commit that has none."""
