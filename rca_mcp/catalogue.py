@@ -2,16 +2,18 @@
 
 import hashlib
 import json
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Literal
 
 from rca_mcp.domain.answer_key import AnswerKey
 from rca_mcp.episode import Episode
 from rca_mcp.errors import InputError, nearest
 from rca_mcp.files.documents import YamlFile, load_yaml
 from rca_mcp.files.packaged import INCIDENTS
+from rca_mcp.frozen_set import FrozenSet, built_in_sets, is_manifest, load_frozen_set
 from rca_mcp.incident import RECORDED_MAX_STEPS, Incident
 from rca_mcp.snapshot import Snapshot
 from rca_mcp.snapshot.digest import count_rows, digest_of_file, digest_of_rows
@@ -24,6 +26,8 @@ _YAML = (".yaml", ".yml")
 _EXPORTS = (".log", ".json", ".jsonl", ".ndjson", ".csv", ".parquet", ".gz", ".zst")
 _TIERS = ("easy", "medium", "hard", "expert")
 _DUCKDB_MARK = slice(8, 12), b"DUCK"
+
+_YamlKind = Literal["lab", "manifest", "other"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,12 @@ class CatalogueEntry:
     """What an agent may call it, where its own name or its place in the suite may give the answer away."""
     in_lab: bool = False
     """Whether it is one of the lab's, whose instances take a while to draw."""
+    frozen_seeds: tuple[int | None, ...] = field(default=(), compare=False)
+    """If the suite is a frozen set, the seeds that it has of this incident."""
+
+
+Instance = tuple[CatalogueEntry, int | None]
+"""An incident with a seed. None stands for its default seed, or for an incident that isn't simulated."""
 
 
 def open_episode(
@@ -80,6 +90,10 @@ def load_incident(name_or_path: str | Path, seed: int | None = None) -> Incident
             from rca_mcp.lab.opening import open_lab_incident
 
             return open_lab_incident(path, seed)
+        if _kind_of_yaml(path) == "manifest":
+            raise InputError(
+                f"{path} is a frozen set; give one of the incidents that `rca-mcp list` shows in it"
+            )
         from rca_mcp.sim import simulate
 
         return simulate(path, seed)
@@ -117,7 +131,7 @@ def load_incident(name_or_path: str | Path, seed: int | None = None) -> Incident
 
 def is_lab_incident(path: Path) -> bool:
     """Whether the incident's YAML at `path` is one of the lab's."""
-    return _has_lab_settings(path, path.stat().st_mtime_ns)
+    return _kind_of_yaml(path) == "lab"
 
 
 def lab_file(name_or_path: str | Path) -> Path | None:
@@ -132,10 +146,14 @@ def lab_file(name_or_path: str | Path) -> Path | None:
     return path.absolute() if path.is_file() and is_lab_incident(path) else None
 
 
+def _kind_of_yaml(path: Path) -> _YamlKind:
+    return _read_kind(path, path.stat().st_mtime_ns)
+
+
 @lru_cache(64)
-def _has_lab_settings(path: Path, modified: int) -> bool:
+def _read_kind(path: Path, modified: int) -> _YamlKind:
     data = YamlFile(path).data
-    return isinstance(data, dict) and "lab" in data
+    return "manifest" if is_manifest(data) else "lab" if isinstance(data, dict) and "lab" in data else "other"
 
 
 def entries() -> list[CatalogueEntry]:
@@ -144,9 +162,11 @@ def entries() -> list[CatalogueEntry]:
 
 
 def suite(name_or_path: str | Path) -> list[CatalogueEntry]:
-    """The incidents of a suite's name, of one incident, of a data set, or of a folder of incidents."""
+    """The incidents of a suite's name, of one incident, of a frozen set, of a data set or of a folder."""
     if named := [entry for entry in _entries() if name_or_path in (entry.suite, entry.name)]:
         return named
+    if manifest := manifest_file(name_or_path):
+        return _frozen_entries(manifest)
     from rca_mcp.importers.datasets import find_scenarios
     from rca_mcp.importers.datasets.own_incidents import warn_of_lone_keys
     from rca_mcp.importers.datasets.suite_archives import on_disk
@@ -167,6 +187,68 @@ def suite(name_or_path: str | Path) -> list[CatalogueEntry]:
         entry if entry.seeded else _own_entry(entry, file, path, name, number)
         for number, (entry, file) in enumerate(zip(found, files, strict=True), 1)
     ]
+
+
+def manifest_file(name_or_path: str | Path) -> Path | None:
+    """The manifest of a frozen set, from its built-in name or its path. None for any other suite."""
+    if isinstance(name_or_path, str) and (built_in := built_in_sets().get(name_or_path)):
+        return built_in
+    path = _locate(name_or_path)
+    is_yaml = path.suffix.lower() in _YAML and path.is_file()
+    return path if is_yaml and _kind_of_yaml(path) == "manifest" else None
+
+
+def frozen_set(name_or_path: str | Path) -> FrozenSet | None:
+    """The contents of `manifest_file`."""
+    return load_frozen_set(path) if (path := manifest_file(name_or_path)) else None
+
+
+def instances(
+    entries: Sequence[CatalogueEntry], seeds: Sequence[int] | None, default: Sequence[int | None] = (None,)
+) -> list[Instance]:
+    """Each incident with each of `seeds`, or else of `default`. A recorded one has one instance, whatever the seeds.
+
+    A frozen set has only its own instances: all of them, or those among `seeds`.
+    """
+
+    def seeds_of(entry: CatalogueEntry) -> Sequence[int | None]:
+        if entry.frozen_seeds:
+            return [seed for seed in entry.frozen_seeds if seed is None or not seeds or seed in seeds]
+        return seeds or default if entry.seeded else (None,)
+
+    if not (found := [(entry, seed) for entry in entries for seed in seeds_of(entry)]):
+        raise InputError("the frozen set has none of these seeds; leave out --seeds to get all of its own")
+    return found
+
+
+def _frozen_entries(manifest: Path) -> list[CatalogueEntry]:
+    file = YamlFile(manifest)
+    frozen, found = file.validate(FrozenSet), dict[str, CatalogueEntry]()
+    for index, one in enumerate(frozen.instances):
+        if not (entry := found.get(one.incident) or _listed_entry(file, frozen, one.incident)):
+            raise file.mistake(
+                ("instances", index, "incident"), "must be built in, or have an entry in paths"
+            )
+        if entry.seeded != (one.seed is not None):
+            raise file.mistake(
+                ("instances", index, "seed"), "must be null for a recorded incident, and only then"
+            )
+        found[one.incident] = replace(entry, frozen_seeds=(*entry.frozen_seeds, one.seed))
+    return list(found.values())
+
+
+def _listed_entry(file: YamlFile, frozen: FrozenSet, name: str) -> CatalogueEntry | None:
+    """The incident that a manifest calls `name`."""
+    if name not in frozen.paths:
+        return next((entry for entry in _entries() if entry.name == name), None)
+    path = file.path.resolve().parent / frozen.paths[name]
+    try:
+        found = [] if manifest_file(path) else suite(path)
+    except InputError as error:
+        raise file.mistake(("paths", name), str(error)) from error
+    if len(found) != 1:
+        raise file.mistake(("paths", name), "must be one incident, and not a suite")
+    return replace(found[0], name=name)
 
 
 @cache
@@ -245,7 +327,12 @@ def _unknown(name_or_path: str | Path) -> InputError:
     name = str(name_or_path)
     if members := [entry.name for entry in _entries() if entry.suite == name]:
         return InputError(f"{name} is a suite; give one of its incidents: {', '.join(members)}")
-    close = nearest(name, (one for entry in _entries() for one in (entry.suite, entry.name) if one), 3)
+    if name in built_in_sets():
+        return InputError(
+            f"{name} is a frozen set; give one of the incidents that `rca-mcp list {name}` shows"
+        )
+    known = [*(one for entry in _entries() for one in (entry.suite, entry.name) if one), *built_in_sets()]
+    close = nearest(name, known, 3)
     hint = f"did you mean {' or '.join(close)}? " if close else ""
     return InputError(
         f"no incident, file or folder is called {name!r}; {hint}`rca-mcp list` shows the catalogue"
@@ -282,6 +369,8 @@ def _is_incident_yaml(path: Path) -> bool:
         data = YamlFile(path).data
     except InputError:
         return True  # Loading it will say what is wrong; skipping it would hide that.
+    if is_manifest(data):
+        return False
     return isinstance(data, dict) and "version" in data and ("suite" in data or "description" in data)
 
 

@@ -15,11 +15,12 @@ from rca_mcp.audit.instance import InstanceName
 from rca_mcp.audit.memoriser import Memoriser
 from rca_mcp.audit.trained_shortcuts import TrainedShortcuts, TrainingCase
 from rca_mcp.audit.trial import Trial, attempt_all, examine, study
-from rca_mcp.catalogue import CatalogueEntry
+from rca_mcp.catalogue import CatalogueEntry, instances
 from rca_mcp.errors import InputError
 
 T = TypeVar("T")
 
+_DEFAULT_SEEDS = range(10)
 _FOLDS = 5
 _MOST_CASES_LEFT_OUT_SINGLY = 30
 
@@ -31,14 +32,14 @@ class _Failure:
 
 
 def instances_of(
-    entries: Sequence[CatalogueEntry], seeds: range, folder: Path | None = None
+    entries: Sequence[CatalogueEntry], seeds: range | None, folder: Path | None = None
 ) -> list[InstanceName]:
-    """Each of `seeds` of the simulated entries, and each recorded one once. Their work is saved in `folder`.
+    """What `catalogue.instances` gives, by default on seeds 0:10. Their work is saved in `folder`.
 
     They come seed by seed, so that an audit that is stopped has done as much of one incident as of another.
     """
-    seeded = [InstanceName(entry, seed, folder) for seed in seeds for entry in entries if entry.seeded]
-    return seeded + [InstanceName(entry, None, folder) for entry in entries if not entry.seeded]
+    found = [InstanceName(entry, seed, folder) for entry, seed in instances(entries, seeds, _DEFAULT_SEEDS)]
+    return sorted(found, key=lambda name: (name.seed is None, name.seed or 0))
 
 
 def audit(

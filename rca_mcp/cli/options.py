@@ -14,7 +14,7 @@ MAX_SEEDS = 1_000_000
 INCIDENT_HELP = (
     "A name from `rca-mcp list`, or a path: a snapshot, an incident's YAML, a scenario or exports."
 )
-SUITE_HELP = "A suite from `rca-mcp list`, an incident, or a data set's folder."
+SUITE_HELP = "A suite from `rca-mcp list`, an incident, a frozen set's manifest, or a data set's folder."
 
 
 def parse_seeds(text: str) -> range:

@@ -34,15 +34,9 @@ class RayWorkers:
     """
 
     def __init__(self, address: str, jobs: int | None = None) -> None:
-        if find_spec("ray") is None:
-            raise InputError("--ray needs Ray: pip install '.[ray]' in a clone of rca-mcp")
         self._running: dict[Any, EpisodeTask] = {}
         with ExitStack() as stack:
-            stack.enter_context(_environment(RAY_USAGE_STATS_ENABLED="0"))
-            stack.enter_context(redirect_stdout(sys.stderr))  # Ray reports dead workers on stdout.
-            self._ray = stack.enter_context(
-                _local_cluster(jobs) if address == LOCAL else _existing_cluster(address)
-            )
+            self._ray = stack.enter_context(ray_cluster(address, jobs))
             cpus = self._ray.cluster_resources().get("CPU", 0)
             self.capacity = jobs or max(1, int(cpus))
             # A task may take part of a CPU, since a model's episodes mostly wait. The runner does the retries.
@@ -67,6 +61,19 @@ class RayWorkers:
 
     def close(self) -> None:
         self._stack.close()
+
+
+@contextmanager
+def ray_cluster(address: str, jobs: int | None) -> Iterator[Any]:
+    """Connects to the cluster at `address`, or starts a `local` one with `jobs` CPUs, and yields the `ray` module."""
+    if find_spec("ray") is None:
+        raise InputError("--ray needs Ray: pip install '.[ray]' in a clone of rca-mcp")
+    with (
+        _environment(RAY_USAGE_STATS_ENABLED="0"),
+        redirect_stdout(sys.stderr),  # Ray reports dead workers on stdout.
+        _local_cluster(jobs) if address == LOCAL else _existing_cluster(address) as ray,
+    ):
+        yield ray
 
 
 def _play_on_node(task: EpisodeTask) -> EpisodeOutcome:

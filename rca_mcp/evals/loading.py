@@ -11,6 +11,7 @@ from rca_mcp.agents.llm.conversation import Conversation
 from rca_mcp.domain.transcript import MAX_TRANSCRIPT_BYTES, Transcript
 from rca_mcp.errors import InputError
 from rca_mcp.evals import json_lines
+from rca_mcp.evals.comparability import SetRun, SetStanding, standings
 from rca_mcp.evals.content_hashes import content_warnings, with_assumed_hashes
 from rca_mcp.evals.folder import PLAN, RESULTS, RunFolder
 from rca_mcp.evals.result import EpisodeRecord, EpisodeResult, FailedTry
@@ -47,6 +48,8 @@ class LoadedResults:
     """Sentences to show beside the figures: an unfinished run, practice scores, mixed versions."""
     rubric: Rubric | None = None
     """The rubric that the episodes were regraded with, if any."""
+    frozen_sets: Sequence[SetStanding] = ()
+    """For each agent's run on a frozen set, whether it is complete and comparable."""
 
     def transcript(self, result: EpisodeResult) -> Transcript:
         """Reads an episode's transcript. Its grade agrees with `result`, also after regrading."""
@@ -73,6 +76,7 @@ class _Source:
     episodes: list[EpisodeResult]
     failures: list[FailedTry] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    run: SetRun = field(default_factory=SetRun)
 
 
 def load_results(paths: Sequence[str | Path], rubric: str | Path | None = None) -> LoadedResults:
@@ -105,6 +109,10 @@ def load_results(paths: Sequence[str | Path], rubric: str | Path | None = None) 
             "so their agents have no safe pass rate or time to recovery."
         )
     warnings += content_warnings(results.episodes)
+    for source in sources:
+        run = replace(source.run, has_other_rubric=True) if rubric else source.run
+        results = replace(results, frozen_sets=[*results.frozen_sets, *standings(source.episodes, run)])
+    warnings += [standing.sentence for standing in results.frozen_sets if not standing.comparable]
     episodes = with_assumed_hashes(results.episodes)
     return replace(results, episodes=episodes, warnings=[*warnings, *_comparability_warnings(episodes)])
 
@@ -138,7 +146,8 @@ def _read_run(path: Path) -> _Source:
     if plan:  # The order in which they finished differs from run to run, and a report shouldn't.
         place = {episode: index for index, episode in enumerate(plan.episodes())}
         episodes.sort(key=lambda result: place.get(result.id, len(place)))
-    source = _Source(path, episodes, folder.failures())
+    run = SetRun(plan.frozen, plan.attempts, plan.rubric is not None) if plan else SetRun()
+    source = _Source(path, episodes, folder.failures(), run=run)
     if plan and len(episodes) < plan.size:
         source.warnings.append(
             f"{path} is unfinished: {len(episodes)} of {plan.size} episodes have a score. "

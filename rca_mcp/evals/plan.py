@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue
 
 from rca_mcp.evals.result import EpisodeId, EpisodeResult
 from rca_mcp.files.documents import Document, is_unset
+from rca_mcp.frozen_set import FrozenSet
 
 
 class PlannedIncident(Document):
@@ -36,12 +37,22 @@ class RunPlan(Document):
     """The simulator's version, if any incident is simulated."""
     release: str
     episode_timeout_seconds: float | None = Field(default=None, gt=0, exclude_if=is_unset)
+    frozen: FrozenSet | None = Field(default=None, exclude_if=is_unset)
+    """The manifest, if the suite is a frozen set. Only its instances are played."""
 
     @property
     def size(self) -> int:
         """How many episodes there are."""
         instances = sum(len(self.seeds) if one.seeded else 1 for one in self.incidents.values())
+        if self.frozen:
+            seeds = {None, *self.seeds}
+            instances = sum(one.seed in seeds for one in self.frozen.instances)
         return instances * self.attempts * len(self.agents)
+
+    @property
+    def set_digest(self) -> str | None:
+        """That of the frozen set."""
+        return self.frozen.digest if self.frozen else None
 
     def episodes(self) -> Iterator[EpisodeId]:
         """Every episode of the run, ordered so that a run cut short has covered all agents alike.
@@ -49,10 +60,12 @@ class RunPlan(Document):
         An incident that isn't simulated is played once for each agent and attempt, however many seeds there
         are.
         """
+        listed = {(one.incident, one.seed) for one in self.frozen.instances} if self.frozen else None
         for attempt, (index, seed) in product(range(1, self.attempts + 1), enumerate(self.seeds)):
             for (name, incident), agent in product(self.incidents.items(), self.agents):
-                if incident.seeded or index == 0:
-                    yield EpisodeId(agent, name, seed if incident.seeded else None, attempt)
+                own_seed = seed if incident.seeded else None
+                if (incident.seeded or index == 0) and (listed is None or (name, own_seed) in listed):
+                    yield EpisodeId(agent, name, own_seed, attempt)
 
     def narrowed_to(self, scored: Sequence[EpisodeId]) -> "RunPlan":
         """This plan with only the agents, seeds and attempts in `scored`. The others may still change."""
@@ -77,6 +90,7 @@ class RunPlan(Document):
                 return f"{agent} with different {' and '.join(changed)}"
         conflicts = {
             f"the suite {earlier.suite}": earlier.suite != self.suite,
+            "another manifest": earlier.set_digest != self.set_digest,
             "other incidents, or other contents in their files": earlier.incidents != self.incidents,
             "fresh seeds" if earlier.fresh_seeds else "chosen seeds": earlier.fresh_seeds != self.fresh_seeds,
             "seeds that this command leaves out": not set(earlier.seeds) <= set(self.seeds),

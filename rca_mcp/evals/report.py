@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from rca_mcp.errors import InputError
+from rca_mcp.evals.comparability import SetStanding
 from rca_mcp.evals.loading import LoadedResults
 from rca_mcp.evals.result import EpisodeResult
 from rca_mcp.evals.statistics import Comparison, Summary, compare, grouped, summarise
@@ -63,6 +64,7 @@ class Report:
     groups: list[Breakdown]
     comparisons: list[AgentComparison]
     warnings: list[str]
+    frozen_sets: list[SetStanding] = field(default_factory=list)
 
     def as_document(self) -> dict[str, Any]:
         """The report as JSON data, in which each row holds its names and its figures side by side."""
@@ -90,7 +92,8 @@ def build_report(
     if unknown := [name for name in by if name not in BREAKDOWNS]:
         raise InputError(f"results can't be split by {unknown[0]!r}; choose from {', '.join(BREAKDOWNS)}")
     failed = Counter((one.suite, one.agent) for one in results.failures if one.cause == "provider")
-    report = Report([], [], [], [*results.warnings, *_cut_prompt_warnings(results.episodes)])
+    warnings = [*results.warnings, *_cut_prompt_warnings(results.episodes)]
+    report = Report([], [], [], warnings, list(results.frozen_sets))
     for suite, episodes in grouped(results.episodes, lambda result: result.suite).items():
         played = grouped(episodes, lambda result: result.agent)
         agent_summaries = [

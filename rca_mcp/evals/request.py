@@ -27,7 +27,8 @@ class RunRequest:
     suite: str
     """A suite's name, an incident or a data set's folder."""
     agent_specs: Sequence[AgentSpec]
-    seeds: Sequence[int] = (0,)
+    seeds: Sequence[int] = ()
+    """Without any, seed 0, or all the instances of a frozen set."""
     fresh_seeds: int = 0
     """How many seeds to draw at random, in place of `seeds`."""
     attempts: int = 1
@@ -43,13 +44,18 @@ class RunRequest:
             raise InputError(
                 f"two agents are called {twice[0]}; give each once, or name them in a models file"
             )
+        frozen = catalogue.frozen_set(self.suite)
+        if frozen and self.fresh_seeds:
+            raise InputError(
+                f"{self.suite} is a frozen set, which has its own seeds; leave out --fresh-seeds"
+            )
         return RunPlan(
             suite=self._suite_name,
             incidents={
                 name: PlannedIncident(seeded=entry.seeded, digest=_digest(entry))
                 for name, entry in self._entries.items()
             },
-            seeds=self._fresh_seeds(earlier) if self.fresh_seeds else tuple(self.seeds),
+            seeds=self._fresh_seeds(earlier) if self.fresh_seeds else self._chosen_seeds(),
             fresh_seeds=bool(self.fresh_seeds),
             attempts=self.attempts,
             agents={agent_spec.name: agent_spec.settings for agent_spec in self.agent_specs},
@@ -57,6 +63,7 @@ class RunRequest:
             generator=_generator() if any(entry.seeded for entry in self._entries.values()) else None,
             release=version("rca-mcp"),
             episode_timeout_seconds=self.episode_timeout_seconds,
+            frozen=frozen,
         )
 
     def task(self, episode: EpisodeId) -> EpisodeTask:
@@ -93,10 +100,19 @@ class RunRequest:
     @cached_property
     def _suite_name(self) -> str:
         """The built-in suite's name, or for a user's incidents the name of their file or folder."""
+        if manifest := catalogue.manifest_file(self.suite):
+            return manifest.stem
         first = next(iter(self._entries.values()))
         if _is_built_in(first):
             return first.suite or first.name
         return Path(self.suite).expanduser().resolve().name.split(".")[0] or first.name
+
+    def _chosen_seeds(self) -> tuple[int, ...]:
+        entries = list(self._entries.values())
+        if not entries[0].frozen_seeds:
+            return tuple(self.seeds) or (0,)
+        own = (seed for _, seed in catalogue.instances(entries, self.seeds) if seed is not None)
+        return tuple(dict.fromkeys(own)) or (0,)
 
     def _fresh_seeds(self, earlier: RunPlan | None) -> tuple[int, ...]:
         seeds = dict.fromkeys(earlier.seeds[: self.fresh_seeds] if earlier and earlier.fresh_seeds else ())

@@ -59,6 +59,8 @@ class EpisodeResult(EpisodeRecord):
     score: float = Field(ge=0, le=1)
     passed: bool
     steps: int = Field(ge=0)
+    max_steps: int | None = None
+    """The limit on steps. None in results from before it was stored."""
     truncated: bool = False
     """Whether the limit on steps or calls ended the episode."""
     fell_for_decoy: bool | None = None
@@ -115,6 +117,7 @@ class EpisodeResult(EpisodeRecord):
             "score": grade.score,
             "passed": grade.passed,
             "steps": grade.steps,
+            "max_steps": graded.max_steps,
             "truncated": graded.ended == "truncated",
             "fell_for_decoy": bool(decoy) if key.decoys and decoy is not None else None,
             "difficulty": key.difficulty,

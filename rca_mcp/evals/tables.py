@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+from rca_mcp.evals.comparability import SetStanding
 from rca_mcp.evals.intervals import Estimate
 from rca_mcp.evals.report import AgentComparison, AgentSummary, Breakdown, Report
 from rca_mcp.evals.statistics import Summary
@@ -44,6 +45,8 @@ def tables(report: Report) -> Iterator[ReportTable]:
         agent_summaries = [one for one in report.agents if one.suite == suite]
         yield ReportTable.of(suite, [{"agent": one.agent, **_scores(one.summary)} for one in agent_summaries])
         yield ReportTable.of(f"{suite}: per episode", [_costs(one) for one in agent_summaries])
+        if standings := [_standing(one) for one in report.frozen_sets if one.suite == suite]:
+            yield ReportTable.of(f"{suite}: against its manifest", standings)
         if comparisons := [_difference(one) for one in report.comparisons if one.suite == suite]:
             yield ReportTable.of(f"{suite}: paired by incident", comparisons)
         groups = [one for one in report.groups if one.suite == suite]
@@ -123,6 +126,16 @@ def _costs(agent_summary: AgentSummary) -> dict[str, Cell]:
         "agent errors, in all": summary.agent_errors or None,
         "timed out, in all": summary.timeouts or None,
         "provider failures, in all": agent_summary.provider_failures or None,
+    }
+
+
+def _standing(standing: SetStanding) -> dict[str, Cell]:
+    return {
+        "agent": standing.agent,
+        "set": standing.digest,
+        "instances played": f"{standing.played} of {standing.instances}",
+        "complete": "yes" if standing.complete else "no",
+        "comparable": "yes" if standing.comparable else "no",
     }
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rca_mcp import catalogue
-from rca_mcp.catalogue import CatalogueEntry
+from rca_mcp.catalogue import CatalogueEntry, Instance
 from rca_mcp.domain.answer_key import AnswerKey
 from rca_mcp.errors import InputError
 from rca_mcp.exporters import harbor, rootcausebench
@@ -17,8 +17,6 @@ from rca_mcp.exporters.task import ExportTask, UnsupportedIncidentError
 
 TaskWriter = Callable[[ExportTask], None]
 """Writes one task. If it raises `UnsupportedIncidentError`, it does so before it has written anything."""
-Instance = tuple[CatalogueEntry, int | None]
-"""An incident with a seed. None stands for its default seed, or for an incident that isn't simulated."""
 
 FORMATS: dict[str, TaskWriter] = {"harbor": harbor.write, "rootcausebench": rootcausebench.write}
 
@@ -35,8 +33,7 @@ class ExportOutcome:
 
 def instances(suite: str | Path, seeds: range | None = None) -> list[Instance]:
     """Each incident of `suite` with each seed. Recorded data has one instance, whatever the seeds."""
-    entries = catalogue.suite(suite)
-    return [(entry, seed) for entry in entries for seed in (seeds if seeds and entry.seeded else [None])]
+    return catalogue.instances(catalogue.suite(suite), seeds)
 
 
 def export(chosen: Iterable[Instance], format_name: str, output: Path) -> list[ExportOutcome]:
@@ -50,6 +47,8 @@ def export(chosen: Iterable[Instance], format_name: str, output: Path) -> list[E
 
 
 def _export_one(entry: CatalogueEntry, seed: int | None, write: TaskWriter, scratch: Path) -> ExportOutcome:
+    if entry.in_lab and write is rootcausebench.write:  # It needs no draw to tell.
+        return ExportOutcome(entry.name, seed, left_out=rootcausebench.NO_LAB)
     incident = catalogue.load_incident(entry.reference, seed)
     outcome = ExportOutcome(entry.name, incident.seed)
     with closing(incident.snapshot):

@@ -2,11 +2,15 @@
 
 import json
 import shlex
+import shutil
 import sys
 import textwrap
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
+from rca_mcp import catalogue
 from rca_mcp.agents.oracle import moves
 from rca_mcp.domain.answer_key import AnswerKey
 from rca_mcp.exporters.serialization import as_yaml
@@ -24,8 +28,11 @@ WORKDIR /srv
 COPY package package
 RUN pip install --no-cache-dir --constraint package/constraints.txt package/{wheel}
 COPY . .
-CMD {command}
+{preparation}CMD {command}
 """
+_LAB_SECONDS = {"agent": 3600.0, "grade": 1200.0, "build": 1200.0}
+"""A lab incident has more steps, is drawn in the build, and its grade runs the system on for each action."""
+_APPLICATION_PARTS = ("application.yaml", "traffic.py", "slips.json", "features", "repo")
 
 
 def write(task: ExportTask) -> None:
@@ -38,10 +45,13 @@ def write(task: ExportTask) -> None:
     # The verifier gets its own copy of the client, so that it runs nothing that the agent could have touched.
     task.write("tests/rca.py", template("harbor", "environment/rca.py"))
     task.write("solution/solve.sh", _solution(task.key))
-    _write_server(task, _simulated(task) if task.entry.seeded else _recorded(task))
+    if task.entry.in_lab:
+        _write_lab_server(task)
+    else:
+        _write_server(task, _simulated(task) if task.entry.seeded else _recorded(task))
 
 
-def _write_server(task: ExportTask, incident_options: list[str]) -> None:
+def _write_server(task: ExportTask, incident_options: list[str], preparation: str = "") -> None:
     """Writes the server's Dockerfile, with this installation as a wheel for it to install."""
     wheel = own_wheel()
     task.place(f"{_SERVER}/package/{wheel.name}").write_bytes(wheel.content)
@@ -49,7 +59,48 @@ def _write_server(task: ExportTask, incident_options: list[str]) -> None:
     # As a JSON list, CMD passes through no shell and has no variables.
     command = json.dumps([*_SERVE.split(), *incident_options])
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
-    task.write(f"{_SERVER}/Dockerfile", _DOCKERFILE.format(python=python, wheel=wheel.name, command=command))
+    text = _DOCKERFILE.format(python=python, wheel=wheel.name, preparation=preparation, command=command)
+    task.write(f"{_SERVER}/Dockerfile", text)
+
+
+def _write_lab_server(task: ExportTask) -> None:
+    """Writes a server whose image draws the incident as it is built, and gives the task the time that it needs."""
+    reference, seed = task.entry.reference, str(task.incident.seed)
+    if Path(reference).suffix:
+        reference = _copy_lab_incident(task)
+    prepare = json.dumps(["rca-mcp", "prepare", reference, "--seeds", seed])
+    preparation = f"ENV RCA_MCP_CACHE=/srv/cache\nRUN {prepare}\n"
+    _write_server(task, ["--incident", reference, "--seed", seed], preparation)
+    settings: Any = tomlkit.parse(task.place("task.toml").read_text(encoding="utf-8"))
+    settings["agent"]["timeout_sec"] = _LAB_SECONDS["agent"]
+    settings["environment"]["build_timeout_sec"] = _LAB_SECONDS["build"]
+    for verifying in (settings["verifier"], *settings["verifier"]["collect"]):
+        verifying["timeout_sec"] = _LAB_SECONDS["grade"]
+    task.write("task.toml", tomlkit.dumps(settings))
+
+
+def _copy_lab_incident(task: ExportTask) -> str:
+    """Copies a user's YAML under its own name, and its application unless that is built in. Returns its path."""
+    from rca_mcp.lab.application import APPLICATIONS
+    from rca_mcp.lab.spec import read_lab_definition
+
+    source = catalogue.lab_file(task.entry.reference)
+    assert source
+    definition = read_lab_definition(source)
+    document, folder = definition.spec.model_dump(mode="json"), definition.application.folder
+    if folder.parent == APPLICATIONS.resolve():
+        document["lab"]["application"] = folder.name
+    else:
+        document["lab"]["application"] = f"applications/{folder.name}"
+        for part in (folder / name for name in _APPLICATION_PARTS):
+            target = task.place(f"{_SERVER}/incident/applications/{folder.name}/{part.name}")
+            if part.is_dir():
+                shutil.copytree(part, target, ignore=shutil.ignore_patterns("__pycache__", ".git"))
+            elif part.exists():
+                shutil.copyfile(part, target)
+    reference = f"incident/{definition.name}.yaml"
+    task.write(f"{_SERVER}/{reference}", as_yaml(document))
+    return reference
 
 
 def _simulated(task: ExportTask) -> list[str]:

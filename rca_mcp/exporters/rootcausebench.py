@@ -8,6 +8,10 @@ from rca_mcp.exporters.task import ExportTask, UnsupportedIncidentError
 
 _RUBRICS_WITHOUT_A_COMMIT = ("chain", "origin")
 """These don't grade the commit, so "none" in their keys may only mean that nobody labelled one."""
+NO_LAB = (
+    "is solved by reading its repository, and graded on a location and a cohort, none of which RootCauseBench "
+    "holds; use --format harbor"
+)
 
 
 def write(task: ExportTask) -> None:
@@ -28,6 +32,8 @@ def write(task: ExportTask) -> None:
 
 def _answer(key: AnswerKey) -> dict[str, object]:
     """The answer in RootCauseBench's fields. Raises `UnsupportedIncidentError` if they can't express it."""
+    if key.faults:
+        raise UnsupportedIncidentError(NO_LAB)
     if len(key.origins) > 1:
         raise UnsupportedIncidentError(
             f"has {len(key.origins)} origins, and RootCauseBench holds one; use --format harbor"

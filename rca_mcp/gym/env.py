@@ -47,6 +47,8 @@ class IncidentEnv(gymnasium.Env[str, ToolAction]):
         self.seeds = _checked(seeds)
         self.observation_space, self.action_space = AnyTextSpace(), ToolCallSpace()
         self._entries = catalogue.suite(suite)
+        if self._entries[0].frozen_seeds:
+            raise InputError(f"{suite} is a frozen set, which is for eval; give a suite to train on")
         self._rubric = rubric
         self._episode: Episode | None = None
 

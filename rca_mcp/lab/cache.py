@@ -20,13 +20,15 @@ import duckdb
 import numpy as np
 from filelock import FileLock
 
+from rca_mcp.errors import InputError
 from rca_mcp.lab.draw import ProvenIncident
 from rca_mcp.lab.spec import LabDefinition
 from rca_mcp.lab.survey.findings import load_findings
 
 FOLDER_VARIABLE = "RCA_MCP_CACHE"
 """Names the folder. `off` keeps nothing."""
-MAX_CACHE_BYTES = 8 * 2**30
+SIZE_VARIABLE = "RCA_MCP_CACHE_GB"
+DEFAULT_GIGABYTES = 8
 _MARK = b"rca-mcp lab cache 1\n"
 _SUFFIX = ".lab"
 
@@ -41,13 +43,29 @@ def cache_folder() -> Path | None:
     return Path(base, "rca-mcp", "lab")
 
 
+def max_cache_bytes() -> int:
+    """The size past which the least recently used files go."""
+    given = os.environ.get(SIZE_VARIABLE) or str(DEFAULT_GIGABYTES)
+    if not (given.isascii() and given.isdecimal() and int(given)):
+        raise InputError(f"{SIZE_VARIABLE} must be a whole number of gigabytes, not {given!r}")
+    return int(given) << 30
+
+
+def file_name(definition: LabDefinition, seed: int) -> str:
+    """The name under which an instance is kept. It changes with anything that could change the instance."""
+    return f"{hashlib.sha256(b'name' + _secret(definition, seed)).hexdigest()[:32]}{_SUFFIX}"
+
+
 def cached(definition: LabDefinition, seed: int, draw: Callable[[], ProvenIncident]) -> ProvenIncident:
     """The stored incident, or else what `draw` gives. A file that is damaged or can't be written costs only time."""
     folder = cache_folder()
     if folder is None:
         return draw()
-    secret = _secret(definition, seed)
-    path = folder / f"{hashlib.sha256(b'name' + secret).hexdigest()[:32]}{_SUFFIX}"
+    secret, path, most_bytes = (
+        _secret(definition, seed),
+        folder / file_name(definition, seed),
+        max_cache_bytes(),
+    )
     if stored := _read(path, secret):
         return stored
     try:
@@ -61,7 +79,7 @@ def cached(definition: LabDefinition, seed: int, draw: Callable[[], ProvenIncide
             return stored
         proven = draw()
         try:
-            _write(path, secret, proven)
+            _write(path, secret, proven, most_bytes)
         except OSError as error:
             logger.warning("lab incidents can't be kept in %s: %s", folder, error.strerror)
         return proven
@@ -105,7 +123,7 @@ def _read(path: Path, secret: bytes) -> ProvenIncident | None:
     return proven
 
 
-def _write(path: Path, secret: bytes, proven: ProvenIncident) -> None:
+def _write(path: Path, secret: bytes, proven: ProvenIncident, most_bytes: int) -> None:
     data = pickle.dumps(proven, pickle.HIGHEST_PROTOCOL)
     tag, partial = hmac.digest(secret, data, "sha256"), path.with_suffix(".partial")
     partial.write_bytes(_MARK + tag + _ciphered(data, secret, tag))
@@ -114,5 +132,5 @@ def _write(path: Path, secret: bytes, proven: ProvenIncident) -> None:
     for status, other in sorted(
         ((one.stat(), one) for one in path.parent.glob(f"*{_SUFFIX}")), key=lambda one: -one[0].st_mtime
     ):
-        if (total := total + status.st_size) > MAX_CACHE_BYTES:
+        if (total := total + status.st_size) > most_bytes:
             other.unlink(missing_ok=True)

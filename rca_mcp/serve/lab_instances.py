@@ -68,11 +68,13 @@ class LabSource:
         self._starting = threading.Lock()
 
     def check(self, path: Path) -> None:
-        """Raises an `InputError` if the YAML, its application or the application's survey is bad."""
+        """Raises an `InputError` for a bad YAML, application, survey or size of the cache."""
+        from rca_mcp.lab.cache import max_cache_bytes
         from rca_mcp.lab.spec import read_lab_definition
         from rca_mcp.lab.survey.findings import load_findings
 
         load_findings(read_lab_definition(path).application)
+        max_cache_bytes()
 
     def fetch(self, request: LabRequest) -> Callable[[], Incident]:
         """Blocks until the instance is there, and returns a function that opens it, any number of times."""

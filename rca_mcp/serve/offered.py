@@ -194,6 +194,8 @@ def _choices(offers: tuple[str, ...]) -> list[CatalogueEntry]:
 def _offered(offer: str) -> list[CatalogueEntry]:
     """A data set's scenarios are numbered, because their own names tell what went wrong."""
     entries = catalogue.suite(offer)
+    if entries[0].frozen_seeds:
+        raise InputError(f"--offer {offer}: a frozen set is for eval; offer its incidents by their own paths")
     if any(entry.neutral_name for entry in entries):
         return sorted(map(_under_neutral_name, entries), key=lambda entry: (len(entry.name), entry.name))
     if len(entries) == 1:

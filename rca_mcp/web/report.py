@@ -38,6 +38,7 @@ def render_report(results: LoadedResults) -> str:
     ]
     data = {
         "warnings": report.warnings,
+        "comparable": [one.sentence for one in report.frozen_sets if one.comparable],
         "reasons": list(FailureReason),
         "suites": suites,
         "episodes": episodes,

@@ -11,6 +11,7 @@ import rca_mcp
 from rca_mcp.catalogue import entries
 from rca_mcp.cli.app import _app
 from rca_mcp.domain.vocabulary import vocabulary
+from rca_mcp.frozen_set import built_in_sets, load_frozen_set
 from rca_mcp.serve.app import create_app
 from rca_mcp.serve.registry import Registry
 from rca_mcp.serve.settings import Access, Settings
@@ -59,6 +60,7 @@ def _commands():
 
 def _data():
     yield from (f"incident {entry.name} in {entry.suite}" for entry in entries())
+    yield from (f"set {name} {load_frozen_set(path).digest}" for name, path in built_in_sets().items())
     yield from (
         f"column {name}.{column} {kind}"
         for name, one in TABLES.items()

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from rca_mcp.audit.findings import AuditGroup
     from rca_mcp.audit.lab_draws import LabSummary
 
-_DEFAULT_SEEDS = range(10)
 _FEW_CASES = 10
 _MOST_PROBLEMS_SHOWN = 20
 _MOST_REJECTIONS_SHOWN = 5
@@ -47,7 +46,7 @@ def command(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check that incidents are solvable and that shortcuts fail; by default on seeds 0:10."""
+    """Check that incidents are solvable and that shortcuts fail; by default on seeds 0:10, or a whole frozen set."""
     from rich.progress import Progress
 
     from rca_mcp import catalogue
@@ -55,7 +54,7 @@ def command(
 
     if practice and not practice_seeds:
         raise InputError("--practice needs --practice-seeds, such as 1000:1200")
-    audited = instances_of(catalogue.suite(suite), seeds or _DEFAULT_SEEDS, work)
+    audited = instances_of(catalogue.suite(suite), seeds, work)
     practised = (
         instances_of(catalogue.suite(practice or suite), practice_seeds, work) if practice_seeds else []
     )

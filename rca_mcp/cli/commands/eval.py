@@ -84,8 +84,8 @@ def command(
 ) -> None:
     """Run agents on a suite by exam rules, and save each episode as it ends.
 
-    With no --seeds, the seed is 0. The same command again finishes a run that was stopped. The exit status
-    is 1 if some episodes have no score.
+    With no --seeds, the seed is 0, and a frozen set is played whole. The same command again finishes a run
+    that was stopped. The exit status is 1 if some episodes have no score.
     """
     from rca_mcp.cli.run_progress import showing_progress
     from rca_mcp.evals.request import RunRequest
@@ -104,7 +104,7 @@ def command(
                 agent_spec.model.key()
     check_limit(max_cost, agent_specs)
     request = RunRequest(
-        suite, agent_specs, seeds or (0,), fresh_seeds or 0, attempts, rubric, max_cost, episode_timeout
+        suite, agent_specs, seeds or (), fresh_seeds or 0, attempts, rubric, max_cost, episode_timeout
     )
     try:
         with stopping_cleanly(), showing_progress() as observe:

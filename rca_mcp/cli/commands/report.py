@@ -74,8 +74,8 @@ def command(
     else:
         say(_text(form, results, report).removesuffix("\n"))
     if form == "csv":  # It has no place for them.
-        for warning in report.warnings:
-            note(warning)
+        for line in (*(one.sentence for one in report.frozen_sets if one.comparable), *report.warnings):
+            note(line)
 
 
 def print_report(report: "Report") -> None:

@@ -3,7 +3,7 @@
 import { fill, h, keepingFocus } from "../base/dom.js";
 import { pageData, route, topBar } from "../base/frame.js";
 import { icon } from "../base/icons.js";
-import { options } from "../base/parts.js";
+import { hint, options } from "../base/parts.js";
 import { addressWith } from "./address.js";
 import { episodeView } from "./episode.js";
 import { faultsCard, reasonsCard } from "./heatmaps.js";
@@ -42,6 +42,7 @@ function summaryView({ agents }, episodes) {
   const warnings = report.warnings.map((warning) => h("p.problem.warn", icon("warning"), h("span", warning)));
   return [
     warnings,
+    report.comparable.map((sentence) => hint(sentence)),
     leaderboardCard(agents),
     h("div.heatmaps", reasonsCard(agents, episodes, report.reasons), faultsCard(agents)),
   ];
