@@ -19,7 +19,7 @@ _MOST_TRIES_OF_A_KIND = 3
 _MOST_DEFINITIONS_TRIED = 40
 _SAME_LINES_SHARE = 0.7
 _SAME_DEFINITION_SHARE = 0.4
-_SAME_FILE_SHARE = 0.75
+_SAME_FILE_SHARE = 0.8
 _RISKY_KINDS = tuple(kind for kind in KINDS if kind.looks_risky)
 
 
@@ -165,6 +165,9 @@ class Rewriter:
                 if lines and all(
                     line_after(hunks_between(old, found.text), line) is not None for line in lines
                 ):
+                    break
+                # Slips hardly ever lengthen the code, so what stands in for one doesn't either.
+                if kinds is _RISKY_KINDS and found.text.count("\n") > old.count("\n"):
                     break
                 if self._tree.rewrite(path, found.text, name, found.heir, kind.is_local):
                     is_gone = not block_named(found.text, name)

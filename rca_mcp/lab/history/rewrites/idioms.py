@@ -140,9 +140,9 @@ def onto_one_line(site: RewriteSite) -> Iterator[Rewritten]:
 
 
 def reorder_sql_conditions(site: RewriteSite) -> Iterator[Rewritten]:
-    """The first two equalities of a WHERE clause change places, and so do their parameters."""
+    """The first two equalities of a query's WHERE clause change places, and so do their parameters."""
     for node in site.each(ast.Call):
-        if not callee(node).startswith("ctx.db.") or not node.args or not string_of(node.args[0]):
+        if callee(node) not in ("ctx.db.one", "ctx.db.all") or not node.args or not string_of(node.args[0]):
             continue
         sql = site.text(node.args[0])
         found = _TWO_CONDITIONS.search(sql)
