@@ -56,7 +56,8 @@ class Rewriter:
         for path, name in self._definitions(paths):
             if focus := self.stand_in_at(path, name, is_needed):
                 return focus
-        return None
+        noted = (self.document(path, name) for path, name in self._definitions(paths if is_needed else ()))
+        return next(filter(None, noted), None)
 
     def stand_in_at(self, path: str, name: str, is_needed: bool = False) -> CommitFocus | None:
         """Makes that change in one definition. If it `is_needed`, any kind will do, also one that was used there."""

@@ -46,7 +46,7 @@ _NOUNS = words_in("""
     payload period plan points postings price prices quantity rate rates reference request rows scheme share
     size statement status step summary tax terms text tier time title total totals value view year
 """)
-_UNITS = words_in("cents days grams seconds minutes hours months bps points micros fields")
+_UNITS = words_in("cents days grams seconds minutes hours months bps points micros fields seats units")
 
 
 def singular(word: str) -> str:
@@ -151,7 +151,7 @@ def names_for_condition(node: ast.expr) -> Iterator[str]:
         case ast.Compare(left, [ast.Eq()], [ast.Constant(str(value))]) if re.fullmatch("[A-Za-z_]+", value):
             yield f"is_{value.lower()}"
         case ast.Compare(left, [ast.IsNot()], [ast.Constant(None)]):
-            yield f"has_{word_for(left)}"
+            yield f"has_{word_for(left)}" if not word_for(left).endswith(("_at", "_on", "_to")) else ""
         case ast.BoolOp(operator, [first, second]):
             parts = [next(names_for_condition(one), "") for one in (first, second)]
             if all(one.startswith("is_") for one in parts):

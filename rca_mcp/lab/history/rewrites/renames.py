@@ -16,9 +16,10 @@ def rename_local(site: RewriteSite) -> Iterator[Rewritten]:
     stored = (one for one in site.each(ast.Name) if isinstance(one.ctx, ast.Store))
     for node in {one.id: one for one in stored if one.id not in site.parameters}.values():
         names = site.dice.shuffled(synonyms(node.id))
-        if (value := site.origin(node)) is not node and site.mentions[node.id] == len(
-            site.reads(node.id)
-        ) + 1:
+        if (
+            isinstance(value := site.origin(node), ast.Await | ast.JoinedStr)
+            and site.mentions[node.id] == len(site.reads(node.id)) + 1
+        ):
             names[:0] = [one for one in names_for_value(value) if one.endswith(f"_{node.id}")]
             if node.id == "key" and "ctx.cache.get(key)" in site.top.text:
                 names = ["cache_key"]
