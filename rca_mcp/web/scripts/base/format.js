@@ -40,6 +40,40 @@ export function clock(time, today = time) {
   return `${day(time) === day(today) ? "" : `${day(time)} `}${iso(time).slice(11, 19)}`;
 }
 
+/** A time to the second, as the tools take it. */
+export const timestamp = (time) => iso(time).slice(0, 19).replace("T", " ");
+
+/** A share from 0 to 1, which keeps its digits where it is small. */
+export const rate = (share) => (share === null || share === undefined ? MISSING : `${number(share * 100)}%`);
+
+const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
+
+function bytes(amount) {
+  const power = Math.min(Math.floor(Math.log2(Math.max(1, Math.abs(amount))) / 10), BYTE_UNITS.length - 1);
+  return `${number(amount / 1024 ** power)} ${BYTE_UNITS[power]}`;
+}
+
+const UNITS = new Map([
+  ["ratio", rate],
+  ["percent", (value) => `${number(value)}%`],
+  ["seconds", (value) => duration(value * 1000)],
+  ["milliseconds", duration],
+  ["per_second", (value) => `${number(value)}/s`],
+  ["bytes", bytes],
+  ["bytes_per_second", (value) => `${bytes(value)}/s`],
+]);
+
+/** A metric's value in the `unit` that check_metrics gives. */
+export const quantity = (value, unit) => (value === null ? MISSING : (UNITS.get(unit) ?? number)(value));
+
+const ESCAPED_TRACE = /\\n(?:\s|\\t)+(?:at |File |from |\/)|\\n#\d+ /;
+const ESCAPE_OR_WINDOWS_PATH = /\b[A-Z]:\\[^\s":]*|\\r\\n|\\[nt]/g;
+const UNESCAPED = { "\\r\\n": "\n", "\\n": "\n", "\\t": "\t" };
+
+/** Gives a stack trace its line breaks back, where they were written as escapes. Other text stays as it is. */
+export const withLineBreaks = (text) =>
+  ESCAPED_TRACE.test(text) ? text.replace(ESCAPE_OR_WINDOWS_PATH, (found) => UNESCAPED[found] ?? found) : text;
+
 export const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
 /** Arguments, labels or attributes as `name=value`. */

@@ -2,14 +2,16 @@
 
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
+import { recall, remember } from "./storage.js";
 
 export const pageData = () => JSON.parse(document.getElementById("data").textContent);
 
 function themeButton() {
   const root = document.documentElement;
+  root.dataset.theme ||= recall("theme") ?? "";
   const isDark = () =>
     root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  const onclick = () => (root.dataset.theme = isDark() ? "light" : "dark");
+  const onclick = () => remember("theme", (root.dataset.theme = isDark() ? "light" : "dark"));
   const label = "Switch between light and dark";
   return h("button.plain.theme", { onclick, "aria-label": label, title: label }, icon("part"));
 }

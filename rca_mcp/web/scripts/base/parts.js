@@ -14,7 +14,10 @@ export const problem = (text) => h("p.problem.bad", { role: "alert" }, icon("war
 /** Each column is `[heading, cell(row), class]`. */
 export function table(columns, rows) {
   const headings = columns.map(([heading, , kind]) => h("th", { scope: "col", class: kind }, heading));
-  const cells = (row) => columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row)));
+  // A narrow screen may show each row as a block, with these labels in place of the headings.
+  const label = (heading) => typeof heading === "string" && heading;
+  const cells = (row) =>
+    columns.map(([heading, cell, kind]) => h("td", { class: kind, "data-label": label(heading) }, cell(row)));
   const body = rows.map((row) => h("tr", cells(row)));
   return h("div.scroll", h("table", h("thead", h("tr", headings)), h("tbody", body)));
 }
@@ -45,6 +48,6 @@ export function options(list) {
 
 /** Its content is made when it is first opened. */
 export function disclosure(summary, content) {
-  const ontoggle = ({ target }) => target.childElementCount === 1 && target.append(content());
+  const ontoggle = ({ target }) => target.childElementCount === 1 && target.append(h("div", content()));
   return h("details", { ontoggle }, h("summary", summary));
 }

@@ -1,13 +1,24 @@
 // A line chart, for a metric over time and for the reward over steps.
 
 import { s } from "../base/dom.js";
-import { number } from "../base/format.js";
+import { day, minute, number } from "../base/format.js";
 import { icon, lookOf } from "../base/icons.js";
 
 const WIDTH = 420;
 const HEIGHT = 140;
-const [LEFT, RIGHT, TOP, BOTTOM] = [44, WIDTH - 16, 20, HEIGHT - 20];
+const [LEFT, RIGHT, TOP, BOTTOM] = [52, WIDTH - 16, 20, HEIGHT - 20];
 const MARKER_PITCH = 14;
+const MOST_DOTS = 45;
+/** How many usual steps between two points make a gap in the data. */
+const GAP_STEPS = 4;
+
+const MINUTE_MS = 60_000;
+const DAY_MINUTES = 1440;
+const TICK_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 240, 360, 720, DAY_MINUTES];
+const MOST_TICKS = 6;
+
+/** Where the plot begins and ends, as shares of the chart's width. */
+export const PLOT = [LEFT / WIDTH, RIGHT / WIDTH];
 
 const scale = (low, high, from, to) => (value) => from + ((value - low) / (high - low || 1)) * (to - from);
 
@@ -18,6 +29,21 @@ export function multiples(step, low, high) {
     { length: Math.floor(high / step + 1e-9) - first + 1 },
     (_, index) => (first + index) * step,
   );
+}
+
+/** `[time, label]` for round times from `first` to `last`, which are in milliseconds. */
+export function timeTicks(first, last) {
+  const least = (last - first) / MINUTE_MS / MOST_TICKS;
+  const minutes = TICK_MINUTES.find((step) => step >= least) ?? Math.ceil(least / DAY_MINUTES) * DAY_MINUTES;
+  const label = (at) => (at % (DAY_MINUTES * MINUTE_MS) === 0 ? day(at).slice(5) : minute(at));
+  return multiples(minutes * MINUTE_MS, first, last).map((at) => [at, label(at)]);
+}
+
+/** For each point, whether a line leads to it. One across a gap would show a course that nobody measured. */
+function joins(points) {
+  const steps = points.map(([at], index) => (index ? at - points[index - 1][0] : Infinity));
+  const usual = steps.slice(1).sort((a, b) => a - b)[Math.floor((steps.length - 2) / 2)];
+  return steps.map((step) => step <= GAP_STEPS * usual);
 }
 
 /** Round values that take in zero and all of `values`. */
@@ -44,6 +70,7 @@ function drawMarkers(markers, x) {
 /**
  * `points` are `[x, y]` in order, `ticks` are `[x, label]`, and `markers` are `{at, kind, label}` in order.
  * `baseline` draws a level line, `reach` is a value that the axis must take in, and `name(x)` words an x.
+ * `format(y)` words a y. With `dotsOnly` there is no line, for points that are only a few of the samples.
  */
 export function lineChart({
   label,
@@ -54,25 +81,35 @@ export function lineChart({
   baseline = null,
   reach = 0,
   stairs = false,
+  format = number,
+  dotsOnly = false,
 }) {
   const heights = levels([...points.map(([, value]) => value), baseline ?? 0, reach]);
   const x = scale(points[0][0], points.at(-1)[0], LEFT, RIGHT);
   const y = scale(heights[0], heights.at(-1), BOTTOM, TOP);
   const level = (selector, value) => s(selector, { x1: LEFT, x2: RIGHT, y1: y(value), y2: y(value) });
-  const moves = points.map(([at, value]) => (stairs ? `H${x(at)}V${y(value)}` : `L${x(at)} ${y(value)}`));
+  const joined = dotsOnly ? [] : joins(points);
+  const moves = points.map(([at, value], index) =>
+    stairs && index ? `H${x(at)}V${y(value)}` : `${joined[index] ? "L" : "M"}${x(at)} ${y(value)}`,
+  );
+  const radius = (index) => (points.length > MOST_DOTS && (joined[index] || joined[index + 1]) ? 0.6 : 1.8);
   return s(
     "svg.chart",
     { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": label },
     heights.map((value) => [
       level("line.grid", value),
-      s("text.level", { x: LEFT - 6, y: y(value) }, number(value)),
+      s("text.level", { x: LEFT - 6, y: y(value) }, format(value)),
     ]),
     ticks.map(([at, text]) => s("text.tick", { x: x(at), y: HEIGHT - 5 }, text)),
     baseline !== null && level("line.baseline", baseline),
     drawMarkers(markers, x),
-    s("path.series", { d: `M${LEFT} ${y(points[0][1])}${moves.join("")}` }),
-    points.map(([at, value]) =>
-      s("circle.point", { cx: x(at), cy: y(value), r: 1.8 }, s("title", `${name(at)}: ${number(value)}`)),
+    s("path.series", { d: moves.join("") }),
+    points.map(([at, value], index) =>
+      s(
+        "circle.point",
+        { cx: x(at), cy: y(value), r: radius(index) },
+        s("title", `${name(at)}: ${format(value)}`),
+      ),
     ),
   );
 }
