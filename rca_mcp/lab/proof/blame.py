@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from rca_mcp.lab.cohort import selects
-from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes, first_per_customer
-from rca_mcp.lab.judging import without
+from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes, first_per_customer, who
+from rca_mcp.lab.judging import CHANCE_HARM, without
 from rca_mcp.lab.proof.replay import Replayed, Replayer
 from rca_mcp.lab.proof.runs import ScenarioRuns
 from rca_mcp.lab.runtime.changes import ProviderTrouble, SystemChange
@@ -16,7 +15,7 @@ from rca_mcp.lab.scenario.builder import LabScenario
 from rca_mcp.lab.scenario.plan import PlannedFault, RejectedDrawError
 
 _WITNESSES_TRIED, _EARLIER_VISITS = 6, 40
-_CHECKED_VISITS = 90
+_CHECKED_VISITS, _MOST_FAILING_SHARE = 120, 0.04
 
 
 @dataclass(frozen=True)
@@ -80,21 +79,18 @@ def prove_rest_sound(scenario: LabScenario, runs: ScenarioRuns, replayer: Replay
     That would mean that a rewrite changed behaviour, or that a slip is reached which was meant not to be.
     """
     outcomes = [*runs.early, *runs.healthy_outcomes]
-    old = scenario.distractors.old_errors
-    visits = [
-        visit
-        for visit in {one.visit.customer.id: one.visit for one in outcomes if one.visit}.values()
-        if not any(selects(found.cohort, visit.customer.traits) for found in old)
-    ]
-    ids = {visit.customer.id for visit in visits}
-    failed = {one.visit.customer.id for one in outcomes if one.failed and one.visit} & ids
-    if len(failed) > 2:
-        raise RejectedDrawError("requests fail in the healthy run")
-    checked = visits[:: max(1, len(visits) // _CHECKED_VISITS)]
-    pristine = replayer.play(checked, lambda _: scenario.application.files, _cures(scenario.faults))
-    ids = {visit.customer.id for visit in checked} - failed
-    same_visits = (one for one in outcomes if one.visit and one.visit.customer.id in ids)
-    if any(one.harm != "slow" for one in HealthyOutcomes(pristine.outcomes).harmed(same_visits)):
+    files = scenario.application.files
+    for found in scenario.distractors.old_errors:
+        files = found.slip.apply(files)
+    visits = list({who(one): one.visit for one in outcomes if one.visit}.values())
+    failing = {who(one) for one in outcomes if one.failed and one.visit}
+    if len(failing) > _MOST_FAILING_SHARE * len(visits):
+        raise RejectedDrawError("many requests fail in the healthy run")
+    ids = failing | {one.customer.id for one in visits[:: max(1, len(visits) // _CHECKED_VISITS)]}
+    checked = [one for one in visits if one.customer.id in ids]
+    pristine = replayer.play(checked, lambda _: files, _cures(scenario.faults))
+    differing = HealthyOutcomes(pristine.outcomes).harmed(one for one in outcomes if who(one) in ids)
+    if len({one.who for one in differing if one.harm != "slow"}) > CHANCE_HARM:
         raise RejectedDrawError("the healthy run differs from the pristine source")
 
 

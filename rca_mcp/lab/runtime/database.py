@@ -10,11 +10,13 @@ from rca_mcp.lab.application import Files
 
 SECONDS_PER_INSTRUCTION = 1e-5
 """Far slower than SQLite is, so that thousands of rows stand for a production table's millions."""
-PARALLEL_SECONDS = 1.2
+BUFFERED_INSTRUCTIONS, DISK_SECONDS = 3000, 0.35
+"""A longer statement also reads from disk, and one of twice the length waits this long for it."""
+PARALLEL_SECONDS = 1.4
 """This much unfinished work holds up no other statement."""
 CONTENTION_SECONDS = 6.0
-"""With this much more waiting, each statement takes twice as long."""
-SECONDS_PER_CONNECTION = 0.5
+"""Waiting work slows each statement, and from this much on it takes twice as long."""
+SECONDS_PER_CONNECTION = 3.0
 RESTART_SECONDS, COLD_SECONDS, COLD_FACTOR = 25.0, 240.0, 3.0
 """After a restart, statements are slower until its buffers have filled again."""
 
@@ -88,8 +90,10 @@ class LabDatabase:
         names = [column[0] for column in cursor.description or ()]
         rows = [dict(zip(names, row, strict=False)) for row in cursor.fetchall()]
         wait = max(0.0, ahead - PARALLEL_SECONDS)
-        work = (self._ticks[0] + 1) * _TICK_INSTRUCTIONS * SECONDS_PER_INSTRUCTION * self.slowness
-        work *= (1 + wait / CONTENTION_SECONDS) * (COLD_FACTOR if at < self.up_from + COLD_SECONDS else 1)
+        instructions = (self._ticks[0] + 1) * _TICK_INSTRUCTIONS
+        from_disk = min(1.0, max(0.0, instructions / BUFFERED_INSTRUCTIONS - 1))
+        work = (instructions * SECONDS_PER_INSTRUCTION + from_disk * DISK_SECONDS) * self.slowness
+        work *= (1 + min(1.0, wait / CONTENTION_SECONDS)) * (COLD_FACTOR if at < self.up_from + COLD_SECONDS else 1)
         self.backlog += work
         return rows, cursor.rowcount, wait + work
 

@@ -1,6 +1,7 @@
 """Puts a scenario together from its faults and distractors."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
@@ -49,6 +50,8 @@ MECHANISMS: dict[Mechanism, Callable[[Setup], PlannedFault]] = {
 VISITS_PER_MINUTE = 24
 _FIRST_MONDAY = datetime(2026, 2, 2, tzinfo=UTC)
 _SETTLED = -LONGEST_WAIT_FOR_DEPLOY - 3 * HOUR
+_ROOMY = 0.5
+"""Unless an overload is planned, the database behind a costly query is fast enough to outlast a cold cache."""
 _TRIES_FOR_SEPARATE_FAULTS = 30
 
 
@@ -99,7 +102,8 @@ def build_lab_scenario(definition: LabDefinition, mechanisms: Sequence[Mechanism
         replace(application, files={**application.files, **observers.runbooks}), seed, commits, start, page
     )
     releases = {history.by_label[one.label]: one.release for one in commits if one.release}
-    services = list(manifest_of(application.files).services)
+    manifest = manifest_of(application.files)
+    services = list(manifest.services)
     changes: list[SystemChange] = [*plan_deploys(history, services, releases, dice, start, _SETTLED, page)]
     changes += [*distractors.changes, *(one for fault in faults for one in (*fault.changes, *fault.causes))]
     flags_off = [*distractors.flags_off, *(flag for fault in faults for flag in fault.flags_off)]
@@ -108,13 +112,14 @@ def build_lab_scenario(definition: LabDefinition, mechanisms: Sequence[Mechanism
     ]
     changes.sort(key=lambda one: one.at)
     shifts = (*distractors.shifts, *(one for fault in faults for one in fault.shifts))
+    roomy = {manifest.services[hot.service].database or "": _ROOMY for hot in application.spec.hot_caches}
     timeline = Timeline(
         workload=Workload(seed, start, VISITS_PER_MINUTE, shifts),
         deployed=_deployed_at_start(changes),
         earlier=tuple(one for one in changes if one.at < 0),
         changes=tuple(one for one in changes if one.at >= 0),
         page_minute=page_minute,
-        slowness={name: factor for fault in faults for name, factor in fault.slowness.items()},
+        slowness=roomy | {name: factor for fault in faults for name, factor in fault.slowness.items()},
         dead_exporters=observers.dead_exporters,
     )
     return LabScenario(application, history, timeline, faults, distractors, observers)
@@ -150,8 +155,16 @@ def _history(
         for one in commits
     ]
     now, quiet_from = start + timedelta(0, page - 5 * MINUTE), start + timedelta(0, _SETTLED - HOUR)
-    try:
+    # Not every function can be rewritten. Another one of its service then stands in.
+    anywhere = [
+        replace(one, near=None, service=one.near.split("/")[1]) if one.near else one for one in wishes
+    ]
+    with suppress(HistoryError):
         return build_history(application, Dice(f"{seed}/history"), wishes, now=now, quiet_from=quiet_from)
+    try:
+        return build_history(
+            application, Dice(f"{seed}/history again"), anywhere, now=now, quiet_from=quiet_from
+        )
     except HistoryError as error:
         raise RejectedDrawError(f"the history can't be built ({error})") from error
 

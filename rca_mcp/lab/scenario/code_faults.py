@@ -133,7 +133,7 @@ def unsafe_rollback(setup: Setup) -> PlannedFault:
             for edit in edits
         )
 
-    is_one_commit = any(map(is_inside, setup.slips)) and setup.dice.chance(0.6)
+    is_one_commit = any(map(is_inside, setup.slips)) and setup.dice.chance(0.35)
     found = setup.pick(is_inside if is_one_commit else fits)
     release = Release(setup.onset, at_once=True)
     fault = by_deploy(setup, "unsafe_rollback", found, release)

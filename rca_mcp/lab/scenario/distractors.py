@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import permutations
 
 from rca_mcp.lab.manifest import flags_of, manifest_of, settings_of
 from rca_mcp.lab.runtime.changes import Drain, FlagSwitch, SettingChange, SystemChange
@@ -25,7 +26,7 @@ LEAST_UNREACHED_SLIPS = 10
 _UNREACHED_SLIPS, _BESIDE_EACH_FAULT = 18, 6
 _ABSENT_VALUES = 7
 _MOST_ABSENT_SHARE = 0.4
-_OLD_ERROR_SHARE = 0.015
+_OLD_ERROR_SHARE, _SURE_SHARE = 0.015, 0.015
 
 
 @dataclass
@@ -76,7 +77,9 @@ def _all_values(setup: Setup) -> list[TraitValue]:
 
 
 def _is_unreached(found: SurveyedSlip, absent: Sequence[TraitValue]) -> bool:
-    return any(all((trait, value) in absent for value in values) for trait, values in found.cohort.items())
+    """Only the trait that narrows its cohort most is relied on, and only if the survey saw enough of it."""
+    trait, values = next(iter(found.cohort.items()))
+    return found.share >= _SURE_SHARE and all((trait, value) in absent for value in values)
 
 
 def _absent_values(
@@ -87,9 +90,9 @@ def _absent_values(
     near = {service for fault in faults for service in fault.services}
     hidden: Counter[TraitValue] = Counter()
     for one in free:
-        for trait, values in one.cohort.items():
-            if len(values) == 1:
-                hidden[trait, values[0]] += 5 if _folder(one) in near else 1
+        trait, values = next(iter(one.cohort.items()))
+        if len(values) == 1:
+            hidden[trait, values[0]] += 5 if _folder(one) in near else 1
     # Without the countries that pay in a currency, hardly anybody would; and the other way round.
     linked = {
         pair
@@ -107,7 +110,13 @@ def _absent_values(
         gone = sum(own.get(one, 0) for trait, one in (*absent, (name, value)) if trait == name)
         if gone <= _MOST_ABSENT_SHARE * sum(own.values()):
             absent.append((name, value))
-    return absent
+    return absent + [
+        other
+        for name, trait in traits.items()
+        for cause, effect in trait.usual.items()
+        for one, other in permutations([(trait.follows or "", cause), (name, effect)])
+        if one in absent and (other[0] != name or not trait.weights.get(effect))
+    ]
 
 
 def _folder(found: SurveyedSlip) -> str:

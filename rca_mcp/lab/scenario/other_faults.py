@@ -8,7 +8,7 @@ from rca_mcp.lab.scenario.plan import DAY, HOUR, MINUTE, PlannedFault, RejectedD
 from rca_mcp.lab.scenario.triggers import ENOUGH_SHARE, more_of_its_customers
 from rca_mcp.lab.survey.findings import SurveyedSlip
 
-_BURST_MINUTES, _BURST_VOLUME = 4, 2.5
+_BURST_MINUTES, _BURST_VOLUME = 4, 3.0
 
 
 def provider_outage(setup: Setup) -> PlannedFault:

@@ -12,7 +12,7 @@ from rca_mcp.lab.survey.sample import VisitSample
 from rca_mcp.lab.survey.single_slips import describe_harm
 
 _VISITS = 3
-_MOST_PARTNERS, _MOST_PER_DEFINITION = 2, 3
+_MOST_PARTNERS, _MOST_PER_DEFINITION = 2, 4
 
 
 def find_partners(
@@ -25,7 +25,7 @@ def find_partners(
     visits, partners = passes_on[:_VISITS], 0
     files = first.apply(sample.application.files)
     ids = {visit.customer.id for visit in visits}
-    near = [one for one in harmless if _service(one) != _service(first) and sample.is_reached_by(one, ids)]
+    near = [one for one in harmless if _service(one) != _service(first) and ids & sample.customers_near(one)]
     for group in _groups(near):
         second = _partner(sample, files, group, visits)
         if second and (found := _described(sample, first, second, visits)):

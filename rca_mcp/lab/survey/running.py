@@ -16,6 +16,8 @@ from rca_mcp.lab.survey.single_slips import try_slip
 _MOST_OF_A_KIND, _MOST_IN_ALL = 2, 7
 """In one definition. A table of forty entries would otherwise fill the survey with one fault."""
 
+_HARMLESS = ("harmless", "not reached")
+
 _task: list[Callable[[int], Any]] = []
 
 
@@ -26,7 +28,7 @@ def survey(sample: VisitSample, jobs: int = 1) -> SurveyFindings:
     gc.freeze()  # Or each collection would go through the whole sample.
     fates = _each(lambda number: try_slip(sample, slips[number]), len(slips), jobs)
     harmless = {
-        slip: fate.passes_on for slip, fate in zip(slips, fates, strict=True) if fate.name == "harmless"
+        slip: fate.passes_on for slip, fate in zip(slips, fates, strict=True) if fate.name in _HARMLESS
     }
     firsts = [slip for slip, passes_on in harmless.items() if passes_on]
     partners = _each(

@@ -13,6 +13,7 @@ from rca_mcp.lab.runtime.coverage import tracing
 from rca_mcp.lab.runtime.run import Run, initial_state, restore
 from rca_mcp.lab.runtime.workload import Visit, Workload
 from rca_mcp.lab.slips import Slip
+from rca_mcp.lab.source import definition_at
 
 TRIED, PRISTINE = "tried", "pristine"
 """The two versions that a trial knows."""
@@ -56,7 +57,7 @@ class VisitSample:
         self.outcomes = run.until(_MINUTES + VISIT_MINUTES)
         self.healthy = HealthyOutcomes(self.outcomes)
         self._by_line: dict[tuple[str, int], list[int]] = {}
-        self._customers: dict[Slip, set[str]] = {}
+        self._customers: dict[str, set[str]] = {}
 
     def trace_lines(self) -> None:
         """Finds out which visits run each line. Each visit is played with an empty cache."""
@@ -92,11 +93,18 @@ class VisitSample:
         # Indexes, and settings whose names are put together, are named by no line that runs.
         return [self.visits[one] for one in sorted(found)] if len(found) > 2 else self.visits
 
-    def is_reached_by(self, slip: Slip, customers: set[str]) -> bool:
-        """Whether the visit of one of those customers is among `reaching`."""
-        if slip not in self._customers:
-            self._customers[slip] = {visit.customer.id for visit in self.reaching(slip)}
-        return not customers.isdisjoint(self._customers[slip])
+    def customers_near(self, slip: Slip) -> set[str]:
+        """Those whose visits enter the slip's function. They may reach the slip once another lets a value through."""
+        if slip.location not in self._customers:
+            found = slip.line and definition_at(self.application.files[slip.path], slip.line)
+            lines = range(found.first_line, found.last_line + 1) if found else ()
+            entering = (
+                self.visits[one] for line in lines for one in self._by_line.get((slip.path, line), ())
+            )
+            self._customers[slip.location] = {
+                one.customer.id for one in (entering if found else self.reaching(slip))
+            }
+        return self._customers[slip.location]
 
     def trial(
         self, files: Files, visits: Sequence[Visit], flags: Mapping[str, bool] | None = None

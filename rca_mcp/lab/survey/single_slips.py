@@ -36,11 +36,11 @@ class Fate:
 def try_slip(sample: VisitSample, slip: Slip) -> Fate:
     """Runs the unit tests, and then the visits that reach the slip."""
     files = slip.apply(sample.application.files)
-    reaching = sample.reaching(slip)
-    if len(reaching) < _LEAST_REACHING:
-        return Fate("hardly reached")
     if any(Build(files).failing_tests()):
         return Fate("fails a unit test")
+    reaching = sample.reaching(slip)
+    if len(reaching) < _LEAST_REACHING:
+        return Fate("too rare" if reaching else "not reached")
     if slip.kind == "dropped_eviction":
         return _leak(sample, slip, files, reaching)
     played = reaching[:_FIRST_VISITS]
