@@ -50,7 +50,7 @@ class HotCache(Document):
     service: str
     location: str
     """The function that reads and fills the cache, as `path:function`."""
-    slowness: float = 1.0
+    slowness: float = 1.5
     """How many times slower the service's database is in an overload's incident, for that to sustain itself."""
 
 

@@ -15,7 +15,7 @@ from rca_mcp.lab.scenario.builder import LabScenario
 from rca_mcp.lab.scenario.plan import PlannedFault, RejectedDrawError
 
 _WITNESSES_TRIED, _EARLIER_VISITS = 6, 40
-_CHECKED_VISITS, _MOST_FAILING_SHARE = 120, 0.04
+_CHECKED_VISITS, _MOST_FAILING_SHARE = 80, 0.04
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,9 @@ class Replayer:
     def __init__(self, scenario: LabScenario, at_page: RunState) -> None:
         self._scenario, timeline = scenario, scenario.timeline
         versions = without(scenario.history, ())
-        state = initial_state(scenario.application, versions, timeline.deployed, timeline.workload, timeline.slowness)
+        state = initial_state(
+            scenario.application, versions, timeline.deployed, timeline.workload, timeline.slowness
+        )
         state.instances, state.flags = copy.deepcopy(at_page.instances), dict(at_page.flags)
         state.troubles = dict(at_page.troubles)
         run = Run(scenario.application, versions, timeline.workload, state)

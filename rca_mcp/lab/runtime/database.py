@@ -93,7 +93,9 @@ class LabDatabase:
         instructions = (self._ticks[0] + 1) * _TICK_INSTRUCTIONS
         from_disk = min(1.0, max(0.0, instructions / BUFFERED_INSTRUCTIONS - 1))
         work = (instructions * SECONDS_PER_INSTRUCTION + from_disk * DISK_SECONDS) * self.slowness
-        work *= (1 + min(1.0, wait / CONTENTION_SECONDS)) * (COLD_FACTOR if at < self.up_from + COLD_SECONDS else 1)
+        work *= (1 + min(1.0, wait / CONTENTION_SECONDS)) * (
+            COLD_FACTOR if at < self.up_from + COLD_SECONDS else 1
+        )
         self.backlog += work
         return rows, cursor.rowcount, wait + work
 

@@ -26,6 +26,7 @@ from rca_mcp.lab.scenario.plan import (
 )
 from rca_mcp.lab.scenario.releases import plan_deploys
 from rca_mcp.lab.scenario.triggers import somebody
+from rca_mcp.lab.scenario.unreached import reached_after_all
 from rca_mcp.lab.spec import LabDefinition, Mechanism
 from rca_mcp.lab.survey.findings import load_findings
 from rca_mcp.lab.timeline import Timeline
@@ -48,6 +49,7 @@ MECHANISMS: dict[Mechanism, Callable[[Setup], PlannedFault]] = {
 }
 
 VISITS_PER_MINUTE = 24
+LEAST_UNREACHED_SLIPS = 10
 _FIRST_MONDAY = datetime(2026, 2, 2, tzinfo=UTC)
 _SETTLED = -LONGEST_WAIT_FOR_DEPLOY - 3 * HOUR
 _ROOMY = 0.5
@@ -96,6 +98,9 @@ def build_lab_scenario(definition: LabDefinition, mechanisms: Sequence[Mechanism
     setup = Setup(application, slips, dice, page - dice.between(22 * 60, 30 * 60), "")
     faults = _separate_faults(setup, mechanisms)
     distractors = plan_distractors(setup, faults, page)
+    shifts = (*distractors.shifts, *(one for fault in faults for one in fault.shifts))
+    workload = Workload(seed, start, VISITS_PER_MINUTE, shifts)
+    _keep_only_unreached(application, workload, distractors, page_minute)
     observers = plan_observers(setup, faults, settings.observers)
     commits = [one for fault in faults for one in (*fault.culprits, *fault.bystanders)] + distractors.commits
     history = _history(
@@ -111,10 +116,9 @@ def build_lab_scenario(definition: LabDefinition, mechanisms: Sequence[Mechanism
         FlagSwitch(_added_at(history, flag, start), flag, False, somebody(setup)) for flag in flags_off
     ]
     changes.sort(key=lambda one: one.at)
-    shifts = (*distractors.shifts, *(one for fault in faults for one in fault.shifts))
     roomy = {manifest.services[hot.service].database or "": _ROOMY for hot in application.spec.hot_caches}
     timeline = Timeline(
-        workload=Workload(seed, start, VISITS_PER_MINUTE, shifts),
+        workload=workload,
         deployed=_deployed_at_start(changes),
         earlier=tuple(one for one in changes if one.at < 0),
         changes=tuple(one for one in changes if one.at >= 0),
@@ -145,6 +149,16 @@ def _claims(fault: PlannedFault) -> set[object]:
         claims |= {(trait, value) for trait, values in fault.found.cohort.items() for value in values}
         claims |= {fault.found.slip.location, fault.found.flag or fault.found.slip.location}
     return claims
+
+
+def _keep_only_unreached(
+    application: Application, workload: Workload, distractors: Distractors, minute: int
+) -> None:
+    slips = [one.slip for one in distractors.unreached if one.slip]
+    reached = reached_after_all(application, workload, slips, minute)
+    distractors.unreached = [one for one in distractors.unreached if one.slip not in reached]
+    if len(distractors.unreached) < LEAST_UNREACHED_SLIPS:
+        raise RejectedDrawError("too few slips go unreached")
 
 
 def _history(

@@ -14,7 +14,6 @@ from rca_mcp.lab.scenario.plan import (
     LONGEST_WAIT_FOR_DEPLOY,
     MINUTE,
     PlannedFault,
-    RejectedDrawError,
     Release,
     Setup,
     WishedCommit,
@@ -22,7 +21,6 @@ from rca_mcp.lab.scenario.plan import (
 from rca_mcp.lab.scenario.triggers import somebody
 from rca_mcp.lab.survey.findings import SurveyedSlip
 
-LEAST_UNREACHED_SLIPS = 10
 _UNREACHED_SLIPS, _BESIDE_EACH_FAULT = 18, 6
 _ABSENT_VALUES = 7
 _MOST_ABSENT_SHARE = 0.4
@@ -33,11 +31,18 @@ _OLD_ERROR_SHARE, _SURE_SHARE = 0.015, 0.015
 class Distractors:
     """What `plan_distractors` adds to a scenario."""
 
-    commits: list[WishedCommit] = field(default_factory=list)
+    unreached: list[WishedCommit] = field(default_factory=list)
+    others: list[WishedCommit] = field(default_factory=list)
+    """The old error's commit, and honest ones."""
     changes: list[SystemChange] = field(default_factory=list)
     flags_off: list[str] = field(default_factory=list)
     shifts: list[MixShift] = field(default_factory=list)
     old_errors: list[SurveyedSlip] = field(default_factory=list)
+
+    @property
+    def commits(self) -> list[WishedCommit]:
+        """All that the history must have."""
+        return [*self.unreached, *self.others]
 
 
 def plan_distractors(setup: Setup, faults: Sequence[PlannedFault], page: float) -> Distractors:
@@ -135,8 +140,8 @@ def _add_unreached_slips(
 
     def add(found: SurveyedSlip, at: float, release: Release | None = None) -> None:
         taken.add(found.slip.location)
-        planned.commits.append(
-            WishedCommit(f"unreached {len(planned.commits)}", at, found.slip, release=release)
+        planned.unreached.append(
+            WishedCommit(f"unreached {len(planned.unreached)}", at, found.slip, release=release)
         )
 
     for fault in faults:
@@ -152,14 +157,12 @@ def _add_unreached_slips(
                 else:
                     add(found, fault.onset - _wait_for_deploy(setup), release or Release(_near(setup, fault)))
     for found in unreached:
-        if found.slip.location not in taken and len(planned.commits) < _UNREACHED_SLIPS:
+        if found.slip.location not in taken and len(planned.unreached) < _UNREACHED_SLIPS:
             if setup.dice.chance(0.25) and found.slip.path.startswith("services/"):
                 fault = setup.dice.choice(faults)
                 add(found, fault.onset - _wait_for_deploy(setup), Release(_near(setup, fault)))
             else:
                 add(found, setup.before_onset(3 * HOUR, 28 * DAY))
-    if len(planned.commits) < LEAST_UNREACHED_SLIPS:
-        raise RejectedDrawError("too few slips go unreached")
 
 
 def _wait_for_deploy(setup: Setup) -> float:
@@ -183,7 +186,7 @@ def _add_old_error(setup: Setup, free: Sequence[SurveyedSlip], taken: set[str], 
         found = setup.dice.choice(rare)
         taken.add(found.slip.location)
         planned.old_errors.append(found)
-        planned.commits.append(WishedCommit("old error", setup.before_onset(6 * DAY, 28 * DAY), found.slip))
+        planned.others.append(WishedCommit("old error", setup.before_onset(6 * DAY, 28 * DAY), found.slip))
 
 
 def _add_honest_commits(
@@ -195,11 +198,11 @@ def _add_honest_commits(
         frame = fault.found.raises_in if fault.found else None
         if frame and frame not in taken and frame.startswith("services/") and "<" not in frame:
             at, release = fault.onset - _wait_for_deploy(setup), Release(_near(setup, fault))
-            planned.commits.append(WishedCommit(f"top frame {number}", at, release=release, near=frame))
+            planned.others.append(WishedCommit(f"top frame {number}", at, release=release, near=frame))
         for service in setup.dice.shuffled(services)[:2]:
             release = Release(_near(setup, fault), canary=setup.dice.chance(0.2))
             at = fault.onset - _wait_for_deploy(setup)
-            planned.commits.append(WishedCommit(f"{service} {number}", at, release=release, service=service))
+            planned.others.append(WishedCommit(f"{service} {number}", at, release=release, service=service))
 
 
 def _add_changes(setup: Setup, faults: Sequence[PlannedFault], planned: Distractors) -> None:

@@ -54,7 +54,7 @@ def source_digest(application: Application) -> str:
     """Changes with the application's code, features, traits or traffic."""
     parts = [
         application.files,
-        application.spec.model_dump(),
+        application.spec.model_dump(include={"traits"}),
         {name: feature.model_dump() for name, feature in application.features.items()},
         read_text(application.folder / "traffic.py", _MAX_BYTES),
     ]

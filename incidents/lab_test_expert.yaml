@@ -1,0 +1,12 @@
+version: 1
+suite: lab_test
+description: Real code, two faults that hide, and observers who mislead.
+difficulty: expert
+max_steps: 100
+lab:
+  application: billing
+  faults: 2
+  mechanisms:
+    {cohort: 8, wrong_answers: 22, new_traffic: 14, two_changes: 18, bad_rows: 14, unsafe_rollback: 12,
+     setting_drift: 6, overload: 4}
+  observers: 0.8

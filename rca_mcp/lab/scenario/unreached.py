@@ -1,0 +1,47 @@
+"""Tries the slips that are meant to go unreached on this draw's own customers and rows, before a history is built."""
+
+from collections.abc import Sequence
+
+from rca_mcp.lab.application import Application, Files
+from rca_mcp.lab.harm import HealthyOutcomes
+from rca_mcp.lab.manifest import manifest_of
+from rca_mcp.lab.runtime.records import Outcome
+from rca_mcp.lab.runtime.run import Run, initial_state, restore
+from rca_mcp.lab.runtime.workload import Visit, Workload
+from rca_mcp.lab.slips import Slip
+
+_MINUTES, _VISITS_PER_TRIAL = 5, 4
+_LONGEST_VISIT_MINUTES = 25
+
+
+def reached_after_all(
+    application: Application, workload: Workload, slips: Sequence[Slip], minute: int
+) -> list[Slip]:
+    """Those of `slips` that harm one of the visits of the few minutes before `minute`."""
+    pristine = application.files
+    state = initial_state(
+        application, lambda _: pristine, dict.fromkeys(manifest_of(pristine).services, ""), workload
+    )
+    state.minute = minute - _MINUTES
+    saved = Run(application, lambda _: pristine, workload, state).save()
+
+    def play(files: Files, visits: Sequence[Visit]) -> list[Outcome]:
+        run = Run(application, lambda _: files, workload, restore(saved), visits=visits)
+        return run.until_idle(minute + _LONGEST_VISIT_MINUTES)
+
+    def harmed(some: Sequence[Slip], visits: Sequence[Visit]) -> list[Visit]:
+        files = pristine
+        for slip in some:
+            files = slip.apply(files) if slip.fits(files) else files
+        ids = {one.who for one in healthy.harmed(play(files, visits)) if one.harm != "slow"}
+        return [one for one in visits if one.customer.id in ids]
+
+    def guilty(some: Sequence[Slip], visits: Sequence[Visit]) -> list[Slip]:
+        if not (victims := harmed(some, visits)):
+            return []
+        few, middle = victims[:: 1 + len(victims) // _VISITS_PER_TRIAL], len(some) // 2
+        return [*guilty(some[:middle], few), *guilty(some[middle:], few)] if middle else list(some)
+
+    every = [one for at in range(minute - _MINUTES, minute) for one in workload.visits(application, at)]
+    healthy = HealthyOutcomes(play(pristine, every))
+    return guilty(slips, every)
