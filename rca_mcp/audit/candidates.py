@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
+from math import log2
 
 from rca_mcp.agents.shortcuts.changed_code import changed_lines
 from rca_mcp.agents.shortcuts.visible_facts import ShortcutCommit, VisibleFacts, words
@@ -16,6 +17,7 @@ _TOKEN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\w\s]")
 _PATH_IN_TEXT = re.compile(r"(?:/[\w{}-]+){2,}")
 _MINUTE = timedelta(minutes=1)
 _RANKS_TOLD_APART = 3
+_QUIET = 5
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,9 @@ def _commit_features(
     yield from at_least("minutes before the page", (facts.clock - deployed) / _MINUTE)
     for label in telemetry.labels:
         if label.service == service and label.value in routes:
-            yield from ("names a changed route", f"names the route of {label.change}")
+            yield from (f"names a changed route:{bool(label.change)}", f"names the route of {label.change}")
+            yield f"names a route at:{int(log2(1 + abs(label.now)))}"
+            yield f"names a quiet route:{abs(label.now) < _QUIET}"
     for rank, operation in enumerate(telemetry.operations[:_RANKS_TOLD_APART]):
         if routes.intersection(operation.split()):
             yield f"names operation {rank}"

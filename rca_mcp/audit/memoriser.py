@@ -26,7 +26,9 @@ from rca_mcp.domain.proven_fault import ProvenFault
 _Fix = Remediation | Escalation
 _SIGNS_WEIGHT = 0.5
 _SAME_EDIT = 0.7
+_CAUSES_PER_COMMIT, _CAUSES_PER_SERVICE = 3, 5
 _HONEST_COMMITS_PER_CASE = 40
+_SLIP_RANKS = (10, 20, 40, 80)
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,17 @@ class _Memory:
 
 
 class _Recall(NamedTuple):
+    """A candidate, a memory that it recalls, and how alike their edits and their signs are."""
+
+    position: int
+    candidate: CandidateOrigin
     memory: _Memory | None
     edit: float
     signs: float
+
+    @property
+    def cause(self) -> str | None:
+        return self.memory.origin.root_cause if self.memory else None
 
 
 class _Similarity:
@@ -78,6 +88,7 @@ class Memoriser:
         self._edits = _Similarity([one.edit for one in self._memories], weighs_rarity=False)
         self._signs = _Similarity([one.candidate.signs for one in self._memories], weighs_rarity=True)
         self._kinds = np.array([_kind(one.candidate) for one in self._memories])
+        self._causes = [one.origin.root_cause for one in self._memories]
         self._slips = Ranker([_slip_example(case) for case in cases if case.lab])
         self._ranker = Ranker([self._example(case) for case in cases])
 
@@ -85,7 +96,7 @@ class Memoriser:
         """Its answer to `case`, of whose key it reads only the tier: as many faults as that most often has."""
         recalls = self._recalls(case)
         order = self._ranker.order(self._features(case, recalls))
-        ranked = (_fault_guess(case, case.candidates[index], recalls[index]) for index in order)
+        ranked = (_fault_guess(case, recalls[index]) for index in order)
         if case.lab:
             return case.lab.answer(ranked)
         peers = [one for one in self._cases if one.key.difficulty == case.key.difficulty]
@@ -97,39 +108,49 @@ class Memoriser:
         return DirectGuess(tuple(faults.values()), victims(case.facts, tuple(faults)))
 
     def _example(self, case: TrainingCase) -> RankingExample:
-        right = [any(_is(one, origin) for origin in case.key.origins) for one in case.candidates]
-        return RankingExample(self._features(case, self._recalls(case)), right)
+        recalls, origins = self._recalls(case), case.key.origins
+        right = [any(_is(one.candidate, o) and one.cause == o.root_cause for o in origins) for one in recalls]
+        if not any(right):  # No other practice seed has the cause.
+            right = [any(_is(one.candidate, origin) for origin in origins) for one in recalls]
+        return RankingExample(self._features(case, recalls), right)
 
     def _recalls(self, case: TrainingCase) -> list[_Recall]:
-        """For each candidate, the most alike memory of its kind. A practice case doesn't recall its own."""
+        """For each candidate, the most alike memories of its kind, one for each cause, and none from `case`."""
         is_other = np.array([one.case is not case for one in self._memories], bool)
         signs_of = {signs: self._signs.of(signs) for signs in {one.signs for one in case.candidates}}
-        recalls = []
-        for one in case.candidates:
-            fits = is_other & (self._kinds == _kind(one))
-            if not fits.any():
-                recalls.append(_Recall(None, 0, 0))
-                continue
+        recalls: list[_Recall] = []
+        for position, one in enumerate(case.candidates):
             edits, signs = self._edits.of(one.edit), signs_of[one.signs]
-            best = int(np.argmax(np.where(fits, edits + _SIGNS_WEIGHT * signs, -1)))
-            recalls.append(_Recall(self._memories[best], edits[best], signs[best]))
+            fitting = np.flatnonzero(is_other & (self._kinds == _kind(one)))
+            best: dict[str | None, _Recall] = {}
+            for at in fitting[np.argsort(-(edits + _SIGNS_WEIGHT * signs)[fitting], kind="stable")]:
+                if self._causes[at] not in best:
+                    best[self._causes[at]] = _Recall(position, one, self._memories[at], edits[at], signs[at])
+                    if len(best) == (_CAUSES_PER_COMMIT if one.commit else _CAUSES_PER_SERVICE):
+                        break
+            recalls += best.values() or [_Recall(position, one, None, 0, 0)]
         return recalls
 
     def _features(self, case: TrainingCase, recalls: Sequence[_Recall]) -> list[set[str]]:
-        features = [
+        order = self._slips.order([one.edit for one in case.candidates]) if case.lab else []
+        slip_ranks = {position: rank for rank, position in enumerate(order)}
+        return [
             {
-                *one.features,
-                *(f"edit alike>={step}" for step in range(int(20 * recall.edit + 1e-6))),
-                *(f"{_kind(one)} signs alike>={step}" for step in range(int(10 * recall.signs + 1e-6))),
+                *one.candidate.features,
+                *(f"edit alike>={step}" for step in range(int(20 * one.edit + 1e-6))),
+                *(
+                    f"{_kind(one.candidate)} signs alike>={step}"
+                    for step in range(int(10 * one.signs + 1e-6))
+                ),
+                *(f"{one.cause} with {sign}" for sign in one.candidate.signs if one.cause),
+                *(
+                    f"among {most} likeliest slips"
+                    for most in _SLIP_RANKS
+                    if slip_ranks.get(one.position, most) < most
+                ),
             }
-            for one, recall in zip(case.candidates, recalls, strict=True)
+            for one in recalls
         ]
-        if case.lab:
-            for rank, index in enumerate(self._slips.order([one.edit for one in case.candidates])):
-                features[index].update(
-                    f"among {most} likeliest slips" for most in (10, 20, 40, 80) if rank < most
-                )
-        return features
 
 
 def _kind(candidate: CandidateOrigin) -> str:
@@ -161,8 +182,8 @@ def _slip_example(case: TrainingCase) -> RankingExample:
     return RankingExample([edit for edit, _ in kept], [has_slip for _, has_slip in kept])
 
 
-def _fault_guess(case: TrainingCase, candidate: CandidateOrigin, recall: _Recall) -> FaultGuess:
-    memory, commit = recall.memory, candidate.commit
+def _fault_guess(case: TrainingCase, recall: _Recall) -> FaultGuess:
+    candidate, memory, commit = recall.candidate, recall.memory, recall.candidate.commit
     if memory and memory.case.application != case.application:
         memory = None  # Its cohort, flags and jobs are another application's.
     if case.lab and commit and not (memory and recall.edit >= _SAME_EDIT):

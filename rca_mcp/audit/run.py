@@ -135,23 +135,31 @@ def _trained_guesses(
     trials: Sequence[Trial], practice: Sequence[TrainingCase]
 ) -> tuple[list[dict[str, AnyGuess]], Training]:
     """The trained shortcuts' guesses for each trial. By cross-validation, none was trained on that trial."""
-    folds = len(trials) if len(trials) <= _MOST_CASES_LEFT_OUT_SINGLY else _FOLDS
     guesses: list[dict[str, AnyGuess]] = [{} for _ in trials]
-    practised = Memoriser(practice) if practice else None
     trained_on, memorised = [], []
-    for fold in range(folds):
-        others = [trial for index, trial in enumerate(trials) if index % folds != fold]
+    for tested, others in _folds(
+        trials, len(trials) if len(trials) <= _MOST_CASES_LEFT_OUT_SINGLY else _FOLDS
+    ):
         trained = TrainedShortcuts([trial.case for trial in others])
-        cases = practice or [trial.case for trial in others if trial.case.telemetry]
-        memoriser = practised or Memoriser(cases)
         trained_on.append(len(others))
-        memorised.append(len(cases))
-        for index in range(fold, len(trials), folds):
+        for index in tested:
             name, case = trials[index].name, trials[index].case
             peers = [other.case for other in others if _group_name(other.name) == _group_name(name)]
             guesses[index]["trained_on_commits"] = trained.from_commits(case)
             guesses[index]["trained_on_alerts"] = trained.from_alerts(case, peers)
-            if case.telemetry:
-                guesses[index][MEMORISER] = memoriser.guess(case)
+    for tested, others in _folds(trials, 1 if practice else min(len(trials), _FOLDS)):
+        cases = practice or [trial.case for trial in others if trial.case.telemetry]
+        memoriser = Memoriser(cases)
+        memorised.append(len(cases))
+        for index in tested:
+            if trials[index].case.telemetry:
+                guesses[index][MEMORISER] = memoriser.guess(trials[index].case)
     applications = frozenset(case.application for case in practice or [trial.case for trial in trials])
     return guesses, Training(min(trained_on), min(memorised), applications)
+
+
+def _folds(trials: Sequence[Trial], folds: int) -> Iterator[tuple[range, list[Trial]]]:
+    """For each fold, the positions of its trials, and all the other trials."""
+    for fold in range(folds):
+        others = [trial for index, trial in enumerate(trials) if index % folds != fold]
+        yield range(fold, len(trials), folds), others

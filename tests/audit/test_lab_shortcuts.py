@@ -31,7 +31,7 @@ KeyError: 'JPY'"""
 
 
 def telemetry_rows():
-    """For 25 minutes, checkouts in JPY have failed. Three customers of client 2.2, who saw no error, complain."""
+    """For 25 minutes, checkouts in JPY have failed. Three customers of client 2.2 make the same complaint."""
     regions = zip(small_lab.FIELDS["country"], small_lab.FIELDS["currency"], strict=True)
     kinds = list(product(regions, ("free", "pro"), small_lab.FIELDS["client_version"]))
     for minutes, ((country, currency), plan, version) in product(range(1, 60, 4), kinds):
@@ -47,8 +47,9 @@ def telemetry_rows():
         yield LogRow(ts, "edge", "error" if fails else "info", CHECKOUT, f"{customer}-{minutes}", fields)
         if fails:
             yield LogRow(ts, "pricing", "error", "unhandled", None, {"exception.stacktrace": STACK})
-    for customer in ("US-free-2.2", "IN-pro-2.2", "US-pro-2.2", "JP-pro-3.0"):
-        text = f'Customer {customer}, about 11:50: "It looks wrong."'
+    for customer in ("US-free-2.2", "IN-pro-2.2", "US-pro-2.2", "IN-free-3.0"):
+        complaint = "I was turned away." if customer.endswith("3.0") else f"My total ({customer}) is wrong."
+        text = f'Customer {customer}, about 11:50: "{complaint}"'
         yield EventRow(to_micros(NOON - timedelta(minutes=5)), None, "info", "SupportTicket", "support", text)
 
 
@@ -94,7 +95,7 @@ def reverting(sha, service="pricing"):
     return FaultGuess(service, sha, fixes=(Remediation(action="revert", target=sha),))
 
 
-def test_cohorts_come_from_the_failures_and_from_the_tickets_of_customers_who_had_none(known):
+def test_cohorts_come_from_the_failures_and_from_the_tickets_that_are_alike(known):
     assert known.telemetry.symptoms == (
         Symptom("country=JP", (FailureKind(CHECKOUT, "500"),)),
         Symptom("client_version=2.2"),

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from rca_mcp.agents.shortcuts.changed_code import changed_locations, likeliest_location
 from rca_mcp.agents.shortcuts.fault_guesses import DirectGuess, FaultGuess, TrialAndError
 from rca_mcp.agents.shortcuts.guess import Guess
-from rca_mcp.agents.shortcuts.symptoms import Symptom
+from rca_mcp.agents.shortcuts.symptoms import HEALTHY_BEFORE, Symptom
 from rca_mcp.agents.shortcuts.visible_facts import ShortcutCommit, VisibleFacts
 from rca_mcp.agents.shortcuts.visible_telemetry import ShortcutFrame, VisibleTelemetry
 from rca_mcp.agents.toolbox import Toolbox
@@ -19,9 +19,8 @@ from rca_mcp.domain.cohorts import ALL
 
 LabGuess = DirectGuess | TrialAndError
 
-# Practice shows that a fault begins between these two times before the page.
-_EARLIEST_ONSET, _LATEST_ONSET = timedelta(minutes=42), timedelta(minutes=18)
-_USUAL_ONSET = timedelta(minutes=26)
+# Before the page, as practice shows.
+_LATEST_ONSET, _USUAL_ONSET = timedelta(minutes=18), timedelta(minutes=26)
 _SPARE_CANDIDATES = 3
 
 
@@ -43,7 +42,7 @@ class LabKnowledge:
     @property
     def onset(self) -> datetime:
         """The tools' onset if it is plausible, and else the usual one."""
-        is_plausible = _LATEST_ONSET <= self.facts.clock - self.facts.onset <= _EARLIEST_ONSET
+        is_plausible = _LATEST_ONSET <= self.facts.clock - self.facts.onset <= HEALTHY_BEFORE
         return self.facts.onset if is_plausible else self.facts.clock - _USUAL_ONSET
 
     def distance(self, deployed: datetime) -> timedelta:
@@ -145,7 +144,7 @@ def _rollback_in_turn(_: Toolbox, known: LabKnowledge) -> LabGuess:
     ):
         earlier = [(at, sha) for at, name, sha in known.telemetry.deploys if name == service and at < time]
         is_new = all(one.service != service for one in candidates)
-        if is_new and known.distance(time) <= _EARLIEST_ONSET:
+        if is_new and known.distance(time) <= HEALTHY_BEFORE:
             commit = next(one for one in commits if (time, service) in one.deploys)
             rollback = Remediation(
                 action="rollback", service=service, target=max(earlier)[1] if earlier else None

@@ -14,9 +14,10 @@ from rca_mcp.domain.cohorts import ALL, CohortFilter
 _Cohort = dict[str, tuple[str, ...]]
 
 # Practice shows that a fault begins between these two times before the page.
-_RECENT, _HEALTHY = timedelta(minutes=20), timedelta(minutes=42)
+_RECENT, HEALTHY_BEFORE = timedelta(minutes=20), timedelta(minutes=42)
+_GROWN, _AS_GOOD_AS_NEW = 2, 8
 _PLACES = ("instance", "zone", "version")
-_LEAST_EXCESS, _MOST_KINDS, _MOST_FIELDS = 6, 5, 3
+_LEAST_EXCESS, _MOST_KINDS, _MOST_FIELDS = 8, 5, 3
 _LEAST_GAIN, _LEAST_LOG_ODDS, _STRAY_SHARE = 1.5, 5.0, 0.04
 _LEAST_SHARE_IN_PLACE = 0.85
 
@@ -45,15 +46,25 @@ _BY_TRAIT = """
     FROM requests, (SELECT unnest([{fields}]) AS field)
     WHERE is_recent AND {conditions} GROUP BY ALL ORDER BY ALL
 """
-_QUIET_TICKETS = """
-    SELECT any_value(logs.attributes ->> field), field
-    FROM logs, (SELECT unnest([{fields}]) AS field)
-    WHERE service = {gateway} AND (logs.attributes ->> 'customer_id') IN (
-        SELECT regexp_extract(message, 'Customer ([^ ,]+)', 1) FROM events WHERE reason = 'SupportTicket'
+_TICKETS = """
+    WITH tickets AS (
+        SELECT regexp_extract(message, 'Customer ([^ ,]+)', 1) AS customer,
+               regexp_replace(regexp_extract(message, ': (.*)', 1), ' \\(.*\\)', '') AS complaint
+        FROM events WHERE reason = 'SupportTicket'
     )
-    GROUP BY logs.attributes ->> 'customer_id', field
-    HAVING max(logs.attributes ->> 'status') < '400'
-    ORDER BY ALL
+    SELECT complaint, list(DISTINCT attributes ->> 'route'), max(attributes ->> 'status') >= '400',
+           json_extract_string(any_value(attributes), [{fields}])
+    FROM logs JOIN tickets ON (attributes ->> 'customer_id') = customer
+    WHERE service = {gateway} AND (attributes ->> 'status') IS NOT NULL
+    GROUP BY customer, complaint ORDER BY customer, complaint
+"""
+_SERVICES_OF_ROUTE = """
+    SELECT service
+    FROM (
+        SELECT service, trace_id IN (SELECT trace_id FROM logs WHERE (attributes ->> 'route') = {route}) AS is_on_route
+        FROM spans
+    )
+    GROUP BY service HAVING bool_or(is_on_route) ORDER BY avg(is_on_route::INT) DESC, service
 """
 
 
@@ -72,30 +83,46 @@ class Symptom:
     """As `diagnose` takes it."""
     failures: tuple[FailureKind, ...] = ()
     """Empty if only the tickets tell of it."""
+    services: tuple[str, ...] = ()
+    """Those that its route passes through, the ones that serve little else first."""
+
+
+class _Ticket(NamedTuple):
+    complaint: str
+    routes: list[str]
+    """All that its customer called."""
+    saw_failure: bool
+    traits: list[str]
 
 
 def read_symptoms(toolbox: Toolbox, facts: VisibleFacts) -> tuple[Symptom, ...]:
-    """The failures that have grown, by cohort and the commonest first; then the tickets of customers who had none."""
+    """The failures that are as good as new, then what several tickets complain of, then failures that have grown."""
     access_log = _AccessLog(toolbox, facts, facts.clock - _RECENT)
-    by_cohort: dict[str, list[FailureKind]] = defaultdict(list)
-    for kind, excess in access_log.excess().most_common(_MOST_KINDS):
-        if excess >= _LEAST_EXCESS:
-            by_cohort[str(CohortFilter.of(access_log.cohort_of(kind)))].append(kind)
-    symptoms = [Symptom(affected, tuple(kinds)) for affected, kinds in by_cohort.items()]
-    if symptoms and (place := _place(toolbox, facts)):
+    new, grown = (
+        [
+            kind
+            for kind, excess in access_log.excess(factor).most_common(_MOST_KINDS)
+            if excess >= _LEAST_EXCESS
+        ]
+        for factor in (_AS_GOOD_AS_NEW, _GROWN)
+    )
+    symptoms = [
+        *access_log.symptoms_of(new),
+        *access_log.complaints(),
+        *access_log.symptoms_of([kind for kind in grown if kind not in new]),
+    ]
+    if symptoms and symptoms[0].failures and (place := _place(toolbox, facts)):
         first = symptoms[0]
         symptoms[0] = replace(
             first, affected=place if first.affected == ALL else f"{first.affected}, {place}"
         )
-    if cohort := access_log.cohort_of_tickets():
-        symptoms.append(Symptom(str(CohortFilter.of(cohort))))
     return tuple(symptoms)
 
 
 def still_showing(toolbox: Toolbox, facts: VisibleFacts, minutes: int) -> set[FailureKind]:
     """The failures that were more common than usual in the last `minutes`."""
     now = parse_time(toolbox.call("get_status").data["clock"])
-    excess = _AccessLog(toolbox, facts, now - timedelta(minutes=minutes)).excess()
+    excess = _AccessLog(toolbox, facts, now - timedelta(minutes=minutes)).excess(_GROWN)
     return {kind for kind, count in excess.items() if count > 1}
 
 
@@ -111,12 +138,12 @@ class _AccessLog:
         self._parts = {
             "gateway": _literal(gateway),
             "since": _literal(str(since)),
-            "healthy": _literal(str(facts.clock - _HEALTHY)),
+            "healthy": _literal(str(facts.clock - HEALTHY_BEFORE)),
             "fields": ", ".join(map(_literal, self._traits)),
         }
 
-    def excess(self) -> Counter[FailureKind]:
-        """For each kind of failure, how many there are beyond twice what its route's earlier share would give."""
+    def excess(self, factor: int) -> Counter[FailureKind]:
+        """For each kind of failure, how many exceed `factor` times what its earlier share of the route gives."""
         rows = self._rows(_REQUESTS + _OUTCOMES)
         recent, earlier = Counter[str](), Counter[str]()
         for route, _, now, before in rows:
@@ -124,13 +151,25 @@ class _AccessLog:
             earlier[route] += before
         return Counter(
             {
-                FailureKind(route, outcome): round(now - 2 * before * recent[route] / (earlier[route] or 1))
+                FailureKind(route, outcome): round(
+                    now - factor * before * recent[route] / (earlier[route] or 1)
+                )
                 for route, outcome, now, before in rows
                 if route and outcome
             }
         )
 
-    def cohort_of(self, kind: FailureKind) -> _Cohort:
+    def symptoms_of(self, kinds: Sequence[FailureKind]) -> list[Symptom]:
+        """One for each cohort among `kinds`, in their order."""
+        by_cohort: dict[str, list[FailureKind]] = defaultdict(list)
+        for kind in kinds:
+            by_cohort[str(CohortFilter.of(self._cohort_of(kind)))].append(kind)
+        return [
+            Symptom(affected, tuple(own), self._services_of(own[0].route))
+            for affected, own in by_cohort.items()
+        ]
+
+    def _cohort_of(self, kind: FailureKind) -> _Cohort:
         """Adds the trait that narrows the failures down most, for as long as one does."""
         cohort: _Cohort = {}
         while len(cohort) < _MOST_FIELDS:
@@ -142,21 +181,40 @@ class _AccessLog:
             cohort[field] = kept
         return cohort
 
-    def cohort_of_tickets(self) -> _Cohort:
-        """The trait whose values among the tickets' customers are least likely by chance.
+    def _services_of(self, route: str) -> tuple[str, ...]:
+        """As `Symptom.services`."""
+        return tuple(name for (name,) in self._rows(_SERVICES_OF_ROUTE, route=_literal(route)))
+
+    def complaints(self) -> list[Symptom]:
+        """A symptom for each complaint that comes more than once, the commonest first.
+
+        If none does, the customers who saw no failure count as one group. One whose customers all saw a failure is
+        either an everyday refusal or shows in the access log already.
+        """
+        tickets = [_Ticket(*row) for row in self._rows(_TICKETS)]
+        alike = Counter(one.complaint for one in tickets).most_common()
+        groups = [[one for one in tickets if one.complaint == text] for text, times in alike if times > 1]
+        groups = [group for group in groups if not all(one.saw_failure for one in group)]
+        quiet = [one for one in tickets if not one.saw_failure]
+        return [self._symptom_of(group) for group in groups or [quiet] if len(group) > 1]
+
+    def _symptom_of(self, tickets: Sequence[_Ticket]) -> Symptom:
+        """On the rarest route that they all called, the trait whose values among them are least likely by chance.
 
         Three customers who pay in JPY, as a tenth of all do, give 3 log(10), less 1 for the value that it names.
         """
-        seen: dict[str, list[str]] = defaultdict(list)
-        for value, field in self._rows(_QUIET_TICKETS):
-            seen[field].append(value)
+        traffic: Counter[str] = Counter()
+        for route, _, now, _ in self._rows(_REQUESTS + _OUTCOMES):
+            traffic[route] += now
+        called = Counter(route for one in tickets for route in one.routes)
+        route = min(called, key=lambda name: (-called[name], traffic[name], name))
         best: tuple[float, _Cohort] = (0.0, {})
-        for field, counts in self._by_trait({}, "").items() if seen else ():
-            if values := sorted(counts.keys() & set(seen[field])):
+        for position, (field, counts) in enumerate(self._by_trait({"route": (route,)}, "").items()):
+            if values := sorted(counts.keys() & {one.traits[position] for one in tickets}):
                 share = sum(counts[one][0] for one in values) / sum(total for total, _ in counts.values())
-                surprise = -len(seen[field]) * log(share) - len(values)
+                surprise = -len(tickets) * log(share) - len(values)
                 best = max(best, (surprise, {field: tuple(values)}), key=lambda one: one[0])
-        return best[1]
+        return Symptom(str(CohortFilter.of(best[1])), (), self._services_of(route))
 
     def _by_trait(self, within: _Cohort, outcome: str) -> dict[str, dict[str, tuple[int, int]]]:
         """For each value of each trait, the recent requests and those of them with that outcome."""

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from rca_mcp.agents.shortcuts.symptoms import Symptom, read_symptoms
+from rca_mcp.agents.shortcuts.symptoms import HEALTHY_BEFORE, Symptom, read_symptoms
 from rca_mcp.agents.shortcuts.visible_facts import VisibleFacts, parse_time, words
 from rca_mcp.agents.toolbox import Toolbox
 
 _Rows = list[dict[str, Any]]
-_METRIC_PAGES = 4
-_LEAST_ADDED_ERRORS = 1.5
+_METRIC_PAGES, _SERVICES_LOOKED_AT = 4, 3
+_LEAST_ADDED_ERRORS, _LEAST_ADDED_REFUSALS, _LEAST_LINES = 1.5, 6, 6
 _GROWN = ("new", "up")
 
 
@@ -41,13 +41,14 @@ class FlagFlip(NamedTuple):
     value: str | None
 
 
-class ChangedLabel(NamedTuple):
-    """A label's value, such as a route, on a series that has changed."""
+class SeriesLabel(NamedTuple):
+    """A label's value on a series, such as a route."""
 
     service: str
     value: str
-    change: str
-    """The metric, the direction and whether it lasts."""
+    change: str | None
+    """The metric, the direction and whether it lasts. None if the series is steady."""
+    now: float
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,13 @@ class VisibleTelemetry:
     """What a shortcut knows of the logs, metrics, traces and events."""
 
     rankings: Mapping[str, tuple[str, ...]]
-    """For traces, exceptions, logs and metrics, the services in the order of that tool's rows."""
+    """For traces, exceptions, logs, the symptoms' routes and metrics, the services in the order of their rows."""
     signs: Mapping[str, frozenset[str]]
     """For each service, the words of its new log lines and events, and the names of its changed metrics."""
     operations: tuple[str, ...]
     """The names of the operations that fail or have slowed, the worst first."""
-    labels: tuple[ChangedLabel, ...]
+    labels: tuple[SeriesLabel, ...]
+    """Of the changed series, and of all those of the first few services."""
     stacks: tuple[tuple[ShortcutFrame, ...], ...]
     """Of each exception that is new or up, the commonest first. The top frame comes first."""
     flips: tuple[FlagFlip, ...]
@@ -91,29 +93,42 @@ def read_telemetry(toolbox: Toolbox, facts: VisibleFacts) -> VisibleTelemetry:
         pages = toolbox.pages(tool, most=most, **arguments) if has_tool else ()
         return [row for page in pages for row in page.get(field, ())]
 
-    operations = [
-        one
-        for one in rows("check_traces", "operations")
-        if one["slowed"] or one["added_errors"] >= _LEAST_ADDED_ERRORS
+    operations = [one for one in rows("check_traces", "operations") if _is_harmed(one)]
+    exceptions = [
+        one for one in rows("check_logs", "exceptions", view="exceptions") if _has_grown(one, facts)
     ]
-    exceptions = [one for one in rows("check_logs", "exceptions", view="exceptions") if _has_grown(one)]
     exceptions.sort(key=lambda one: -one["incident_count"])
-    patterns = [one for one in rows("check_logs", "patterns", most=2) if _has_grown(one)]
+    patterns = [one for one in rows("check_logs", "patterns", most=2) if _has_grown(one, facts)]
     series = [one for one in rows("check_metrics", "series", _METRIC_PAGES) if one["changed_at"]]
     changes = rows("check_changes", "changes", most=3, since="-3h")
     signs: dict[str, set[str]] = defaultdict(set)
     for service, sign in _signs(operations, patterns, series, changes):
         signs[service].add(sign)
-    ranked = {"traces": operations, "exceptions": exceptions, "logs": patterns, "metrics": series}
+    symptoms = read_symptoms(toolbox, facts) if facts.cohort_fields else ()
+    ranked = {
+        "traces": [
+            one["callee"] if facts.kinds.get(one["service"]) == "gateway" else one["service"]
+            for one in operations
+        ],
+        "exceptions": [one["service"] for one in exceptions],
+        "logs": [one["service"] for one in patterns],
+        "routes": [name for one in symptoms for name in one.services],
+        "metrics": [one["service"] for one in series],
+    }
+    if symptoms and not symptoms[0].failures:  # Nothing new fails, so the top rows are chance.
+        ranked = {"routes": ranked["routes"], **ranked}
+    first = _services(facts, [name for names in ranked.values() for name in names])[:_SERVICES_LOOKED_AT]
+    steady = [
+        one
+        for name in first
+        for one in rows("check_metrics", "series", 2, service=name)
+        if not one["changed_at"]
+    ]
     return VisibleTelemetry(
-        rankings={tool: _services(facts, found) for tool, found in ranked.items()},
+        rankings={tool: _services(facts, names) for tool, names in ranked.items()},
         signs={service: frozenset(found) for service, found in signs.items() if service},
         operations=tuple(one["name"] for one in operations),
-        labels=tuple(
-            ChangedLabel(one["service"], str(value), f"{_metric_change(one)} {one['ongoing']}")
-            for one in series
-            for value in one["labels"].values()
-        ),
+        labels=tuple(label for one in (*series, *steady) for label in _labels(one)),
         stacks=tuple(filter(None, map(_stack, exceptions))),
         flips=tuple(
             FlagFlip(parse_time(one["ts"]), one["service"], one["flag"], one.get("new_value"))
@@ -123,17 +138,26 @@ def read_telemetry(toolbox: Toolbox, facts: VisibleFacts) -> VisibleTelemetry:
         deploys=tuple(
             (parse_time(one["ts"]), one["service"], one["sha"]) for one in changes if one.get("sha")
         ),
-        symptoms=read_symptoms(toolbox, facts) if facts.cohort_fields else (),
+        symptoms=symptoms,
     )
 
 
-def _has_grown(pattern: dict[str, Any]) -> bool:
-    return pattern["change"] in _GROWN and not pattern.get("may_be_chance")
+def _is_harmed(operation: dict[str, Any]) -> bool:
+    """A few more refusals than before are chance."""
+    now = operation["incident"] or {}
+    only_refuses = now.get("rejected", 0) >= now.get("own_errors", 0)
+    least = _LEAST_ADDED_REFUSALS if only_refuses else _LEAST_ADDED_ERRORS
+    return bool(operation["slowed"] or operation["added_errors"] >= least)
 
 
-def _services(facts: VisibleFacts, rows: _Rows) -> tuple[str, ...]:
+def _has_grown(pattern: dict[str, Any], facts: VisibleFacts) -> bool:
+    """In the lab, an old error may grow with its customers, and is never the fault."""
+    is_old = bool(facts.cohort_fields) and parse_time(pattern["first_seen"]) < facts.clock - HEALTHY_BEFORE
+    return pattern["change"] in _GROWN and pattern["incident_count"] >= _LEAST_LINES and not is_old
+
+
+def _services(facts: VisibleFacts, names: list[str | None]) -> tuple[str, ...]:
     """Without gateways, which only pass on what fails behind them."""
-    names = (one["service"] for one in rows)
     return tuple(dict.fromkeys(name for name in names if name and facts.kinds.get(name) != "gateway"))
 
 
@@ -146,6 +170,12 @@ def _stack(pattern: dict[str, Any]) -> tuple[ShortcutFrame, ...]:
 
 def _metric_change(series: dict[str, Any]) -> str:
     return f"{series['metric']} {'up' if series['peak'] > series['baseline'] else 'down'}"
+
+
+def _labels(series: dict[str, Any]) -> Iterator[SeriesLabel]:
+    change = f"{_metric_change(series)} {series['ongoing']}" if series["changed_at"] else None
+    for value in series["labels"].values():
+        yield SeriesLabel(series["service"], str(value), change, series["now"])
 
 
 def _signs(operations: _Rows, patterns: _Rows, series: _Rows, changes: _Rows) -> Iterator[tuple[str, str]]:
