@@ -12,13 +12,17 @@ from rca_mcp import catalogue
 from rca_mcp.catalogue import CatalogueEntry, Instance
 from rca_mcp.domain.answer_key import AnswerKey
 from rca_mcp.errors import InputError
-from rca_mcp.exporters import harbor, rootcausebench
+from rca_mcp.exporters import harbor, rootcausebench, team_files
 from rca_mcp.exporters.task import ExportTask, UnsupportedIncidentError
 
 TaskWriter = Callable[[ExportTask], None]
 """Writes one task. If it raises `UnsupportedIncidentError`, it does so before it has written anything."""
 
-FORMATS: dict[str, TaskWriter] = {"harbor": harbor.write, "rootcausebench": rootcausebench.write}
+FORMATS: dict[str, TaskWriter] = {
+    "harbor": harbor.write,
+    "rootcausebench": rootcausebench.write,
+    "exports": team_files.write,
+}
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""`rca-mcp export`: writes incidents as tasks for Harbor or RootCauseBench."""
+"""`rca-mcp export`: writes incidents as tasks for Harbor or RootCauseBench, or as a team's own files."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -19,9 +19,11 @@ _MOST_ROWS_SHOWN = 30
 def command(
     suite: SuiteArgument,
     format_name: Annotated[
-        Literal["harbor", "rootcausebench"],
+        Literal["harbor", "rootcausebench", "exports"],
         typer.Option(
-            "--format", help="harbor: a live exam server beside the agent. rootcausebench: frozen files."
+            "--format",
+            help="harbor: a live exam server beside the agent. rootcausebench: frozen files. "
+            "exports: a lab incident's git repository and telemetry, as import reads them.",
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A new or empty folder.")],
@@ -48,7 +50,7 @@ def command(
 def _print(outcomes: "list[ExportOutcome]", output: Path) -> None:
     rows = [(one.task, one.incident, one.seed) for one in outcomes if one.task]
     print_table(("task", "incident", "seed"), rows[:_MOST_ROWS_SHOWN])
-    rest = " Each task.toml names its incident and seed." if len(rows) > _MOST_ROWS_SHOWN else ""
+    rest = " --json lists them all." if len(rows) > _MOST_ROWS_SHOWN else ""
     say(f"Exported {len(rows):,} of {len(outcomes):,} to {output}.{rest}")
     left_out = [one for one in outcomes if one.left_out]
     for one in left_out[:_MOST_ROWS_SHOWN]:
