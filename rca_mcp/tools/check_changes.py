@@ -20,6 +20,8 @@ from rca_mcp.tools.view import View
 _NAME = "check_changes"
 _MOST_ROWS = 150
 _MESSAGE_CHARS = 500
+_MOST_REPEATS_SHOWN = 5
+"""Of an event that repeats more often, only the first and the last are told."""
 _LONG_AGO = timedelta(days=1)
 _MOST_OLD_ROWS = 20
 """With more changes than this from long before the onset, the first page may not reach the incident."""
@@ -105,10 +107,10 @@ def _flags(view: View, window: Window) -> Iterator[ChangeItem]:
 
 def _events(view: View, window: Window) -> Iterator[ChangeItem]:
     """Repeats of one event, which differ only in numbers and ids, are folded into the first."""
-    for ts, service, level, reason, first, final, times, last, objects, source in view.snapshot.rows(
+    for ts, service, level, reason, first, latest, times, last, objects, source in view.snapshot.rows(
         f"""
         SELECT min(ts), service, level, reason, first([object, message, attributes::VARCHAR] ORDER BY ts, rowid),
-               last([object, message] ORDER BY ts, rowid), count(*), max(ts), count(DISTINCT object),
+               list([object, message] ORDER BY ts, rowid)[-{_MOST_REPEATS_SHOWN}:], count(*), max(ts), count(DISTINCT object),
                attributes ->> '{INFERRED_FROM}' AS source
         FROM events WHERE {window.sql}
         GROUP BY service, level, reason, source, regexp_replace(message, '[[:alnum:]-]*[0-9][[:alnum:]-]*', '', 'g')
@@ -121,8 +123,12 @@ def _events(view: View, window: Window) -> Iterator[ChangeItem]:
         text += f": {one_line(message or '', _MESSAGE_CHARS)}"
         if times > 1:
             # The numbers may be the news, as when a service is scaled up and down again.
-            differing = ": ".join(new for old, new in zip(first, final, strict=False) if new and new != old)
-            text += f" (x{times}, last at {view.time(last)}{differing and f', {one_line(differing, 200)}'})"
+            news = (
+                ": ".join(new for old, new in zip(first, one, strict=False) if new and new != old)
+                for one in (latest if times <= _MOST_REPEATS_SHOWN else latest[-1:])
+            )
+            told = "".join(f"; {one_line(one, 200)}" for one in news if one)
+            text += f" (x{times}, last at {view.time(last)}{told})"
         elif not source and (facts := pairs(attributes_of(attributes), 160)):
             text += f" | {facts}"
         if source:

@@ -80,11 +80,13 @@ def test_a_long_timeline_shows_its_end_on_the_first_page():
 
 
 def test_folded_events_show_how_the_last_differs_and_a_single_one_its_attributes():
-    scaled = [{"ts": at(n), "reason": "Scaled", "object": "a", "message": f"Scaled to {n}."} for n in (8, 9)]
+    scaled = [
+        {"ts": at(n), "reason": "Scaled", "object": "a", "message": f"Scaled to {n}."} for n in (7, 8, 9)
+    ]
     ticket = {"ts": at(10), "reason": "Ticket", "message": "It is wrong.", "attributes": {"order": "ord_7"}}
     with episode_of(events=[*scaled, ticket]) as episode:
         text = episode.peek("check_changes").text
-    assert "Scaled to 8. (x2" in text and "Scaled to 9.)" in text
+    assert "Scaled to 7. (x3" in text and "; Scaled to 8.; Scaled to 9.)" in text
     assert "It is wrong. | order=ord_7" in text
 
 

@@ -17,6 +17,10 @@ from rca_mcp.tools.cohort_rows import cohort_rows
 
 _RESPONSE_SIZES = ("bytes", "bytes_sent", "body_bytes_sent", "sent_bytes", "bytes_out", "bytes_written")
 """An access log's size is that of the error page, so it follows from the failure and is left out."""
+_WHOLLY_BAD = 0.8
+_LOOK_INSIDE = (
+    "Where only some of a cohort's lines fail, put its @field:value in query to see what sets those apart."
+)
 _WITHOUT_SIZES = f"json_merge_patch(attributes, '{json.dumps(dict.fromkeys(_RESPONSE_SIZES))}')"
 _HAS_HTTP_METHOD = r'(?i)"(?:[a-z]+[._])*method": ?"(?:GET|HEAD|POST|PUT|PATCH|DELETE)"'
 
@@ -54,6 +58,7 @@ def cohorts_view(search: LogSearch) -> Output:
         f"{count(bad, 'line')} at {level.lower()} or worse since the onset, compared as failing with each "
         f"service's other lines. {view.baseline(onset)}",
         "" if rows else "No service has clearly more of them than in the baseline, and no cohort has.",
+        _LOOK_INSIDE if any(one.rate < _WHOLLY_BAD for group in groups for one in group.cohorts) else "",
     ]
     result = LogsResult(total=bad, baseline_until=onset.time, cohorts=[], no_cohort=[])
     return search.start(head if bad or others else search.nothing_found(), result).of_all(rows, "rows")
