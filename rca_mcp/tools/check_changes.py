@@ -110,7 +110,8 @@ def _events(view: View, window: Window) -> Iterator[ChangeItem]:
     for ts, service, level, reason, first, latest, times, last, objects, source in view.snapshot.rows(
         f"""
         SELECT min(ts), service, level, reason, first([object, message, attributes::VARCHAR] ORDER BY ts, rowid),
-               list([object, message] ORDER BY ts, rowid)[-{_MOST_REPEATS_SHOWN}:], count(*), max(ts), count(DISTINCT object),
+               list([object, message] ORDER BY ts, rowid)[-{_MOST_REPEATS_SHOWN}:],
+               count(*), max(ts), count(DISTINCT object),
                attributes ->> '{INFERRED_FROM}' AS source
         FROM events WHERE {window.sql}
         GROUP BY service, level, reason, source, regexp_replace(message, '[[:alnum:]-]*[0-9][[:alnum:]-]*', '', 'g')
