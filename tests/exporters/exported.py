@@ -31,10 +31,12 @@ def recorded(path, key=SHOP_KEY, snapshot=None):
     return path
 
 
-def run(*words, root, url=""):
+def run(*words, root, url="", timeout=60):
     path = os.pathsep.join([str(root / "bin"), str(Path(sys.executable).parent), os.defpath])
     variables = {"PATH": path, "RCA_ROOT": str(root), "RCA_URL": url}
-    return subprocess.run(words, cwd=root, env=variables, capture_output=True, encoding="utf-8", timeout=60)
+    return subprocess.run(
+        words, cwd=root, env=variables, capture_output=True, encoding="utf-8", timeout=timeout
+    )
 
 
 def verified(task, root, url=""):
