@@ -147,8 +147,8 @@ def test_nothing_names_a_simulated_incident_its_seed_or_its_key(entry):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("entry", [one for one in entries() if one.name == "lab_medium"])
-def test_nothing_names_a_lab_incident_or_its_key(entry):
+def test_nothing_names_a_lab_incident_or_its_key():
+    (entry,) = suite("lab_medium")
     sweep(load_incident(entry.name, 0), [entry.name, "incidents/lab", "slips.json", entry.description])
 
 

@@ -123,4 +123,9 @@ scores cluster --agent mortal:play --ray "127.0.0.2:$PORT" >cluster.txt
 expect "" diff expected.txt cluster.txt
 expect WorkerCrashedError cat cluster/failures.jsonl
 expect "" test "$(find nodes -type f | wc -l)" -eq 2
+
+# What a node has drawn must reach this machine's cache, where a second command finds it with no cluster.
+export RCA_MCP_CACHE=$SCRATCH/cache
+expect "1 of them drawn now" timeout 600 rca-mcp prepare lab_medium --ray "127.0.0.2:$PORT"
+expect "0 of them drawn now" rca-mcp prepare lab_medium
 expect "" diff --new-file /dev/null hooks/outside
