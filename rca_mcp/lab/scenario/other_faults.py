@@ -62,7 +62,9 @@ def overload(setup: Setup) -> PlannedFault:
         shifts=(MixShift(minute, {}, minute + _BURST_MINUTES, _BURST_VOLUME),),
         slowness={database: hot.slowness},
         fix=(
-            Remediation(action="limit_traffic", value="25"),
+            Remediation(action="limit_traffic", value="20"),
+            Remediation(action="wait", value="8"),
+            Remediation(action="limit_traffic", value="55"),
             Remediation(action="wait", value="8"),
             Remediation(action="restore_traffic"),
         ),
