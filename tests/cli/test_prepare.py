@@ -83,6 +83,7 @@ def test_a_manifest_is_written_from_the_draws_and_prepares_its_own_seeds(ours, d
     assert sorted(drawn) == [4, 4, 5, 5]
 
 
+@pytest.mark.slow
 def test_a_cache_that_would_not_keep_the_draws_stops_them(ours, drawn, monkeypatch, capsys):
     def refusal(suite=ours):
         assert main(["prepare", str(suite), "--seeds", "0:500", "--jobs", "1"]) != 0
@@ -108,6 +109,7 @@ def test_a_child_process_hands_back_its_error(ours):
         DrawProcesses(1).draw(ours, 0)
 
 
+@pytest.mark.slow
 def test_closing_ends_the_running_draw_and_refuses_the_waiting_one(ours):
     def children():
         return [one for one in psutil.Process().children() if one not in others]

@@ -94,6 +94,7 @@ def test_picking_among_instances_or_attempts_is_not_comparable(played, tmp_path)
     ] * 2
 
 
+@pytest.mark.slow
 def test_a_rubric_that_takes_the_name_of_the_sets_own_is_not_comparable(played, tmp_path):
     own = shutil.copy(GRADERS / "triage.yaml", tmp_path)
     assert "--rubric" in standing(played, rubric=own).reasons[0]
@@ -101,6 +102,7 @@ def test_a_rubric_that_takes_the_name_of_the_sets_own_is_not_comparable(played, 
     assert "--rubric" in standing(tmp_path / "run").reasons[-1]
 
 
+@pytest.mark.slow
 def test_a_built_in_set_runs_by_its_name_and_a_part_is_finished_by_the_whole(built_in, tmp_path, capsys):
     assert run_eval(tmp_path / "run", *ORACLE, "--seeds", "4:10", suite="sample_v1") == 0
     assert f"a score is missing for 1 of its 3 instances ({DISK} (seed 3))" in capsys.readouterr().out
@@ -118,6 +120,7 @@ def test_a_manifest_that_takes_a_built_in_name_is_found_out(played, built_in):
     assert standing(played).reasons == ("its manifest is not that of the built-in sample_v1",)
 
 
+@pytest.mark.slow
 def test_a_set_of_ones_own_incidents_moves_with_its_folder_and_a_change_is_found(tmp_path, capsys):
     (own := tmp_path / "old" / "incidents").mkdir(parents=True)
     shutil.copy(INCIDENTS / f"{DISK}.yaml", own / "it's: ours ✓.yaml")

@@ -19,6 +19,7 @@ from tests.exporters.test_harbor import server_options
 SPEC = "version: 1\nlab: {application: %s, mechanisms: {leak: 1, cohort: 3}}\n"
 
 
+@pytest.mark.slow
 def test_a_harbor_task_takes_its_own_application_along_and_draws_in_its_build(tmp_path, monkeypatch):
     incident = small_lab.episode_on(small_lab.make_snapshot(), small_lab.YEN).incident
     monkeypatch.setattr(opening, "open_lab_incident", lambda _, seed: replace(incident, seed=seed))

@@ -105,6 +105,7 @@ async def test_a_client_connects_during_the_draw_and_its_next_call_gets_that_dra
     assert lab.requests == [None] and not served.episode.transcript.calls
 
 
+@pytest.mark.slow
 async def test_other_episodes_go_on_during_a_draw_and_the_caller_keeps_its_own(lab):
     async with in_memory(offers=(lab.path,), max_wait_seconds=SHORT, max_episodes=1) as client:
         await data(client, "start_incident", incident="easy_disk_full")
@@ -149,6 +150,7 @@ async def test_a_slow_grade_is_given_once_with_its_reward_and_kept_until_then(la
     assert lab.requests == [None, None]
 
 
+@pytest.mark.slow
 async def test_the_limit_on_lab_episodes_leaves_room_for_others(lab):
     lab.drawn.set()
     with closing(Registry(Settings(offers=(lab.path,), max_lab_episodes=1))) as registry:
@@ -186,6 +188,7 @@ def test_openenv_and_the_console_are_told_to_come_again(lab):
     assert lab.requests == [3]
 
 
+@pytest.mark.slow
 async def test_our_own_clients_call_again_by_themselves(lab, capsys):
     with serving(Settings(lab.path, exam=True, max_wait_seconds=SHORT)) as server:
         threading.Timer(4 * SHORT, lab.drawn.set).start()
