@@ -9,10 +9,10 @@ from typing import Literal
 
 import numpy as np
 
-from rca_mcp.analysis.metrics.meaning import PERCENT_PER_UNIT
 from rca_mcp.analysis.metrics.proportions import find_count_change
 from rca_mcp.analysis.series import Series, Values
 from rca_mcp.analysis.window import from_micros, to_micros
+from rca_mcp.domain.metric_roles import PERCENT_PER_UNIT
 
 Shape = Literal["flat", "step", "ramp", "sawtooth", "spike"]
 

@@ -3,6 +3,9 @@
 import re
 from datetime import UTC, datetime, timedelta
 
+RECENT = timedelta(minutes=15)
+"""A restart, an event or a log line that is older than this says nothing about the present."""
+
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "y": 365 * 86_400}
 _EPOCH = datetime.fromtimestamp(0, UTC)
 

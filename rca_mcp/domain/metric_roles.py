@@ -43,3 +43,13 @@ Direction = Literal["up", "down"]
 Side = Literal["server", "client"]
 """Whether a metric is about the requests that a service answers, or about the calls that it makes."""
 SignalName = Literal["requests", "errors", "latency", "saturation", "up"]
+
+SECONDS_PER_UNIT: dict[str | None, float] = {
+    "seconds": 1.0,
+    "milliseconds": 1e-3,
+    "microseconds": 1e-6,
+    "nanoseconds": 1e-9,
+}
+"""For each unit of time, the seconds in one."""
+PERCENT_PER_UNIT: dict[str | None, float] = {"percent": 1.0, "ratio": 100.0}
+"""For each unit of a share, the percentage points in one."""

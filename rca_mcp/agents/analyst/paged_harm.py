@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Literal
 
 from rca_mcp.agents.analyst.observations import Observations
+from rca_mcp.domain.metric_roles import PERCENT_PER_UNIT, SECONDS_PER_UNIT
 from rca_mcp.results.metrics import SeriesItem
 from rca_mcp.results.status import AlertItem
 
@@ -19,8 +20,6 @@ _ALERT_WORDS: dict[HarmKind, re.Pattern[str]] = {
 }
 _LEAST_LEAD = timedelta(minutes=5)
 """A dependency's harm reaches its callers at once, or within this long where queues and pools fill first."""
-_PERCENT_PER_UNIT = {"ratio": 100.0, "percent": 1.0}
-_SECONDS_PER_UNIT = {"seconds": 1.0, "milliseconds": 0.001}
 _EXPLAINS_FULLY = 0.7
 """A dependency that accounts for this share of its caller's added errors or time is the explanation."""
 
@@ -100,7 +99,7 @@ def harm_kind(series: SeriesItem) -> HarmKind | None:
 
 def added_percent(series: SeriesItem) -> float | None:
     """By how many percentage points a series of ratios or percentages moved. None for any other series."""
-    scale = _PERCENT_PER_UNIT.get(series.unit or "")
+    scale = PERCENT_PER_UNIT.get(series.unit)
     return scale and abs(series.peak - series.baseline) * scale
 
 
@@ -143,7 +142,7 @@ def _may_hold_workers(caller: list[SeriesItem], callee: list[SeriesItem]) -> boo
     return any(
         factor(theirs) >= factor(mine)
         and (theirs.traffic_metric or "").endswith(":rate")
-        and _added(theirs) * _SECONDS_PER_UNIT.get(theirs.unit or "", 0) * (theirs.traffic or 0) >= 1
+        and _added(theirs) * SECONDS_PER_UNIT.get(theirs.unit, 0) * (theirs.traffic or 0) >= 1
         and mine.changed_at is not None
         and theirs.changed_at is not None
         and abs(mine.changed_at - theirs.changed_at) <= _step([mine, theirs])

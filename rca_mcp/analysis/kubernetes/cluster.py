@@ -8,12 +8,9 @@ from functools import cached_property
 
 from rca_mcp.analysis.cache import attributes_of
 from rca_mcp.domain.kubernetes import CLUSTER_KINDS, WORKLOAD_KINDS, Part
-from rca_mcp.domain.kubernetes_times import time_of
+from rca_mcp.domain.kubernetes_times import RECENT, time_of
 from rca_mcp.snapshot import Snapshot
 from rca_mcp.snapshot.resources import KindListing, Resource, read_resources
-
-RECENT = timedelta(minutes=15)
-"""A restart or an event that is older than this says nothing about the present."""
 
 _SIDECARS = ("istio-proxy", "linkerd-proxy")
 

@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 from datetime import timedelta
 
-from rca_mcp.analysis.kubernetes.cluster import RECENT, Cluster, has_ended
+from rca_mcp.analysis.kubernetes.cluster import Cluster, has_ended
 from rca_mcp.analysis.kubernetes.probes import failures, probe_problem
 from rca_mcp.analysis.kubernetes.problem import Problem, kind_for
 from rca_mcp.analysis.kubernetes.references import missing_by_listing, missing_by_message, needs_of
 from rca_mcp.domain.kubernetes import Part, ProbeKind, ProblemKind
+from rca_mcp.domain.kubernetes_times import RECENT
 from rca_mcp.snapshot.resources import Resource
 from rca_mcp.text import count, one_line
 

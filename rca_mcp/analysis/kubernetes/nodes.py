@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from rca_mcp.analysis.kubernetes.cluster import RECENT, Cluster, condition, is_ready
+from rca_mcp.analysis.kubernetes.cluster import Cluster, condition, is_ready
 from rca_mcp.analysis.kubernetes.problem import Problem
 from rca_mcp.domain.kubernetes import WORKLOAD_KINDS, ProblemKind
+from rca_mcp.domain.kubernetes_times import RECENT
 from rca_mcp.domain.object_names import NODE_DAEMON
 from rca_mcp.snapshot.resources import Resource
 

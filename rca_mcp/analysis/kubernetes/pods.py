@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from rca_mcp.analysis.kubernetes.cluster import RECENT, Cluster, condition, has_ended, is_ready
+from rca_mcp.analysis.kubernetes.cluster import Cluster, condition, has_ended, is_ready
 from rca_mcp.analysis.kubernetes.containers import STARTING, container_problem
 from rca_mcp.analysis.kubernetes.nodes import RUNTIME_DOWN
 from rca_mcp.analysis.kubernetes.problem import Problem, Reference, reference
 from rca_mcp.analysis.kubernetes.references import missing_by_listing, missing_by_message
 from rca_mcp.analysis.kubernetes.scheduling import why_pending
+from rca_mcp.domain.kubernetes_times import RECENT
 from rca_mcp.snapshot.resources import Resource
 
 SLOW_ENDING = timedelta(minutes=2)

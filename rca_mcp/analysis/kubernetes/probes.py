@@ -4,9 +4,10 @@ import json
 import re
 from datetime import timedelta
 
-from rca_mcp.analysis.kubernetes.cluster import RECENT, Cluster, ObjectEvent
+from rca_mcp.analysis.kubernetes.cluster import Cluster, ObjectEvent
 from rca_mcp.analysis.kubernetes.problem import Problem, kind_for
 from rca_mcp.domain.kubernetes import Part, ProbeKind, ProblemKind
+from rca_mcp.domain.kubernetes_times import RECENT
 from rca_mcp.snapshot.resources import Resource
 
 SHORT_START_SECONDS = 30

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from rca_mcp.analysis.kubernetes.cluster import RECENT, Cluster, condition, has_ended, is_ready, template_of
+from rca_mcp.analysis.kubernetes.cluster import Cluster, condition, has_ended, is_ready, template_of
 from rca_mcp.analysis.kubernetes.containers import STARTING
 from rca_mcp.analysis.kubernetes.problem import Problem, Reference, kind_for
 from rca_mcp.analysis.kubernetes.quotas import quota_kind
 from rca_mcp.domain.kubernetes import ProblemKind
+from rca_mcp.domain.kubernetes_times import RECENT
 from rca_mcp.snapshot.resources import Resource
 
 _REFUSALS: tuple[tuple[str, ProblemKind], ...] = (

@@ -9,9 +9,9 @@ import numpy as np
 from rca_mcp.analysis.change import Change
 from rca_mcp.analysis.metrics.counts import Counts, Floats
 from rca_mcp.analysis.metrics.labels import Labels, folded, instance_label, is_outcome_label
-from rca_mcp.analysis.metrics.meaning import PERCENT_PER_UNIT
 from rca_mcp.analysis.metrics.proportions import LEAST_SURPRISE_NATS, surprise_of
 from rca_mcp.analysis.series import Series
+from rca_mcp.domain.metric_roles import PERCENT_PER_UNIT
 
 _LEAST_HARM_SHARE = 0.85
 _MOST_REQUEST_SHARE = 0.75

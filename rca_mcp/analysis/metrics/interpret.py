@@ -11,12 +11,12 @@ from rca_mcp.analysis.metrics.derived import distribution_series, request_series
 from rca_mcp.analysis.metrics.exporters import utilizations
 from rca_mcp.analysis.metrics.labels import BUCKET_LABELS, instance_label, instance_of, outcome_of, side_of
 from rca_mcp.analysis.metrics.late_series import with_zeros
-from rca_mcp.analysis.metrics.meaning import PERCENT_PER_UNIT, Meaning
+from rca_mcp.analysis.metrics.meaning import Meaning
 from rca_mcp.analysis.metrics.naming import subject_of
 from rca_mcp.analysis.metrics.periods import weighed_by_requests
 from rca_mcp.analysis.metrics.signals import ServiceSignals, choose_signals, volume_of
 from rca_mcp.analysis.series import Series, as_rate
-from rca_mcp.domain.metric_roles import Side
+from rca_mcp.domain.metric_roles import PERCENT_PER_UNIT, Side
 
 _SAME_VOLUME = 0.02
 """Two metrics whose totals differ by less than this share count the same requests."""

@@ -2,15 +2,8 @@
 
 from dataclasses import dataclass
 
-from rca_mcp.domain.metric_roles import Direction, MetricRole, MetricType, MetricUnit, Side
+from rca_mcp.domain.metric_roles import PERCENT_PER_UNIT, Direction, MetricRole, MetricType, MetricUnit, Side
 
-SECONDS_PER_UNIT: dict[MetricUnit | None, float] = {
-    "seconds": 1.0,
-    "milliseconds": 1e-3,
-    "microseconds": 1e-6,
-    "nanoseconds": 1e-9,
-}
-PERCENT_PER_UNIT: dict[MetricUnit | None, float] = {"percent": 1.0, "ratio": 100.0}
 SIZES: tuple[MetricUnit, ...] = ("bytes", "kilobytes", "megabytes", "gigabytes")
 RESOURCES: tuple[MetricRole, ...] = ("cpu", "memory", "disk", "saturation")
 

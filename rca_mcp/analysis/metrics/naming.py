@@ -5,15 +5,15 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 
-from rca_mcp.analysis.metrics.meaning import (
-    BAD_DIRECTION,
+from rca_mcp.analysis.metrics.meaning import BAD_DIRECTION, RESOURCES, SIZES, Meaning
+from rca_mcp.domain.metric_roles import (
     PERCENT_PER_UNIT,
-    RESOURCES,
     SECONDS_PER_UNIT,
-    SIZES,
-    Meaning,
+    Direction,
+    MetricRole,
+    MetricType,
+    MetricUnit,
 )
-from rca_mcp.domain.metric_roles import Direction, MetricRole, MetricType, MetricUnit
 
 
 def _set(spaced: str) -> frozenset[str]:

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from rca_mcp.analysis.metrics.derived import request_series
-from rca_mcp.analysis.metrics.meaning import PERCENT_PER_UNIT
 from rca_mcp.analysis.metrics.naming import is_level
 from rca_mcp.analysis.metrics.signals import is_believable
 from rca_mcp.analysis.series import Series
+from rca_mcp.domain.metric_roles import PERCENT_PER_UNIT
 
 _MOST_RELATIVE_NOISE = 0.3
 

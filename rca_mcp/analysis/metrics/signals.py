@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from rca_mcp.analysis.metrics.meaning import PERCENT_PER_UNIT, RESOURCES
+from rca_mcp.analysis.metrics.meaning import RESOURCES
 from rca_mcp.analysis.series import Series
-from rca_mcp.domain.metric_roles import SignalName
+from rca_mcp.domain.metric_roles import PERCENT_PER_UNIT, SignalName
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from rca_mcp.analysis.change import Change
-from rca_mcp.analysis.metrics.meaning import RESOURCES, SECONDS_PER_UNIT
+from rca_mcp.analysis.metrics.meaning import RESOURCES
 from rca_mcp.analysis.metrics.signals import ServiceSignals
 from rca_mcp.analysis.series import MICROS_PER_SECOND
+from rca_mcp.domain.metric_roles import SECONDS_PER_UNIT
 
 _HARMLESS_PCT = {"cpu": 70, "memory": 60, "disk": 80, "saturation": 50, "errors": 1, "success": 1}
 """Below these a share is no symptom, however much it has risen."""

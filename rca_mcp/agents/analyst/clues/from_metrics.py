@@ -8,6 +8,7 @@ from rca_mcp.agents.analyst.clues.model import Clue, Role, saturating
 from rca_mcp.agents.analyst.observations import Observations
 from rca_mcp.agents.analyst.paged_harm import PagedHarm, added_percent, find_paged_harm, harm_kind
 from rca_mcp.agents.analyst.weights import Weights
+from rca_mcp.domain.metric_roles import PERCENT_PER_UNIT
 from rca_mcp.results.metrics import SeriesItem
 from rca_mcp.text import number, one_line, pairs
 
@@ -99,7 +100,7 @@ def _role_and_weight(
         return Role.SYMPTOM, _harm_weight(series, weights, paged, alerts)
     if series.role in ("retries", "cache"):
         return Role.AMPLIFIER, weights.saturation
-    percent = series.peak * {"ratio": 100, "percent": 1}.get(series.unit or "", 0)
+    percent = series.peak * PERCENT_PER_UNIT.get(series.unit, 0)
     is_full = series.role in _RESOURCES and percent >= _FULL_PERCENT
     is_exhausted = series.symptom and series.role in ("restarts", "saturation")
     return Role.STRAIN, weights.saturation if is_full or is_exhausted else weights.other_change

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from itertools import takewhile
 
 from rca_mcp.agents.analyst.client import BudgetedClient
@@ -12,6 +11,7 @@ from rca_mcp.agents.analyst.clues.model import QUOTE_CHARS, saturating
 from rca_mcp.agents.analyst.kubernetes.fault import Basis, ClusterFault
 from rca_mcp.agents.analyst.kubernetes.meanings import FAILING_WEIGHT, MEANINGS, VAGUE_WEIGHT
 from rca_mcp.agents.analyst.observations import Observations
+from rca_mcp.domain.kubernetes_times import RECENT
 from rca_mcp.results.logs import LogsResult, PatternItem
 from rca_mcp.text import one_line
 
@@ -23,7 +23,6 @@ _LOOKED_UP = re.compile(
 )
 _NOT_FOUND = re.compile(r"\b404\b")
 _GATEWAY = re.compile(r"gateway|ingress", re.IGNORECASE)
-_RECENT = timedelta(minutes=15)
 _HALF_LINES = 1.5
 _MOST_CRASHING = 2
 _EXPLAINED_WEIGHT = 0.8
@@ -116,7 +115,7 @@ def explain_crashes(
 def log_faults(client: BudgetedClient, seen: Observations) -> Iterator[ClusterFault]:
     """The faults that running services have logged lately, and routes that lead to the wrong service."""
     signs = [sign for sign in _SIGNS if not sign.needs_crash]
-    patterns = _search(client, signs, since=(seen.clock - _RECENT).isoformat())
+    patterns = _search(client, signs, since=(seen.clock - RECENT).isoformat())
     for service in dict.fromkeys(one.service for one in patterns if one.service in seen.services):
         own = list(_matches([one for one in patterns if one.service == service], signs))
         if own and seen.services[service or ""].kind != "node":
