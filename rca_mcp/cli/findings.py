@@ -1,9 +1,9 @@
 """The analyst's findings, in a terminal."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from rca_mcp.agents.analyst.findings import Evidence, Findings
+from rca_mcp.agents.analyst.verdict import time_of_day
 from rca_mcp.cli.output import say
 from rca_mcp.text import SHOWN_SHA_CHARS
 
@@ -26,7 +26,7 @@ def _print_verdict(findings: Findings) -> None:
     if findings.propagation_path:
         _line(f"Spread: {', '.join(f'{link.source} -> {link.target}' for link in findings.propagation_path)}")
     if findings.noise_alerts:
-        _line(f"Alerts that look like noise: {', '.join(findings.noise_alerts)}")
+        _line(f"Alerts that look like noise: {'; '.join(findings.describe_noise())}")
     for warning in findings.warnings:
         _line(warning, "yellow")
 
@@ -55,16 +55,14 @@ def _print_timeline(findings: Findings) -> None:
         return
     # What led up to the first symptom says more than the long tail after it.
     first = next((index for index, one in enumerate(findings.timeline) if one.kind == "symptom"), 0)
-    shown = findings.timeline[max(0, first - _SHOWN_MOMENTS // 2) :][:_SHOWN_MOMENTS]
+    nearby = findings.timeline[max(0, first - _SHOWN_MOMENTS // 2) :][:_SHOWN_MOMENTS]
+    shown = [one for one in findings.timeline if one in nearby or one.role in ("blamed", "suspect")]
     say("\nTimeline (UTC)", "bold")
     for moment in shown:
-        _line(f"{_time(moment.ts, findings.clock)} {moment.kind:8}{moment.service or '-'}: {moment.text}")
+        text = f"{moment.service or '-'}: {moment.text}{f' [{moment.note}]' if moment.note else ''}"
+        _line(f"{time_of_day(moment.ts, findings.clock)} {moment.kind:7} {text}")
     if len(shown) < len(findings.timeline):
         say(f"{len(findings.timeline) - len(shown)} more in --json.")
-
-
-def _time(time: datetime, clock: datetime) -> str:
-    return f"{time:%H:%M:%S}" if time.date() == clock.date() else f"{time:%Y-%m-%d %H:%M:%S}"
 
 
 def _line(text: str, style: str | None = None) -> None:

@@ -1,7 +1,7 @@
 """The analyst: root-cause analysis with no language model, through the public tools.
 
 `observations` calls the tools, `clues` weighs what they show, `blame` ranks the services, `causes` and `culprits`
-explain the likeliest, `verdict` says how sure that is, and `response` acts on it.
+explain the likeliest, `timeline` dates it, `verdict` says how sure that is, and `response` acts on it.
 """
 
 from rca_mcp.agents.analyst.client import BudgetedClient

@@ -46,7 +46,7 @@ _CORROBORATING_WORD_ODDS = 10.0
 
 _ROLLOUT = timedelta(minutes=2)
 """A deploy can show in metrics this long before it is recorded as done."""
-_CLOCK_ERROR = timedelta(seconds=15)
+CLOCK_ERROR = timedelta(seconds=15)
 _HALF_AGE = timedelta(minutes=30)
 _RECOVERS_WITHIN = timedelta(minutes=5)
 
@@ -76,7 +76,7 @@ class FaultContext:
     @property
     def latest_deploy(self) -> datetime:
         """The latest time at which a deploy could still have caused the harm."""
-        return max(self.harmed_at, self.worst_from) + _CLOCK_ERROR
+        return max(self.harmed_at, self.worst_from) + CLOCK_ERROR
 
     def owns(self, service: str | None, files: Sequence[str]) -> bool:
         """Whether one of `files` is in a folder named after `service`."""
@@ -141,9 +141,11 @@ def _timing(candidate: Candidate, context: FaultContext) -> Iterator[Evidence]:
     assert deploy.ts
     age = abs(context.first_sign - deploy.ts)
     odds = (1 if deploy.service == context.service else _NEIGHBOUR_ODDS) / (1 + age / _HALF_AGE)
-    seconds = max(0.0, (context.harmed_at - deploy.ts).total_seconds())
+    is_after_first_harm = deploy.ts > context.harmed_at + CLOCK_ERROR
+    harm = context.worst_from if is_after_first_harm else context.harmed_at
+    seconds = max(0.0, (harm - deploy.ts).total_seconds())
     gap = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
-    before = f"{gap} before {context.service} was harmed"
+    before = f"{gap} before {context.service} was harmed{' most' if is_after_first_harm else ''}"
     if not candidate.commit.deploys:
         yield _factor(odds * _UNRECORDED_ODDS, f"was made {before}; no deploy of it is recorded", deploy.ts)
     else:

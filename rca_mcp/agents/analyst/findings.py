@@ -5,10 +5,16 @@ from typing import Literal
 
 from rca_mcp.domain.actions import Link
 from rca_mcp.files.documents import Document
+from rca_mcp.results.status import AlertItem
+from rca_mcp.text import SHOWN_SHA_CHARS
 
 Signal = Literal["metrics", "logs", "traces", "alerts", "graph", "changes", "resources"]
 Confidence = Literal["high", "medium", "low"]
 Conclusion = Literal["origin", "nothing_wrong", "unknown"]
+MomentRole = Literal["blamed", "suspect", "noise", "earlier"]
+
+SUSPECT_SHARE = 0.2
+"""A commit with this share of the suspicion is worth a look, even if none is blamed."""
 
 
 class Evidence(Document):
@@ -20,6 +26,8 @@ class Evidence(Document):
     """For a service, from 0 to 1. For a commit, the logarithm of the factor that it puts on the odds."""
     ts: datetime | None = None
     """When it first showed."""
+    detail: str | None = None
+    """A log record with its line breaks, or its stack frames, if it has more lines than `text` quotes."""
 
 
 class ServiceSuspect(Document):
@@ -52,9 +60,28 @@ class Moment(Document):
     """One entry of the timeline."""
 
     ts: datetime
-    kind: Literal["deploy", "flag", "event", "symptom", "alert"]
+    kind: Literal["commit", "deploy", "flag", "event", "symptom", "alert", "resolved"]
+    """`commit` is a suspect with no recorded deploy, and `resolved` the end of an alert."""
     service: str | None
     text: str
+    level: str | None = None
+    """An event's level, if its source gives one."""
+    role: MomentRole | None = None
+    """What the analyst makes of it."""
+    commits: tuple[str, ...] = ()
+    """The blamed or suspected commits that it brought."""
+
+    @property
+    def note(self) -> str | None:
+        """Its role, as words to show beside it."""
+        shas = ", ".join(sha[:SHOWN_SHA_CHARS] for sha in self.commits)
+        notes = {
+            "blamed": f"blamed: {shas}" if shas else "blamed",
+            "suspect": f"suspected: {shas}",
+            "noise": "looks like noise",
+            "earlier": "before the onset, so it may have another cause",
+        }
+        return self.role and notes[self.role]
 
 
 class AffectedCohort(Document):
@@ -84,7 +111,7 @@ class LikelyOrigin(Document):
     worth_trying: str | None = None
     """The action that would follow if the findings are right, however sure they are."""
     onset: datetime | None = None
-    """When its harm began; None if that was before the data does."""
+    """When its harm began; None if that was before the data does, or if nothing dates it."""
     confidence: Confidence = "low"
     """The confidence that the fault began in this service."""
     commit_confidence: Confidence | None = None
@@ -117,3 +144,13 @@ class Findings(Document):
     timeline: tuple[Moment, ...] = ()
     noise_alerts: tuple[str, ...] = ()
     """Ids of firing alerts that nothing else bears out."""
+    alerts: tuple[AlertItem, ...] = ()
+    """The alerts of the briefing, but for those that only inform."""
+
+    def commit_of(self, origin: LikelyOrigin) -> CommitSuspect | None:
+        """The suspect that is blamed for `origin`."""
+        return next((one for one in self.commits if one.sha == origin.commit), None)
+
+    def describe_noise(self) -> list[str]:
+        """Each alert of `noise_alerts` by its service and its message."""
+        return [f"{one.service}: {one.message}" for one in self.alerts if one.id in self.noise_alerts]

@@ -18,10 +18,10 @@ from rca_mcp.agents.analyst.causes import (
 from rca_mcp.agents.analyst.client import BudgetedClient
 from rca_mcp.agents.analyst.clues import find_clues
 from rca_mcp.agents.analyst.clues.model import Role
-from rca_mcp.agents.analyst.clues.without_baseline import level_clues
+from rca_mcp.agents.analyst.clues.without_baseline import alerts_from_the_start, level_clues
 from rca_mcp.agents.analyst.commit_odds import FaultContext
 from rca_mcp.agents.analyst.culprits import CommitRanker, CommitRanking
-from rca_mcp.agents.analyst.findings import Findings, LikelyOrigin
+from rca_mcp.agents.analyst.findings import SUSPECT_SHARE, Findings, LikelyOrigin
 from rca_mcp.agents.analyst.kubernetes import (
     ClusterVerdict,
     consult_cluster,
@@ -29,9 +29,10 @@ from rca_mcp.agents.analyst.kubernetes import (
     without_passing_events,
 )
 from rca_mcp.agents.analyst.observations import Observations, look_closer, observe, read_cohorts
-from rca_mcp.agents.analyst.report import affected_cohorts, describe_services, likeliest_commits, timeline
+from rca_mcp.agents.analyst.report import affected_cohorts, describe_services, likeliest_commits
 from rca_mcp.agents.analyst.signatures import FEATURE_FLAG, Signature
 from rca_mcp.agents.analyst.spread import find_origins, find_victims, noise_alerts, trace_spread
+from rca_mcp.agents.analyst.timeline import with_timeline
 from rca_mcp.agents.analyst.verdict import conclude, origin_confidence
 from rca_mcp.agents.analyst.weights import Weights
 from rca_mcp.results.history import CommitItem, CommitsResult
@@ -59,6 +60,7 @@ def run_investigation(client: BudgetedClient, weights: Weights) -> Findings:
     has_baseline &= bool(services) or not seen.onset.is_before_data
     cluster = consult_cluster(client, problems, ClusterVerdict(seen, blame, details, services), weights)
     seen, blame, details, services = cluster.seen, cluster.blame, cluster.details, cluster.services
+    has_baseline &= bool(services) or not alerts_from_the_start(seen)
     history = _read_history(client, seen, details, services)
     ranker, cohorts = CommitRanker(client, history), read_cohorts(client, seen, services)
     explained = [_explain(seen, details, ranker, name, has_baseline) for name in services]
@@ -81,17 +83,18 @@ def run_investigation(client: BudgetedClient, weights: Weights) -> Findings:
         summary=seen.summary,
         clock=seen.clock,
         baseline_until=seen.onset.time,
-        onset=min(filter(None, (one.onset for one in origins.values())), default=None),
         has_baseline=has_baseline,
         origins=tuple(origins.values()),
         blast_radius=tuple(victims),
         propagation_path=tuple(path),
         services=describe_services(blame, details, origins),
         commits=likeliest_commits(suspect for _, ranking in explained for suspect in ranking.suspects),
-        timeline=timeline(seen, blame, [*origins, *services, *victims]),
-        noise_alerts=tuple(noise_alerts(seen, blame, {*origins, *victims})),
+        # With no healthy time, a service that is no worse than before may have been failing all along.
+        noise_alerts=tuple(noise_alerts(seen, blame, {*origins, *victims})) if has_baseline else (),
+        alerts=tuple(seen.alerts),
         warnings=(*seen.warnings, *(f"No steps were left for {tool}." for tool in client.unread)),
     )
+    findings = with_timeline(findings, seen, blame)
     return conclude(findings, seen, has_commits=bool(history) or client.capabilities.complete_history)
 
 
@@ -143,11 +146,12 @@ def _explain(
     action = signature.remedy if signature and (likeliest or not signature.change) else None
     action = action or ("rollback" if likeliest else None)
     is_sure = ranking.is_deploy_sure if likeliest else fit >= STRONG_FIT
+    has_suspect = has_baseline and any(one.score >= SUSPECT_SHARE for one in ranking.suspects)
     origin = LikelyOrigin(
         service=culprit.service if by_client and culprit and culprit.service else service,
         cause=signature.cause if signature else None,
         commit=culprit.sha if culprit else None,
-        commit_confidence=ranking.confidence if likeliest else None,
+        commit_confidence=ranking.confidence if likeliest else "low" if has_suspect else None,
         flag=flip.flag if flip else None,
         # A wrong rollback costs time that an outage doesn't have.
         remedy=action if is_sure else None,

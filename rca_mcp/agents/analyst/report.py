@@ -1,4 +1,4 @@
-"""Builds the parts of the findings: the suspects with their evidence, who is affected, and the timeline."""
+"""Builds the parts of the findings: the suspects with their evidence, and who is affected."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
@@ -8,7 +8,6 @@ from rca_mcp.agents.analyst.findings import (
     CommitSuspect,
     Evidence,
     LikelyOrigin,
-    Moment,
     ServiceSuspect,
 )
 from rca_mcp.agents.analyst.observations import Observations
@@ -88,33 +87,17 @@ def affected_cohorts(
     return tuple(by_value.values())[:_MOST_COHORTS]
 
 
-def timeline(seen: Observations, blame: Blame, involved: Sequence[str]) -> tuple[Moment, ...]:
-    """The changes to the services involved, the first symptom of each, and the firing alerts."""
-    moments = [
-        Moment(ts=change.ts, kind=change.kind, service=change.service, text=change.summary)
-        for change in seen.changes
-        if change.ts and (change.service is None or change.service in involved)
-    ]
-    for name in dict.fromkeys(involved):
-        if onset := blame.profiles[name].onset():
-            signs = (clue for clue in blame.profiles[name].clues if clue.signal != "alerts")
-            first = next(clue for clue in signs if clue.ts == onset)
-            moments.append(Moment(ts=onset, kind="symptom", service=name, text=first.text))
-    moments += [
-        Moment(ts=alert.since, kind="alert", service=alert.service, text=alert.message)
-        for alert in seen.alerts
-        if alert.since and alert.state == "firing"
-    ]
-    return tuple(sorted(moments, key=lambda one: one.ts))
-
-
 def _own_evidence(blame: Blame, service: str) -> Iterator[Evidence]:
     """The heaviest few clues of each signal."""
-    room = dict(_MOST_CLUES)
-    for clue in blame.profiles[service].clues:
+    room, clues = dict(_MOST_CLUES), blame.profiles[service].clues
+    has_objects = any(clue.signal == "resources" for clue in clues)
+    for clue in clues:
         room[clue.signal] -= 1
+        # Where Kubernetes objects show a problem, it is they that tell of instances that are down, and no series.
+        signal = "resources" if has_objects and clue.signal == "metrics" and not clue.series else clue.signal
         if room[clue.signal] >= 0:
-            yield Evidence(signal=clue.signal, text=clue.text, weight=round(clue.weight, 3), ts=clue.ts)
+            weight = round(clue.weight, 3)
+            yield Evidence(signal=signal, text=clue.text, weight=weight, ts=clue.ts, detail=clue.detail)
 
 
 def _graph_evidence(blame: Blame, service: str) -> Iterator[Evidence]:

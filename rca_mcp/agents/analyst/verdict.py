@@ -1,9 +1,11 @@
 """Says how sure the findings are, and sums them up in sentences."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from rca_mcp.agents.analyst.blame import Blame
 from rca_mcp.agents.analyst.clues.model import Role
+from rca_mcp.agents.analyst.clues.without_baseline import steadily_failing
 from rca_mcp.agents.analyst.findings import Conclusion, Confidence, Findings, LikelyOrigin
 from rca_mcp.agents.analyst.observations import Observations
 from rca_mcp.agents.analyst.paged_harm import find_paged_harm
@@ -43,7 +45,7 @@ def conclude(findings: Findings, seen: Observations, *, has_commits: bool) -> Fi
     ]
     is_measured = any(one.status != "unknown" for one in seen.services.values())
     verdict: Conclusion = "origin"
-    lines = [line for origin in findings.origins for line in _sentences_about(origin, has_commits)]
+    lines = [line for origin in findings.origins for line in _sentences_about(origin, findings, has_commits)]
     if not findings.origins:
         verdict = "unknown"
         if not is_measured:
@@ -55,20 +57,44 @@ def conclude(findings: Findings, seen: Observations, *, has_commits: bool) -> Fi
             lines = [
                 "Nothing is wrong, as far as this data shows: no service fails more, or is slower, than before."
             ]
+            if failing := steadily_failing(seen):
+                lines.append(
+                    f"Errors are as frequent at the start of the data as later, in {names(failing)}. If that is "
+                    "not usual, there is no healthy time to compare with: add earlier data."
+                )
             lines += ["Some data is missing or cut, so harm there would not show."] * bool(findings.warnings)
     if not findings.has_baseline:
         lines.insert(
             0,
-            "There is no healthy time to compare with: the trouble was there when the data begins. Add earlier "
+            "There is no healthy time to compare with: the trouble seems older than the data. Add earlier "
             "data to find when it began, and what changed then.",
         )
     return findings.model_copy(update={"verdict": verdict, "conclusion": tuple(lines)})
 
 
-def _sentences_about(origin: LikelyOrigin, has_commits: bool) -> Iterator[str]:
+def advice(origin: LikelyOrigin, findings: Findings, day: datetime) -> str | None:
+    """A sentence on what to do about an origin, or on why nothing is advised. None if there is nothing to say."""
+    suspect = findings.commit_of(origin)
+    if origin.remedy and suspect and suspect.deployed and origin.commit_confidence == "low":
+        return (
+            f"Advised: {origin.remedy} of the whole deploy of {suspect.service} at "
+            f"{time_of_day(suspect.deployed, day)} UTC. The evidence points to that deploy, and is too "
+            "weak to pick one of its commits."
+        )
+    if origin.remedy:
+        return f"Advised: {origin.remedy}."
+    return "The evidence is too weak to advise undoing that commit: read it first." if origin.commit else None
+
+
+def time_of_day(time: datetime, day: datetime) -> str:
+    """The time to the second, with its date unless that is the date of `day`."""
+    return f"{time:%H:%M:%S}" if time.date() == day.date() else f"{time:%Y-%m-%d %H:%M:%S}"
+
+
+def _sentences_about(origin: LikelyOrigin, findings: Findings, has_commits: bool) -> Iterator[str]:
     """The sentences of the conclusion about one origin."""
     likely = "Possible" if origin.confidence == "low" else "Likely"
-    began = f", from {origin.onset:%H:%M:%S} UTC" if origin.onset else ""
+    began = f", from {time_of_day(origin.onset, findings.clock)} UTC" if origin.onset else ""
     yield f"{likely} origin: {origin.service}{began} ({origin.confidence} confidence)."
     if origin.affected:
         yield f"Who is affected: {names(one.text for one in origin.affected)}."
@@ -77,12 +103,11 @@ def _sentences_about(origin: LikelyOrigin, has_commits: bool) -> Iterator[str]:
     if origin.flag:
         yield f"Flag: {origin.flag}."
     if origin.commit:
-        yield f"Commit: {origin.commit[:SHOWN_SHA_CHARS]} ({origin.commit_confidence} confidence)."
+        label = "Possible commit" if origin.commit_confidence == "low" else "Commit"
+        yield f"{label}: {origin.commit[:SHOWN_SHA_CHARS]} ({origin.commit_confidence} confidence)."
     elif origin.commit_confidence:
         yield "A commit may be to blame, but none stands out."
-    elif origin.onset:
+    elif findings.has_baseline:
         yield "No commit explains this." if has_commits else "The data has no commits to check."
-    if origin.remedy:
-        yield f"Advised: {origin.remedy}."
-    elif origin.commit:
-        yield "The evidence is too weak to advise undoing that commit: read it first."
+    if sentence := advice(origin, findings, findings.clock):
+        yield sentence

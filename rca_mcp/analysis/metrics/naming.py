@@ -106,8 +106,9 @@ def words_of(name: str) -> list[str]:
 def unit_in(words: list[str]) -> MetricUnit | None:
     """The unit that the words of a name state."""
     present = set(words)
-    for unit in PERCENT_PER_UNIT:
-        if unit and present & _UNITS[unit]:
+    shares: tuple[MetricUnit, ...] = ("percent", "ratio")
+    for unit in shares:
+        if present & _UNITS[unit]:
             return unit
     if per := [_PER[second] for first, second in pairwise(words) if first == "per" and second in _PER]:
         return per[0]

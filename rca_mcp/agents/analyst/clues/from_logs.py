@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rca_mcp.agents.analyst.clues.mentions import MentionFinder
-from rca_mcp.agents.analyst.clues.model import QUOTE_CHARS, Clue, Role, beyond_chance, saturating
+from rca_mcp.agents.analyst.clues.model import Clue, Role, beyond_chance, quoted, saturating
 from rca_mcp.agents.analyst.observations import Observations
 from rca_mcp.agents.analyst.weights import Weights
 from rca_mcp.results.logs import PatternItem
@@ -46,12 +46,21 @@ def pattern_clue(pattern: PatternItem, names: MentionFinder, weight: float) -> C
     if pattern.level == "warn":
         role, weight = Role.STRAIN, weight / 2
     trend = {"new": ", new", "up": f", {number(pattern.expected_count)} expected"}.get(pattern.change, "")
-    shown = cause if thrown and cause else pattern.example
-    text = f"{count(pattern.incident_count, f'{pattern.level} line')}{trend}: {one_line(shown, QUOTE_CHARS)}"
+    shown = cause if thrown and cause else pattern.example.strip().partition("\n")[0]
+    text = f"{count(pattern.incident_count, f'{pattern.level} line')}{trend}: {quoted(shown)}"
     frames = tuple(thrown.app_frames) if thrown else ()
     text += one_line(f", at {frames[0].file}:{frames[0].line}") if frames and frames[0].file else ""
     ts = pattern.first_seen if pattern.change == "new" else None
-    return Clue(service, "logs", role, weight, text, ts, named, quote, frames=frames)
+    return Clue(service, "logs", role, weight, text, ts, named, quote, frames=frames, detail=_detail(pattern))
+
+
+def _detail(pattern: PatternItem) -> str | None:
+    """The pattern's example if that has several lines, or else the application's frames if there are several."""
+    if "\n" in pattern.example.strip():
+        return pattern.example
+    frames = pattern.exception.app_frames if pattern.exception else []
+    lines = [f"  at {one.function or '?'} ({one.file}:{one.line})" for one in frames if one.file]
+    return "\n".join([pattern.example, *lines]) if len(lines) > 1 else None
 
 
 def break_clues(seen: Observations, weights: Weights) -> Iterator[Clue]:
@@ -59,7 +68,7 @@ def break_clues(seen: Observations, weights: Weights) -> Iterator[Clue]:
     for found in seen.breaks:
         text = (
             f"{found.stopped} of {found.traces} requests stop short (was {found.baseline_stopped} of "
-            f"{found.baseline_traces}) after: {one_line(found.template, QUOTE_CHARS)}"
+            f"{found.baseline_traces}) after: {quoted(found.template)}"
         )
         weight = weights.trace * saturating(found.surprise, weights.half_nats)
         yield Clue(found.service or "", "traces", Role.FAULT, weight, text, quote=found.template)

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from rca_mcp.agents.analyst.findings import Signal
 from rca_mcp.results.logs import FrameItem
 from rca_mcp.results.metrics import SeriesItem
+from rca_mcp.text import one_line
 
 QUOTE_CHARS = 240
 
@@ -47,10 +48,17 @@ class Clue:
     series: SeriesItem | None = None
     frames: tuple[FrameItem, ...] = ()
     """For an exception, the application's own stack frames."""
+    detail: str | None = None
+    """A log record of several lines, with its line breaks."""
 
     def scaled(self, share: float) -> "Clue":
         """The clue with that share of its weight."""
         return replace(self, weight=self.weight * share)
+
+
+def quoted(text: str) -> str:
+    """Text from telemetry for a clue's sentence: short, and with spaces in place of its line breaks."""
+    return one_line(" ".join(text.split()), QUOTE_CHARS)
 
 
 def combined(weights: Iterable[float]) -> float:

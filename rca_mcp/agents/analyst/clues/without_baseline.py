@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 
 from rca_mcp.agents.analyst.clues.from_logs import pattern_clue
 from rca_mcp.agents.analyst.clues.from_traces import error_clues
@@ -14,8 +15,12 @@ from rca_mcp.text import number
 
 _FAILING_PERCENT = 10.0
 """Few services fail this share of their requests on a normal day."""
+_NOTABLE_PERCENT = 3.0
+"""This share counts as failing in a service that has a firing alert."""
 _FAILING_LINES_PERCENT = 20.0
 _LEAST_ERRORS = 10
+_ALERT_DELAY = timedelta(minutes=10)
+"""A rule commonly averages over five minutes, and then waits five more before it fires."""
 
 
 def level_clues(seen: Observations, patterns: Sequence[PatternItem], weights: Weights) -> list[Clue]:
@@ -29,9 +34,36 @@ def level_clues(seen: Observations, patterns: Sequence[PatternItem], weights: We
     return sorted((clue for clue in clues if clue.service in seen.services), key=lambda clue: -clue.weight)
 
 
+def alerts_from_the_start(seen: Observations) -> bool:
+    """Whether an alert fired so soon after the data begins that its trouble may be older than the data."""
+    start = seen.onset.data_since
+    return start is not None and any(
+        one.state == "firing" and one.since and one.since <= start + _ALERT_DELAY for one in seen.alerts
+    )
+
+
+def steadily_failing(seen: Observations) -> list[str]:
+    """The services with a notable share of errors; where none is measured, those with many steady error lines."""
+    logging = {
+        one.service
+        for one in seen.patterns
+        if one.level in ("error", "fatal") and one.change == "steady" and one.count >= _LEAST_ERRORS
+    }
+    return [
+        name
+        for name, one in seen.services.items()
+        if (name in logging if one.error_rate is None else one.error_rate >= _NOTABLE_PERCENT)
+    ]
+
+
+def _failing_percent(seen: Observations, service: str | None) -> float:
+    is_alerting = any(one.service == service and one.state == "firing" for one in seen.alerts)
+    return _NOTABLE_PERCENT if is_alerting else _FAILING_PERCENT
+
+
 def _from_error_rates(seen: Observations, weights: Weights) -> Iterator[Clue]:
     for name, service in seen.services.items():
-        if (percent := service.error_rate or 0) >= _FAILING_PERCENT:
+        if (percent := service.error_rate or 0) >= _failing_percent(seen, name):
             weight = weights.errors * saturating(percent, weights.half_error_percent)
             text = f"fails {number(percent)}% of its requests, as it did when the data begins"
             yield Clue(name, "metrics", Role.SYMPTOM, weight, text)
@@ -42,7 +74,8 @@ def _from_spans(seen: Observations, names: MentionFinder, weights: Weights) -> I
     for operation in () if "spans" in seen.sampled else seen.operations:
         if now := operation.incident:
             failed = now.own_errors - now.rejected
-            if failed >= _LEAST_ERRORS and 100 * failed / now.spans >= _FAILING_PERCENT:
+            least = _failing_percent(seen, operation.service)
+            if failed >= _LEAST_ERRORS and 100 * failed / now.spans >= least:
                 yield from error_clues(seen, operation, now, failed, names, weights)
 
 

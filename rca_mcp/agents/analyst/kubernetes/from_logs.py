@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from rca_mcp.agents.analyst.client import BudgetedClient
 from rca_mcp.agents.analyst.clues.mentions import MentionFinder
-from rca_mcp.agents.analyst.clues.model import QUOTE_CHARS, saturating
+from rca_mcp.agents.analyst.clues.model import QUOTE_CHARS, quoted, saturating
 from rca_mcp.agents.analyst.kubernetes.fault import Basis, ClusterFault
 from rca_mcp.agents.analyst.kubernetes.meanings import FAILING_WEIGHT, MEANINGS, VAGUE_WEIGHT
 from rca_mcp.agents.analyst.observations import Observations
@@ -152,7 +152,7 @@ def _fault(seen: Observations, sign: _LogSign, pattern: PatternItem, weight: flo
         cause = MEANINGS["address_unknown_service"].cause
     database = _database_of(seen, service, text) if sign.is_the_databases else None
     start = min(at for phrase in sign.phrases if (at := text.lower().find(phrase.lower())) >= 0)
-    quote = one_line(text[max(0, start - QUOTE_CHARS // 3) :][:QUOTE_CHARS].strip())
+    quote = quoted(text[max(0, start - QUOTE_CHARS // 3) :][:QUOTE_CHARS])
     return ClusterFault(
         origin=database or service,
         cause=cause,
