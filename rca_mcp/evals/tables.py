@@ -19,7 +19,7 @@ METHOD = (
 )
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~!#$]|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~!#$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _INTERVAL = re.compile(r"[-+\d.%]+ \[[-+\d.%]+, [-+\d.%]+\]")
 
 
@@ -58,15 +58,15 @@ def tables(report: Report) -> Iterator[ReportTable]:
 
 def as_markdown(report: Report) -> str:
     """The whole report in Markdown. Names are escaped, so that none is read as markup."""
-    blocks = [f"> {_escaped(warning)}" for warning in report.warnings]
-    blocks += [f"### {_escaped(table.title)}\n\n{markdown_table(table)}" for table in tables(report)]
+    blocks = [f"> {markdown_text(warning)}" for warning in report.warnings]
+    blocks += [f"### {markdown_text(table.title)}\n\n{markdown_table(table)}" for table in tables(report)]
     return "\n\n".join([*blocks, METHOD]) + "\n"
 
 
 def markdown_table(table: ReportTable) -> str:
     """The table in Markdown, without its title."""
     rows: list[Sequence[Cell]] = [table.columns, *table.rows]
-    head, *body = (f"| {' | '.join(map(_escaped, row))} |" for row in rows)
+    head, *body = (f"| {' | '.join(map(markdown_text, row))} |" for row in rows)
     return "\n".join([head, "|---" * len(table.columns) + "|", *body])
 
 
@@ -157,7 +157,8 @@ def _part(group: Breakdown, agents: int) -> dict[str, Cell]:
     return {group.by: group.value, "agent": group.agent if agents > 1 else None, **_scores(group.summary)}
 
 
-def _escaped(cell: Cell) -> str:
+def markdown_text(cell: Cell) -> str:
+    """The value on one line, escaped so that none of it is read as markup or as a link."""
     text = " ".join(("" if cell is None else str(cell)).split())
     return text if _INTERVAL.fullmatch(text) else _MARKUP.sub(r"\\\g<0>", text)
 

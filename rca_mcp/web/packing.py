@@ -10,18 +10,24 @@ from pydantic_core import to_json
 
 from rca_mcp.domain.transcript import Call, Transcript
 from rca_mcp.text import clip, pairs
+from rca_mcp.web.failures import FailureExplanation
 from rca_mcp.web.review import Review
 
 _TEXT_LIMITS_CHARS = (20, 80, 300, 800, 1_500, 2_500, 4_000, 20_000)
 
 
-def pack(transcript: Transcript, remarks: Sequence[str], most_bytes: int) -> str:
+def pack(
+    transcript: Transcript,
+    remarks: Sequence[str],
+    most_bytes: int,
+    interruption: FailureExplanation | None = None,
+) -> str:
     """The episode's review and calls as gzipped JSON in base64, in `most_bytes` if that is possible.
 
     To fit, all texts are cut to one length; no step is left out. `remarks` are what a model wrote between its
-    calls.
+    calls, and `interruption` is as for `failures`.
     """
-    review = Review.of(transcript)
+    review = Review.of(transcript, interruption)
     longest = max((len(text) for text in (*remarks, *(call.text for call in transcript.calls))), default=0)
 
     @cache

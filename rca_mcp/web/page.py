@@ -12,7 +12,8 @@ from pydantic_core import to_json
 from rca_mcp.web.bundle import bundle
 
 _FOLDER = Path(__file__).parent
-_SHARED_STYLES = ("theme", "base", "graph", "charts", "views")
+_SHARED_STYLES = ("theme", "base", "graph", "charts", "views", "review")
+_OWN_STYLES = {"report": ("document", "report"), "postmortem": ("document", "postmortem")}
 
 _HTML = """\
 <!doctype html>
@@ -39,7 +40,7 @@ PageName = Literal["console", "report", "postmortem"]
 
 @dataclass(frozen=True)
 class HtmlPage:
-    """A page's script and styles: `scripts/NAME/main.js` bundled, and the shared styles and `styles/NAME.css`."""
+    """A page's script and styles: `scripts/NAME/main.js` bundled, and the shared styles before its own."""
 
     name: PageName
     script: str
@@ -49,7 +50,10 @@ class HtmlPage:
     @cache
     def named(cls, name: PageName) -> Self:
         """The page of that name. Its files are read once, and then cached."""
-        sheets = (_FOLDER / "styles" / f"{sheet}.css" for sheet in (*_SHARED_STYLES, name))
+        sheets = (
+            _FOLDER / "styles" / f"{sheet}.css"
+            for sheet in (*_SHARED_STYLES, *_OWN_STYLES.get(name, (name,)))
+        )
         style = "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
         return cls(name, bundle(_FOLDER / "scripts" / name / "main.js"), style)
 

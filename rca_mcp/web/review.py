@@ -10,6 +10,7 @@ from rca_mcp.domain.proven_fault import FaultyLines, ProvenFault, Witness
 from rca_mcp.domain.transcript import Grade, Transcript
 from rca_mcp.grading.facts import Accuracy, EpisodeFacts
 from rca_mcp.web.failures import FailureExplanation, failures
+from rca_mcp.web.looks import looked_at
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,14 @@ class RevealedAnswer:
 
 
 @dataclass(frozen=True)
+class JudgedAction:
+    """What the agent did, and what that did to the system. A recorded incident gives no verdict."""
+
+    move: Remediation | Escalation
+    verdict: str | None
+
+
+@dataclass(frozen=True)
 class Review:
     """The grade, the mistakes, and what the agent did beside the answer: the data of `views/review.js`."""
 
@@ -50,22 +59,22 @@ class Review:
     answer: RevealedAnswer
     diagnosis: Diagnosis | None
     accuracy: Accuracy
-    actions: list[Remediation | Escalation]
+    actions: list[JudgedAction]
     recovery: float | None
     edges: tuple[tuple[str, str], ...]
     looked_at: list[str]
     """The services that a query was about."""
 
     @classmethod
-    def of(cls, transcript: Transcript) -> Self | None:
-        """The review of `transcript`, or None if it hasn't been graded."""
+    def of(cls, transcript: Transcript, interruption: FailureExplanation | None = None) -> Self | None:
+        """The review of `transcript`, or None if it hasn't been graded. `interruption` is as for `failures`."""
         key, calls = transcript.key, transcript.calls
         if key is None or transcript.grade is None:
             return None
         facts = EpisodeFacts(key, transcript)
         return cls(
             grade=transcript.grade,
-            failures=failures(transcript),
+            failures=failures(transcript, interruption),
             answer=RevealedAnswer(
                 key.origins,
                 key.blast_radius,
@@ -77,8 +86,12 @@ class Review:
             ),
             diagnosis=facts.diagnosis,
             accuracy=facts.accuracy,
-            actions=[call.move for call in calls if isinstance(call.move, Remediation | Escalation)],
+            actions=[
+                JudgedAction(call.move, call.effect.verdict if call.effect else None)
+                for call in calls
+                if isinstance(call.move, Remediation | Escalation)
+            ],
             recovery=transcript.recovery,
             edges=transcript.edges,
-            looked_at=list(dict.fromkeys(call.focus for call in calls if call.focus)),
+            looked_at=looked_at(transcript),
         )

@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 
 from rca_mcp.web.failures import FailureReason, failures
+from rca_mcp.web.looks import looked_at
 from rca_mcp.web.review import Review
 from tests import small_lab as lab
 from tests.web.plays import BYSTANDER, ORIGIN, blaming_the_victim, only_restarting, perfectly, played
@@ -46,6 +47,27 @@ def test_an_origin_that_only_turned_up_in_a_wide_query_was_not_looked_at():
     assert failures(transcript)[0].detail == (
         f"No query was about {ORIGIN}. It did turn up in check_metrics at step 1."
     )
+
+
+@pytest.mark.parametrize(
+    ("tool", "query", "is_look"),
+    [
+        ("check_logs", f"service:{ORIGIN}", True),
+        ("check_logs", f'service:"{ORIGIN.upper()}" no-line-says-this', True),
+        ("check_logs", f"service:({BYSTANDER} OR {ORIGIN})", True),
+        ("check_logs", "service:pay*", True),
+        ("check_traces", f"service={ORIGIN}", True),
+        (
+            "run_sql",
+            f"SELECT * FROM logs WHERE service IN ('{ORIGIN}', '{BYSTANDER}') AND level = 'warn'",
+            True,
+        ),
+        ("check_logs", f"NOT service:{ORIGIN}", False),
+        ("check_logs", "level:error", False),
+    ],
+)
+def test_a_query_is_a_look_at_the_services_that_it_asks_for(tool, query, is_look):
+    assert (ORIGIN in looked_at(played(lambda _: [(tool, {"query": query})]))) == is_look
 
 
 def test_a_wrong_commit_is_a_reason_where_the_rubric_asks_for_one():

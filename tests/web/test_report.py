@@ -80,7 +80,7 @@ def test_the_longest_episode_fits_a_thousandth_of_the_room_with_every_step(won):
     assert unpacked(packed)["cut_to"]
 
 
-def test_investigate_writes_only_to_a_web_page(tmp_path, capsys):
+def test_investigate_writes_only_to_a_post_mortem(tmp_path, capsys):
     assert main(["investigate", "easy_disk_full", "-o", str(tmp_path / "incident.duckdb")]) == 2
     assert "end the name with .html" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())

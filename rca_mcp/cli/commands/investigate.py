@@ -51,7 +51,9 @@ def command(
     env_file: EnvFileOption = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE.html", help="Also write a page for a post-mortem."),
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Also write a post-mortem: a .html or a .md file."
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -61,10 +63,18 @@ def command(
     from rca_mcp.catalogue import load_incident
     from rca_mcp.cli.findings import print_findings
     from rca_mcp.episode import Episode
-    from rca_mcp.web.postmortem import render_postmortem
+    from rca_mcp.web.postmortem import Postmortem, render_html, render_markdown
 
-    if output and output.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{output}: -o writes a web page, so end the name with .html; --json prints JSON")
+    writers = {
+        ".html": render_html,
+        ".htm": render_html,
+        ".md": render_markdown,
+        ".markdown": render_markdown,
+    }
+    if output and output.suffix.lower() not in writers:
+        raise InputError(
+            f"{output}: -o writes a post-mortem, so end the name with .html or .md; --json prints JSON"
+        )
     require_sources(sources, since=since, until=until, alert=alert, keep=keep, env_file=env_file)
     refuse_beside_sources(sources, seed=seed)
     if (incident is None) == (sources is None):
@@ -79,15 +89,21 @@ def command(
 
             reference = stack.enter_context(pulled_file(sources, LiveRequest(since, until, alert), keep))
         loaded = stack.enter_context(closing(load_incident(reference, seed)))
-        episode = Episode(_with_onset(loaded, onset) if onset else loaded, exam=True)
-        findings = investigate(Toolbox(episode))
+        read = _standing_still(_with_onset(loaded, onset) if onset else loaded)
+        findings = investigate(Toolbox(Episode(read, exam=True)))
+        postmortem = Postmortem.of(findings, read) if output else None
     if as_json:
         print_json(findings.model_dump(mode="json"))
     else:
         print_findings(findings)
-    if output:
-        write_text(output, render_postmortem(findings))
+    if output and postmortem:
+        write_text(output, writers[output.suffix.lower()](postmortem))
         note(f"Wrote {output}.")
+
+
+def _standing_still(incident: "Incident") -> "Incident":
+    """The incident with no grade and no step limit, and a clock that stands, so that all calls read the same data."""
+    return replace(incident, key=None, capabilities=replace(incident.capabilities, minutes_per_step=0))
 
 
 def _with_onset(incident: "Incident", text: str) -> "Incident":

@@ -69,10 +69,10 @@ def command(
     if form == "table":
         print_report(report)
     elif output:
-        write_text(output, _text(form, results, report))
+        write_text(output, _text(form, results, report, against))
         note(f"Wrote {output}.")
     else:
-        say(_text(form, results, report).removesuffix("\n"))
+        say(_text(form, results, report, against).removesuffix("\n"))
     if form == "csv":  # It has no place for them.
         for line in (*(one.sentence for one in report.frozen_sets if one.comparable), *report.warnings):
             note(line)
@@ -117,13 +117,13 @@ def _check_file(output: Path, paths: list[Path]) -> None:
         raise InputError(f"{output} is one of the files to report on; give another -o")
 
 
-def _text(form: Format, results: "LoadedResults", report: "Report") -> str:
+def _text(form: Format, results: "LoadedResults", report: "Report", against: str | None) -> str:
     from rca_mcp.evals.tables import as_csv, as_markdown
 
     if form == "html":
         from rca_mcp.web.report import render_report
 
-        return render_report(results)
+        return render_report(results, against)
     if form == "json":
         return json.dumps(report.as_document(), indent=2) + "\n"
     return as_csv(report) if form == "csv" else as_markdown(report)

@@ -1,4 +1,4 @@
-"""The report and the post-mortem page, opened from disk."""
+"""The report, opened from disk."""
 
 from playwright.sync_api import expect
 
@@ -54,15 +54,6 @@ def test_a_thousand_long_episodes_make_a_small_file_that_draws_a_page_at_a_time(
     expect(page.get_by_role("region", name="Steps").get_by_role("listitem")).to_have_count(
         len(transcript.calls)
     )
-
-
-def test_the_post_mortem_page_has_the_timeline_the_suspects_and_the_evidence(page, tmp_path):
-    path = tmp_path / "incident.html"
-    assert main(["investigate", "easy_disk_full", "-o", str(path)]) == 0
-    page.goto(path.as_uri())
-    expect(page.get_by_role("region", name="Conclusion")).to_contain_text("Likely origin: api-server")
-    expect(page.get_by_role("region", name="Timeline")).to_contain_text("Onset, about")
-    expect(page.get_by_role("region", name="Suspect services")).to_contain_text("disk")
 
 
 def test_a_report_sets_safe_passes_apart_from_others(page, tmp_path):

@@ -12,4 +12,12 @@ export function addressWith(changes) {
 
 /** The address of the episode list with only these filters. */
 export const listAddress = (filters) =>
-  addressWith({ agent: null, fault: null, reason: null, page: null, view: "episodes", ...filters });
+  addressWith({
+    agent: null,
+    incident: null,
+    fault: null,
+    reason: null,
+    page: null,
+    view: "episodes",
+    ...filters,
+  });

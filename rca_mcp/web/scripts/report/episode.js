@@ -1,12 +1,14 @@
 // One episode of a report.
 
 import { h } from "../base/dom.js";
-import { count, number, words } from "../base/format.js";
+import { count, number, withLineBreaks, words } from "../base/format.js";
 import { card, disclosure, hint, problem } from "../base/parts.js";
 import { reviewView, verdictView } from "../views/review.js";
 import { stepLine } from "../views/steps.js";
 import { addressWith } from "./address.js";
 import { missteps, titleOf } from "./list.js";
+
+const CODE_TOOLS = ["query_commits", "read_code"];
 
 /** The reverse of web/packing.py. */
 function unpack(packed) {
@@ -18,25 +20,30 @@ function heading(episode, siblings) {
   const minutes = episode.minutes_to_recovery;
   const place = siblings.indexOf(episode);
   const link = (label, other) =>
-    other && h("a", { href: addressWith({ episode: other.index }), "data-key": `${label} episode` }, label);
+    other && h("a", { href: addressWith({ episode: other.id }), "data-key": `${label} episode` }, label);
   return h(
     "div.row.heading",
     h("h2", `${episode.agent} on ${titleOf(episode)}`),
-    h("span.tag", words(episode.fault)),
+    episode.fault && h("span.tag", words(episode.fault)),
     minutes !== null && h("span.tag", `recovered in ${number(minutes)} min`),
     missteps(episode).map((text) => h("span.tag", text)),
     h(
       "nav.row.end",
       link("Previous", siblings[place - 1]),
       h("a", { href: addressWith({ episode: null, view: "episodes" }) }, "Back to the list"),
-      link("Next", siblings[place + 1]),
+      place >= 0 && link("Next", siblings[place + 1]),
     ),
   );
 }
 
+/** A tool writes a record on one line, with its line breaks as escapes. In code, an escape is meant as one. */
+function readable({ tool, text }) {
+  return CODE_TOOLS.includes(tool) ? text : text.split("\n").map(withLineBreaks).join("\n");
+}
+
 function stepsCard({ calls, cut_to: cutTo }) {
   const content = (call) => () =>
-    h("div.stack", h("code", JSON.stringify(call.arguments)), h("pre.text", call.text));
+    h("div.stack", h("code", JSON.stringify(call.arguments)), h("pre.text", readable(call)));
   return card(
     "Steps",
     cutTo &&
@@ -52,9 +59,12 @@ function stepsCard({ calls, cut_to: cutTo }) {
 
 /** `siblings` are the episodes that the list's filters leave. */
 export async function episodeView(episode, siblings) {
+  const { interruption } = episode;
+  // A failed episode has it among its reasons.
+  const isUntold = interruption && (episode.passed || !episode.packed);
   const top = [
     heading(episode, siblings),
-    episode.error && problem(`The agent stopped early: ${episode.error}`),
+    isUntold && problem(`${interruption.reason}: ${interruption.detail}`),
   ];
   if (!episode.packed)
     return [

@@ -20,10 +20,7 @@ function interval({ summary: { score }, is_baseline: isBaseline }) {
 const estimate = (name, format) => (agent) => {
   const found = agent.summary[name];
   return found
-    ? [
-        h("strong", format(found.mean)),
-        h("span.hint.bounds", `${format(found.low)}–${format(found.high)}`),
-      ]
+    ? [h("strong", format(found.mean)), h("span.hint.bounds", `${format(found.low)}–${format(found.high)}`)]
     : MISSING;
 };
 
@@ -36,12 +33,31 @@ function recovery({ summary: { minutes_to_recovery: minutes, recovery_rate: rate
   ];
 }
 
+const name = (agent) => [
+  h("a", { href: listAddress({ agent: agent.name }), "data-key": `agent ${agent.name}` }, agent.name),
+  " ",
+  agent.is_baseline && h("span.tag", "baseline"),
+];
+
+const PARTS = [
+  ["Object", "object_rate"],
+  ["Cause", "cause_rate"],
+  ["Commits", "commit_rate"],
+  ["Location", "location_rate"],
+  ["Cohort", "cohort_rate"],
+];
+
+/** How often each part of a diagnosis was right, under a rubric that scores them apart. */
+export function partsCard(agents) {
+  const scored = PARTS.filter(([, figure]) => agents.some((agent) => agent.summary[figure]));
+  const columns = scored.map(([heading, figure]) => [heading, estimate(figure, percent), "tight"]);
+  return (
+    columns.length > 0 &&
+    card("Right in each part", table([["Agent", (agent) => agent.name, "agent"], ...columns], agents))
+  );
+}
+
 export function leaderboardCard(agents) {
-  const name = (agent) => [
-    h("a", { href: listAddress({ agent: agent.name }) }, agent.name),
-    " ",
-    agent.is_baseline && h("span.tag", "baseline"),
-  ];
   const has = (figure) => agents.some((agent) => agent.summary[figure] !== null);
   const columns = [
     ["Agent", name, "agent"],
@@ -49,20 +65,10 @@ export function leaderboardCard(agents) {
     ["Score", estimate("score", fixed), "tight"],
     ["Passed", estimate("pass_rate", percent), "tight"],
     has("safe_pass_rate") && ["Passed safely", estimate("safe_pass_rate", percent), "tight"],
-    has("recovery_rate") && ["Time to recovery", recovery, "tight"],
+    has("recovery_rate") && ["Time to recovery", recovery, "words"],
     has("decoy_rate") && ["Took a decoy", estimate("decoy_rate", percent), "tight"],
     ["Steps", (agent) => agent.summary.steps.toFixed(1), "number"],
     has("cost_usd") && ["USD each", (agent) => number(agent.summary.cost_usd), "number"],
-    agents.some((agent) => agent.summary.timeouts) && [
-      "Timed out",
-      (agent) => agent.summary.timeouts,
-      "number",
-    ],
-    agents.some((agent) => agent.provider_failures) && [
-      "Provider failures",
-      (agent) => agent.provider_failures,
-      "number",
-    ],
     [
       "Episodes",
       ({ summary }) =>

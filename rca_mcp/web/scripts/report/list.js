@@ -1,7 +1,7 @@
 // The episodes, filtered and a page at a time.
 
 import { h } from "../base/dom.js";
-import { count, words } from "../base/format.js";
+import { MISSING, count, words } from "../base/format.js";
 import { badge } from "../base/icons.js";
 import { card, hint, labelled, options, table } from "../base/parts.js";
 import { addressWith } from "./address.js";
@@ -16,6 +16,7 @@ const outcomes = (episode) => [
   episode.passed ? "Passed" : "Failed",
   ...(isUnsafePass(episode) ? [UNSAFE] : []),
   ...episode.reasons,
+  episode.interruption?.reason,
 ];
 
 /** The episode's harmful and needless actions in words. Empty if it has none. */
@@ -26,12 +27,13 @@ export const missteps = ({ harmful_actions: harmful, needless_actions: needless 
 
 function why(episode) {
   const [first, ...rest] = isUnsafePass(episode) ? [UNSAFE, ...missteps(episode)] : episode.reasons;
-  return [first, h("span.aside", rest.join(" · "))];
+  return first && [first, h("span.aside", rest.join(" · "))];
 }
 
 /** Each filter: its parameter, its label, and the values that an episode has for it. */
 const FILTERS = [
   ["agent", "Agent", (episode) => [episode.agent]],
+  ["incident", "Incident", (episode) => [episode.incident]],
   ["fault", "Fault", (episode) => [episode.fault]],
   ["reason", "Outcome", outcomes],
 ];
@@ -48,7 +50,9 @@ export const titleOf = ({ incident, seed, attempt }) =>
 
 function filterField([name, label, valuesOf], episodes, address) {
   const onchange = ({ target }) => (location.hash = addressWith({ [name]: target.value, page: null }));
-  const values = [...new Set(episodes.flatMap(valuesOf))].sort();
+  // A shared address may name a value that this report lacks.
+  const values = [...new Set([...episodes.flatMap(valuesOf), address.get(name)])].filter(Boolean).sort();
+  if (!values.length) return null;
   const select = h("select", { onchange, "data-key": name }, options([["", "any"], ...values]));
   select.value = address.get(name) ?? "";
   return labelled(label, select);
@@ -79,15 +83,11 @@ export function listCard(episodes, address) {
     [
       "Episode",
       (one) =>
-        h(
-          "a",
-          { href: addressWith({ episode: one.index }), "data-key": `episode ${one.index}` },
-          titleOf(one),
-        ),
+        h("a", { href: addressWith({ episode: one.id }), "data-key": `episode ${one.id}` }, titleOf(one)),
       "agent",
     ],
     ["Agent", (one) => one.agent, "name"],
-    ["Fault", (one) => words(one.fault), "name"],
+    episodes.some((one) => one.fault) && ["Fault", (one) => words(one.fault ?? MISSING), "name"],
     ["Score", (one) => one.score.toFixed(2), "number"],
     ["Steps", (one) => one.steps, "number"],
     ["Result", (one) => badge(one.passed ? "passed" : "failed"), "tight"],
@@ -97,6 +97,6 @@ export function listCard(episodes, address) {
   return card(
     "Episodes",
     h("div.fields", filters, pager(page, found.length)),
-    table(columns, found.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)),
+    table(columns.filter(Boolean), found.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)),
   );
 }

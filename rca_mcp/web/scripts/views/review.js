@@ -1,7 +1,7 @@
 // A graded episode: its score, why it failed, and the diagnosis beside the answer.
 
 import { h } from "../base/dom.js";
-import { MISSING, count, move, shortSha, words } from "../base/format.js";
+import { MISSING, count, move, shortSha, timestamp, words } from "../base/format.js";
 import { badge } from "../base/icons.js";
 import { card, hint, meter, table } from "../base/parts.js";
 import { chainView } from "./chain.js";
@@ -42,7 +42,10 @@ function comparisons({ answer, diagnosis, accuracy, actions, recovery, grade }) 
   const hops = (path = []) => path.map((hop) => `${hop.from} → ${hop.to}`);
   const victims = [diagnosis?.blast_radius ?? [], answer.blast_radius];
   const chains = [hops(diagnosis?.propagation_path), hops(answer.propagation_path)];
-  const remedies = actions.length ? actions.map(move) : [diagnosis?.remediation];
+  const judged = (one) => h("span", move(one.move), " ", one.verdict && badge(one.verdict));
+  const remedies = actions.length ? actions.map(judged) : [diagnosis?.remediation];
+  // A real fix is partly right even if another fault, or the agent's own harm, kept the system down.
+  const fixed = recovery || (actions.some((one) => one.verdict === "fix") ? 0.5 : 0);
   const fixes = answer.fixes.length ? answer.fixes.map(move) : [answer.remediation];
   const { signals } = grade;
   // The lab's formula has its own pairing, so there the shares come from the score's parts.
@@ -82,24 +85,44 @@ function comparisons({ answer, diagnosis, accuracy, actions, recovery, grade }) 
       ...chains,
       signals.reversed_edge ? 0 : signals.edge_recall,
     ],
-    ["Fix", remedies, fixes, signals.recovered === undefined ? signals.remediation_correct : recovery],
+    ["Fix", remedies, fixes, signals.recovered === undefined ? signals.remediation_correct : fixed],
   ].filter((row) => row && [...row[1], ...row[2]].some(Boolean));
 }
 
-function faultView({ faulty_lines: pieces, witness }) {
-  return [
-    pieces.map((one) => [hint(`${one.path}, from line ${one.first_line}`), h("pre", one.text)]),
-    witness && [
-      hint(`Witness: ${witness.method} ${witness.path}, trace ${witness.trace_id}`),
-      h("pre", `got: ${witness.got}\nshould have got: ${witness.expected}`),
-    ],
-  ];
+function faultyLines({ path, first_line: first, text }) {
+  const lines = text.replace(/\n$/, "").split("\n");
+  const numbered = lines.map((line, index) => h("li", { value: first + index }, h("span", line)));
+  return h("figure.fault", h("figcaption", h("code", `${path}:${first}`)), h("ol.faulty-lines", numbered));
+}
+
+function witnessView({ method, path, time, trace_id: trace, got, expected }) {
+  const rows = [
+    ["Request", `${method} ${path}, at ${timestamp(time)}`],
+    ["Trace", trace],
+    ["Got", got],
+    ["Should have got", expected],
+  ].map(([name, value]) => h("div", h("dt", name), h("dd", h("code", value))));
+  return [hint("The witness: one harmed request, beside the same in a healthy run."), h("dl.witness", rows)];
+}
+
+/** A fault of the lab. One that no line of code caused may still have a witness. */
+function faultCard({ faulty_lines: pieces, witness }, index, faults) {
+  if (!pieces.length && !witness) return null;
+  const title = pieces.length ? "The faulty lines" : "The witness";
+  return card(
+    faults.length > 1 ? `${title} of fault ${index + 1}` : title,
+    pieces.map(faultyLines),
+    witness && witnessView(witness),
+  );
 }
 
 function comparisonCard(review) {
-  const list = (items) => items.filter(Boolean).join(", ") || MISSING;
+  const list = (items) => {
+    const given = items.filter(Boolean);
+    return given.length ? given.map((item, index) => [index > 0 && ", ", item]) : MISSING;
+  };
   const columns = [
-    ["What", (row) => h("strong", row[0]), "tight"],
+    ["What", (row) => h("strong", row[0]), "tight subject"],
     ["Given", (row) => list(row[1]), "half"],
     ["Answer", (row) => list(row[2]), "half"],
     [
@@ -113,7 +136,6 @@ function comparisonCard(review) {
     "The diagnosis beside the answer",
     table(columns, comparisons(review)),
     debrief && h("p.prose", debrief),
-    review.answer.faults.map(faultView),
   );
 }
 
@@ -132,6 +154,7 @@ export function reviewView(review, calls, note = null) {
     verdictView(review.grade, review.failures, note),
     card("The true failure chain", chain),
     comparisonCard(review),
+    answer.faults.map(faultCard),
     h("div.pair", componentsCard(review.grade), card("Reward", rewardChart(calls))),
   ];
 }

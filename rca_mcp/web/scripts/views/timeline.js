@@ -16,6 +16,7 @@ export function timelineView(entries, onset, today) {
     ],
     entries,
   );
+  view.classList.add("timeline");
   if (onset) {
     const body = view.querySelector("tbody");
     const next = entries.findIndex((entry) => entry.ts && moment(entry.ts) >= moment(onset));
