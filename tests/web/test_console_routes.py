@@ -1,7 +1,10 @@
 """What the console's routes give away, and what they cost."""
 
+import numpy as np
 import pytest
 
+from rca_mcp.analysis.series import Series
+from rca_mcp.serve.console.samples import MAX_SAMPLES, thinned
 from rca_mcp.serve.settings import Access, Settings
 from tests.serve.running import serving
 from tests.web.plays import INCIDENT, ORIGIN
@@ -123,3 +126,34 @@ def test_a_follower_gets_the_last_calls_of_an_agent_that_has_left():
         server.registry.close()
         assert post(server, "feed", number=number, after=0).json()["review"]["failures"]
         assert post(server, "feed", number=number, after=1).status_code == 404
+
+
+def test_a_call_that_is_sent_again_runs_once(practice):
+    episode_id = post(practice, "start").json()["episode_id"]
+    replies = [
+        post(practice, "call", episode_id=episode_id, tool="check_changes", request_id=request_id).json()[
+            "text"
+        ]
+        for request_id in ("a", "a", "b")
+    ]
+    assert replies[0] == replies[1] != replies[2]
+    assert practice.registry.episodes()[-1].episode.transcript.steps == 2
+
+
+def test_an_exams_follower_gets_no_samples_tables_or_aliases(exam):
+    served = with_an_agent(exam)
+    agent_calls(exam, "check_metrics")
+    feed = post(exam, "feed", number=served.number, refresh=True)
+    assert feed.json()["outline"]["tables"] == []
+    assert feed.json()["calls"][0]["data"]["series"]
+    for secret in ('"samples"', '"aliases"'):
+        assert secret not in feed.text
+
+
+def test_a_long_series_is_thinned_and_keeps_its_extremes():
+    values = np.random.default_rng(0).normal(size=5_000)
+    values[[1234, 4321]] = 50, -50
+    samples = thinned(Series("db", "load", {}, False, np.arange(5_000) * 1_000, values))
+    assert len(samples) <= MAX_SAMPLES
+    assert {(0, values[0]), (1234, 50), (4321, -50), (4999, values[-1])} <= set(samples)
+    assert samples == sorted(samples)

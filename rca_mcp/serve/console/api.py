@@ -3,20 +3,22 @@
 Playing an episode takes its secret id. Following one, which only reads, takes just its number.
 """
 
+import secrets
 from collections import deque
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 from pydantic import Field, ValidationError
-from pydantic_core import to_json
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
 from rca_mcp.domain.step import Step
 from rca_mcp.serve.console.feed import feed
+from rca_mcp.serve.console.replies import reply
+from rca_mcp.serve.console.watched import WatchedEpisode
 from rca_mcp.serve.openenv.rest import json_response
 from rca_mcp.serve.registry import NoEpisodeError, Registry
 from rca_mcp.serve.served_episode import ServedEpisode
@@ -27,6 +29,8 @@ from rca_mcp.tools.arguments import Arguments
 MAX_LISTED_EPISODES = 100
 MAX_KEPT_FOR_FOLLOWERS = 8
 
+_GONE = "This episode is gone: its client left, it expired, or the server was restarted."
+
 A = TypeVar("A", bound=Arguments)
 
 
@@ -34,23 +38,34 @@ class _Start(Arguments):
     incident: str | None = None
     seed: str | None = None
     """The seed as text, since a browser's numbers lose digits."""
+    since: str | None = None
+    until: str | None = None
+    """The stretch of time to pull from live sources."""
 
 
-class _Feed(Arguments):
+class _Numbered(Arguments):
     number: int
+    run: str | None = None
+    """Which run of the server the page means. After a restart, the same number is another episode."""
+
+
+class _Feed(_Numbered):
     episode_id: str | None = None
     after: int | None = Field(None, ge=0)
     """How many calls the page has; None when it has nothing yet."""
+    refresh: bool = False
+    """Whether to top up live sources, and to answer even if there is no new call."""
 
 
 class _Call(Arguments):
     episode_id: str
     tool: str
     arguments: dict[str, Any] = Field(default_factory=dict)
+    request_id: str = Field(default_factory=secrets.token_hex, max_length=100)
+    """The same for each attempt to send one call."""
 
 
-class _Peek(Arguments):
-    number: int
+class _Peek(_Numbered):
     tool: str
     arguments: dict[str, Any] = Field(default_factory=dict)
 
@@ -61,7 +76,8 @@ class ConsoleApi:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._toolset = Toolset(registry)
-        self._by_hand: WeakSet[ServedEpisode] = WeakSet()
+        self._run = secrets.token_hex(4)
+        self._watched: WeakKeyDictionary[ServedEpisode, WatchedEpisode] = WeakKeyDictionary()
         self._followed: deque[ServedEpisode] = deque(maxlen=MAX_KEPT_FOR_FOLLOWERS)
 
     def routes(self) -> list[Route]:
@@ -83,8 +99,11 @@ class ConsoleApi:
         ]
         return json_response(
             {
+                "run": self._run,
                 "exam": self._registry.settings.exam,
-                "takes_seed": offered.takes_seed,
+                "graded": offered.graded,
+                "live": offered.live is not None,
+                "takes_seed": offered.takes_seed and offered.graded,
                 "incidents": incidents,
                 "episodes": [self._summary(served) for served in reversed(episodes[-MAX_LISTED_EPISODES:])],
                 "total_episodes": len(episodes),
@@ -92,51 +111,50 @@ class ConsoleApi:
         )
 
     async def _start(self, request: _Start) -> Response:
+        earlier = set(self._registry.episodes())
         step = await self._toolset.call(None, "start_incident", request.model_dump(exclude_none=True))
         if step.is_error:
-            return json_response(_result(step) | {"pending": isinstance(step, PendingStep)})
+            return reply(_result(step) | {"pending": isinstance(step, PendingStep)})
         served = await self._registry.find(None, step.data["episode_id"])
-        self._by_hand.add(served)
-        return json_response({"number": served.number, "episode_id": served.id})
+        self._watch(served).started_by_hand |= served not in earlier
+        return reply({"number": served.number, "episode_id": served.id, "run": self._run})
 
     async def _feed(self, request: _Feed) -> Response:
         """Answers a poll with the episode's new calls and its state, or with null if there is no new call."""
         playing = request.episode_id is not None
         served = await self._registry.find(None, request.episode_id) if playing else self._follow(request)
-        if request.after == len(served.episode.transcript.calls):
+        watched = self._watch(served)
+        if request.refresh and watched.may_peek:
+            await served.peek("get_status")
+        elif request.after == len(served.episode.transcript.calls):
             # Taking the episode's turn for nothing would keep one that is only watched from expiring.
-            return json_response(None)
-        work = partial(feed, served.episode, request.after or 0, playing=playing, briefing=served.briefing)
-        news = await served.in_turn(work)
-        words = served.episode.incident.vocabulary
-        vocabulary = {
-            "causes": {name: entry.about for name, entry in words.causes.items()},
-            "actions": {
-                name: f"{entry.about} ({entry.arguments or 'no arguments'})"
-                if words.declares_arguments
-                else entry.about
-                for name, entry in words.actions.items()
-            },
-        }
-        return self._without_ids({"episode": self._summary(served), "vocabulary": vocabulary, **vars(news)})
+            return reply(None)
+        news = await served.in_turn(
+            partial(feed, watched, request.after, playing=playing, briefing=served.briefing)
+        )
+        # An id lets its holder act, and an agent may put one in any argument, as by misspelling `episode_id`.
+        ids = [one.id for one in self._registry.episodes()]
+        return reply({"episode": self._summary(served), **vars(news)}, ids)
 
     async def _call(self, request: _Call) -> Response:
         served = await self._registry.find(None, request.episode_id)
-        return json_response(_result(await self._toolset.call_in(served, request.tool, request.arguments)))
+        call = partial(self._toolset.call_in, served, request.tool, request.arguments)
+        return reply(_result(await self._watch(served).call_once(request.request_id, call)))
 
     async def _peek(self, request: _Peek) -> Response:
-        """Runs a follower's query in an agent's episode, at no cost in steps."""
-        served = self._numbered(request.number)
-        if not self._may_peek(served):
-            return json_response({"detail": "Only an agent's practice episode may be queried for free."}, 403)
-        return json_response(_result(await served.peek(request.tool, request.arguments)))
+        """Runs a query that costs no step, and that the transcript doesn't record."""
+        served = self._numbered(request)
+        watched = self._watch(served)
+        if not watched.may_peek:
+            return json_response({"detail": "This episode can't be queried for free."}, 403)
+        step = await served.peek(request.tool, request.arguments)
+        data = await served.in_turn(partial(watched.charted, request.tool, step.data))
+        return reply(_result(step) | {"data": data})
 
-    def _may_peek(self, served: ServedEpisode) -> bool:
-        """Whether followers may query this episode for free. Only an agent's practice episode allows it.
-
-        Otherwise a person could follow their own episode in another tab, and get their queries for free.
-        """
-        return not served.episode.exam and served not in self._by_hand
+    def _watch(self, served: ServedEpisode) -> WatchedEpisode:
+        if served not in self._watched:
+            self._watched[served] = WatchedEpisode.of(served.episode)
+        return self._watched[served]
 
     def _follow(self, request: _Feed) -> ServedEpisode:
         """The episode that a follower asks for by number, even a closed one if it has calls that the page lacks.
@@ -144,20 +162,22 @@ class ConsoleApi:
         An agent may make its last calls and leave between two polls, so the last few followed episodes are kept.
         """
         for served in self._followed:
-            if served.number == request.number and len(served.episode.transcript.calls) > (
-                request.after or 0
-            ):
+            has_news = len(served.episode.transcript.calls) > (request.after or 0)
+            if has_news and self._is_meant(served, request):
                 return served
-        served = self._numbered(request.number)
+        served = self._numbered(request)
         if served not in self._followed:
             self._followed.append(served)
         return served
 
-    def _numbered(self, number: int) -> ServedEpisode:
+    def _numbered(self, request: _Numbered) -> ServedEpisode:
         for served in self._registry.episodes():
-            if served.number == number:
+            if self._is_meant(served, request):
                 return served
-        raise NoEpisodeError(f"No open episode has the number {number}.")
+        raise NoEpisodeError(f"No open episode has the number {request.number}.")
+
+    def _is_meant(self, served: ServedEpisode, request: _Numbered) -> bool:
+        return served.number == request.number and request.run in (None, self._run)
 
     def _summary(self, served: ServedEpisode) -> dict[str, object]:
         """The summary of an episode that the page shows.
@@ -165,7 +185,7 @@ class ConsoleApi:
         It names the incident only if a caller chose it by name. It never gives an exam's seed, with which the exam
         could be rehearsed.
         """
-        episode = served.episode
+        episode, watched = served.episode, self._watch(served)
         seed = episode.transcript.seed if served.task and not episode.exam else None
         return {
             "number": served.number,
@@ -174,19 +194,10 @@ class ConsoleApi:
             "step": episode.transcript.steps,
             "max_steps": episode.transcript.max_steps,
             "done": episode.done,
-            "by_hand": served in self._by_hand,
-            "may_peek": self._may_peek(served),
+            "abandoned": served.abandoned,
+            "player": watched.player,
+            "may_peek": watched.may_peek,
         }
-
-    def _without_ids(self, value: object) -> Response:
-        """`value` as a JSON response, with the id of every open episode hidden.
-
-        An id lets its holder act, and an agent may put one in any argument, as by misspelling `episode_id`.
-        """
-        body = to_json(value, inf_nan_mode="null")
-        for served in self._registry.episodes():
-            body = body.replace(served.id.encode(), b"[episode id]")
-        return Response(body, media_type="application/json")
 
 
 def _result(step: Step) -> dict[str, object]:
@@ -200,6 +211,6 @@ def _route(name: str, model: type[A], handler: Callable[[A], Awaitable[Response]
         except (ValidationError, ClientDisconnect):
             return json_response({"detail": "The server can't read this request. Reload the page."}, 400)
         except NoEpisodeError:
-            return json_response({"detail": "This episode is gone: its client left, or it expired."}, 404)
+            return json_response({"detail": _GONE}, 404)
 
     return Route(f"/console/{name}", endpoint, methods=["POST"], include_in_schema=False)

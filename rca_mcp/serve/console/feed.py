@@ -6,6 +6,9 @@ from typing import Any
 from rca_mcp.domain.step import Step
 from rca_mcp.domain.transcript import Call
 from rca_mcp.episode import Episode
+from rca_mcp.grading.outcome import present
+from rca_mcp.serve.console.outline import IncidentOutline
+from rca_mcp.serve.console.watched import WatchedEpisode
 from rca_mcp.web.review import Review
 
 Data = dict[str, Any]
@@ -25,29 +28,39 @@ class Feed:
     grade: Data | None
     review: Review | None
     """The review of the episode. It holds the answer, so an exam has none."""
+    outline: IncidentOutline | None
+    """Only the first feed has it."""
+    freshness: str | None
+    """For live sources, how up to date the data is."""
+    is_loading: bool
 
 
-def feed(episode: Episode, after: int, *, playing: bool, briefing: Step | None) -> Feed:
-    """The feed from call `after` on. It costs nothing, and the transcript stays as it is.
+def feed(watched: WatchedEpisode, after: int | None, *, playing: bool, briefing: Step | None) -> Feed:
+    """The feed from call `after` on, which is None at first. It costs nothing, and the transcript stays as it is.
 
-    Whoever follows an exam gets only what its agent was given: `briefing`, and the results of its calls.
+    Whoever follows an exam gets only what its agent is given: `briefing`, the results of its calls, and the score.
     """
-    history, transcript = episode.history, episode.transcript
+    episode = watched.episode
+    history, transcript, monitored = episode.history, episode.transcript, episode.incident.monitored
     may_ask = playing or not episode.exam
     status = _status_now(episode) if may_ask else _status_as_seen(history, briefing)
-    grade = next(
-        (data for call, data in history if call.tool == "grade" and data.get("score") is not None), None
-    )
-    if may_ask and episode.done:
-        grade = grade or episode.peek("grade").data or None
+    may_read = may_ask and status is not None
     fields = _SEEN_BY_THE_AGENT if episode.exam else _SEEN_BY_THE_AGENT | {"reward"}
+    freshness = monitored.freshness() if monitored and may_read else None
+    grade, key = transcript.grade, transcript.key
     return Feed(
-        calls=[call.model_dump(include=fields) | {"data": data} for call, data in history[after:]],
+        calls=[
+            call.model_dump(include=fields) | {"data": watched.charted(call.tool, data) if may_read else data}
+            for call, data in history[after:]
+        ],
         status=status,
         max_steps=transcript.max_steps,
         done=episode.done,
-        grade=grade,
+        grade=present(grade, key, exam=episode.exam).result.as_data() if grade and key else None,
         review=None if episode.exam else Review.of(transcript),
+        outline=IncidentOutline.of(episode, may_read=may_read) if after is None else None,
+        freshness=freshness.note if freshness else None,
+        is_loading=freshness is not None and freshness.is_loading,
     )
 
 

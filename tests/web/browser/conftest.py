@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.serve.running import serving
+from tests.web.browser.own_incident import write_own_incident
 
 WAIT_MS = 60_000
 LAPTOP = {"width": 1280, "height": 720}
@@ -23,17 +24,18 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, server):
+def page(browser, server, request):
     """A page that fails its test on a console error, a dialog, or a request that leaves the server."""
     faults, requests = [], []
     with browser.new_context(viewport=LAPTOP) as context:
-        page = context.new_page()
-        page.set_default_timeout(WAIT_MS)
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("dialog", lambda dialog: faults.append(dialog.message))
-        page.on("request", lambda request: requests.append(request.url))
-        yield page
+        context.set_default_timeout(WAIT_MS)
+        context.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        context.on("weberror", lambda failure: faults.append(failure.error.stack))
+        context.on("dialog", lambda dialog: faults.append(dialog.message))
+        context.on("request", lambda sent: requests.append(sent.url))
+        yield context.new_page()
+    if "failing_requests" in request.fixturenames:
+        faults = [fault for fault in faults if not fault.startswith("Failed to load resource")]
     assert faults == []
     assert requests
     assert {urlsplit(url).netloc for url in requests} == {urlsplit(server.url).netloc if server else ""}
@@ -47,3 +49,13 @@ def server(request):
         return
     with serving(request.param(request) if callable(request.param) else request.param) as running:
         yield running
+
+
+@pytest.fixture
+def failing_requests():
+    """Lets requests fail in a test, which the browser logs as errors."""
+
+
+@pytest.fixture(scope="session")
+def own_incident(tmp_path_factory):
+    return write_own_incident(tmp_path_factory.mktemp("own") / "incident.duckdb")

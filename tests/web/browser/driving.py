@@ -17,31 +17,53 @@ def start(page, server):
     return server.registry.episodes()[-1].episode
 
 
-def open_tab(page, name):
-    page.get_by_role("tab", name=name).click()
-
-
-def press(page, name):
-    """Clicks a button that makes a call, and waits until the call is listed."""
-    calls = page.get_by_role("region", name="Steps").get_by_role("listitem")
-    before = calls.count()
-    page.get_by_role("tabpanel").get_by_role("button", name=name).first.click()
-    expect(calls).to_have_count(before + 1)
+def settle(page):
+    """Waits until the page has no request under way."""
     expect(page.get_by_role("tabpanel")).to_have_attribute("aria-busy", "false")
 
 
-def submit(page, tab, action, /, **fields):
-    """Fills in a form by the names of the tool's arguments, and sends it."""
-    open_tab(page, tab)
-    form = page.get_by_role("form", name=action)
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    settle(page)
+
+
+def listed_calls(page):
+    return page.locator(".steps li")
+
+
+def press(page, name, within=None):
+    """Clicks a button that makes a call, and waits until the call is listed."""
+    before = listed_calls(page).count()
+    (within or page.get_by_role("tabpanel")).get_by_role("button", name=name).first.click()
+    expect(listed_calls(page)).to_have_count(before + 1)
+    settle(page)
+
+
+def fill_in(area, **fields):
+    """Fills in a form by the names of the tool's arguments."""
     for name, value in fields.items():
-        control = form.locator(f"[name={name}]")
-        (
-            control.select_option
-            if control.evaluate("control => control.tagName") == "SELECT"
-            else control.fill
-        )(value)
+        control = area.locator(f"[name={name}]")
+        is_select = control.evaluate("control => control.tagName") == "SELECT"
+        (control.select_option if is_select else control.fill)(value)
+
+
+def submit(page, tab, action, /, **fields):
+    """Opens a tab, fills in one of its forms, and sends it."""
+    open_tab(page, tab)
+    fill_in(page.get_by_role("form", name=action), **fields)
     press(page, action)
+
+
+def drag_across(page, area, start, end):
+    """Drags between two shares of the width of `area`."""
+    area.scroll_into_view_if_needed()
+    box = area.bounding_box()
+    middle = box["y"] + box["height"] / 2
+    page.mouse.move(box["x"] + start * box["width"], middle)
+    page.mouse.down()
+    page.mouse.move(box["x"] + end * box["width"], middle, steps=2)
+    page.mouse.up()
+    settle(page)
 
 
 def result(page):

@@ -1,14 +1,20 @@
+import time
+
 from playwright.sync_api import expect
 
 from rca_mcp.serve.settings import Settings
-from tests.live.monitoring import Shop, monitored
+from tests.live.monitoring import WAIT_SECONDS, Shop, iso, monitored
+from tests.sources.stand_ins import alert
 from tests.web.browser.driving import open_tab, result, served, start, submit
+
+REFRESH_MS = 15_000
 
 
 def on_live_sources(request):
     file = request.getfixturevalue("tmp_path") / "sources.yaml"
     running = monitored(Shop(), file)
-    running.__enter__().fail(minutes_ago=20)
+    request.node.shop = running.__enter__()
+    request.node.shop.fail(minutes_ago=20)
     request.addfinalizer(lambda: running.__exit__(None, None, None))
     return Settings(sources=file)
 
@@ -26,3 +32,25 @@ def test_a_person_opens_live_sources_and_queries_them(page, server):
     submit(page, "Act", "Record the diagnosis", service="cart")
     for tab in ("Traces", "SQL", "Overview"):
         open_tab(page, tab)
+
+
+@served(on_live_sources)
+def test_the_page_refreshes_by_itself(page, server, request):
+    page.clock.install()
+    episode = start(page, server)
+    open_tab(page, "Logs")
+    expect(result(page)).to_contain_text("no space left on device")
+    request.node.shop.other_alerts.append(alert("MailerSlow", iso(time.time() - 30)))
+    request.node.shop.outages.clear()
+
+    def shows_the_news():
+        page.clock.fast_forward(REFRESH_MS)
+        page.wait_for_timeout(300)
+        return "MailerSlow" in page.locator("aside").inner_text() and len(clocks) > 1
+
+    clocks = set()
+    deadline = time.monotonic() + WAIT_SECONDS
+    while not shows_the_news():
+        clocks.add(page.get_by_role("group", name="Live sources").inner_text())
+        assert time.monotonic() < deadline
+    assert episode.transcript.calls == ()

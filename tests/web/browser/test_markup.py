@@ -63,13 +63,15 @@ def test_in_the_console(page, server):
         ("Metrics", "Check metrics", {}, "<u>error_rate_pct</u>"),
         ("Logs", "Search logs", {}, LOG),
         ("Logs", "Search logs", {"view": "lines"}, WORDS),
-        ("Logs", "Search logs", {"service": ODD_NAME}, "safe\\u202etxt.exe"),
+        ("Logs", "Search logs", {"view": "counts", "by": "note"}, WORDS),
+        ("Logs", "Search logs", {"view": ""}, WORDS),
+        ("Logs", "Search logs", {"by": "", "service": ODD_NAME}, "safe\\u202etxt.exe"),
         ("Traces", "Check traces", {}, LOG),
-        ("Traces", "Check traces", {"trace_id": "t1"}, LOG),
+        ("Traces", "Open the trace", {"trace_id": "t1"}, LOG),
         ("Commits", "Find commits", {}, WORDS),
-        ("Commits", "Find commits", {"sha": CULPRIT}, DIFF),
+        ("Commits", "Open the diffs", {"sha": CULPRIT}, DIFF),
         ("SQL", "Run", {"query": "SELECT message FROM logs"}, LOG),
-        ("Act", "Record the diagnosis", {"service": WORDS}, WORDS),
+        ("Act", "Record the diagnosis", {"service": WORDS, "commit": "none"}, WORDS),
     ):
         submit(page, tab, action, **fields)
         assert_shown_as_text(result(page), text)

@@ -1,15 +1,30 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from rca_mcp import open_episode
 from rca_mcp.serve.settings import Settings
-from tests.web.browser.driving import assert_nothing_overlaps, open_tab, press, result, served, start, submit
+from tests.web.browser.driving import (
+    assert_nothing_overlaps,
+    drag_across,
+    open_tab,
+    press,
+    result,
+    served,
+    settle,
+    start,
+    submit,
+)
 from tests.web.plays import INCIDENT, ORIGIN
+
+DOUBLE_CLICK_MS = 600
+"""The same call again within this time is taken for a double click."""
 
 
 def memory_chart(page):
     """The heights of the chart's points above its baseline, in pixels, as they are drawn."""
+    page.wait_for_timeout(DOUBLE_CLICK_MS)
     submit(page, "Metrics", "Check metrics", service=ORIGIN, metric="memory_pct")
     chart = result(page).get_by_role("img", name=f"{ORIGIN} memory_pct")
     baseline = float(chart.locator(".baseline").get_attribute("y1"))
@@ -37,7 +52,7 @@ def test_a_person_solves_the_memory_leak_and_sees_the_chart_recover(page, server
     press(page, "Show the ticked diffs")
     expect(result(page).locator(".diff .added").first).to_be_visible()
 
-    submit(page, "Act", "Record the diagnosis", service=ORIGIN, root_cause="memory_leak")
+    submit(page, "Act", "Record the diagnosis", service=ORIGIN, root_cause="memory_leak", commit="none")
     submit(page, "Act", "Carry it out", action="fix_memory_leak")
     # Three looks let as much time pass as the leak would need to show again.
     after = [memory_chart(page) for _ in range(3)][-1]
@@ -92,6 +107,90 @@ def test_a_mistake_is_explained_and_a_reload_loses_nothing(page, server):
     assert INCIDENT not in page.locator("body").inner_text()
 
 
+@served(Settings(incident=INCIDENT))
+def test_an_episode_goes_on_after_its_tab_was_closed(page, server):
+    episode = start(page, server)
+    submit(page, "Logs", "Search logs", level="error")
+    address, reopened = page.url, page.context.new_page()
+    page.close()
+    reopened.goto(address)
+    expect(reopened.get_by_label("Level")).to_have_value("error")
+    expect(result(reopened)).to_contain_text("Step 1")
+    submit(reopened, "Changes", "Check changes")
+    assert episode.transcript.steps == 2
+    assert server.registry.episodes()[0].id not in address
+
+
+@served(Settings(incident=INCIDENT))
+def test_a_double_click_costs_one_step(page, server):
+    episode = start(page, server)
+    open_tab(page, "Changes")
+    page.get_by_role("button", name="Check changes").evaluate(
+        "button => new Promise(done => { button.click(); setTimeout(() => done(button.click()), 250); })"
+    )
+    expect(result(page)).to_be_visible()
+    settle(page)
+    # Here the first click puts other buttons under the pointer.
+    result(page).get_by_role("button", name="diffs").first.dblclick(delay=125)
+    expect(result(page)).to_contain_text("query_commits")
+    settle(page)
+    assert episode.transcript.steps == 2
+
+
+@served(Settings(incident=INCIDENT))
+def test_a_chart_draws_a_flat_series_flat(page, server):
+    episode = start(page, server)
+    submit(page, "Metrics", "Check metrics", service="postgres-primary")
+    chart = result(page).get_by_role("img", name="postgres-primary cpu_pct")
+    drawn = [float(one.split()[-1].rstrip("%")) for one in chart.locator(".point title").all_text_contents()]
+    (given,) = (one for one in episode.history[0][1]["series"] if one["metric"] == "cpu_pct")
+    stored = episode.incident.snapshot.rows(
+        """
+        SELECT value FROM metrics
+        WHERE service = 'postgres-primary' AND metric = 'cpu_pct' AND ts <= $last ORDER BY ts
+        """,
+        last=given["points"][-1][0].removesuffix("Z"),
+    )
+    assert drawn == pytest.approx([value for (value,) in stored], abs=0.5)
+    assert len(drawn) > 5 * len(given["points"])
+
+
+@served(Settings(incident=INCIDENT, exam=True))
+def test_no_line_joins_the_few_samples_that_an_exam_shows(page, server):
+    start(page, server)
+    submit(page, "Metrics", "Check metrics", service="postgres-primary")
+    assert "L" not in result(page).locator("path.series").first.get_attribute("d")
+
+
+@served(Settings(incident=INCIDENT))
+def test_exploring_costs_a_step_only_where_a_button_says_so(page, server):
+    episode = start(page, server)
+    submit(page, "Logs", "Search logs", level="warn")
+    press(page, "Show the volume over time 1 step")
+    press(page, "Open the record")
+    expect(result(page).locator(".record")).to_contain_text("pattern_id")
+    drag_across(page, page.locator(".columns"), 0.2, 0.6)
+    expect(page.get_by_text("The result below is of another range")).to_be_visible()
+    open_tab(page, "Metrics")
+    expect(page.get_by_label("Since")).not_to_have_value("")
+    page.go_back()
+    page.reload()
+    expect(result(page).locator(".columns")).to_be_visible()
+    result(page).get_by_role("button", name="Open the record").first.click()
+    expect(result(page).locator(".record")).to_be_visible()
+    assert episode.transcript.steps == 3
+
+
+@served(Settings(incident=INCIDENT))
+def test_a_count_leads_to_its_lines_although_the_clock_has_moved(page, server):
+    episode = start(page, server)
+    submit(page, "Logs", "Search logs", service=ORIGIN, since="-20m")
+    counts = result(page).get_by_role("button", name=re.compile(r"^\d+$"))
+    most = max(counts.all_inner_texts(), key=int)
+    press(page, re.compile(f"^{most}$"))
+    assert episode.history[-1][1]["total"] == int(most)
+
+
 def hundred_services(request):
     path = request.getfixturevalue("tmp_path") / "large.yaml"
     path.write_text("version: 1\ndifficulty: expert\nservices: [100, 100]\n")
@@ -117,4 +216,7 @@ def test_a_hundred_services_fit_a_laptop_in_the_dark(page, server):
 
     dark = background()
     page.get_by_role("button", name="light and dark").click()
+    assert background() != dark
+    page.reload()
+    expect(page.get_by_role("region", name="Briefing")).to_be_visible()
     assert background() != dark

@@ -31,6 +31,7 @@ const STATES = new Map([
   ["fatal", ["critical", "bad"]],
   ["error", ["critical", "bad"]],
   ["high", ["critical", "bad"]],
+  ["page", ["critical", "bad"]],
   ["medium", ["warning", "warn"]],
   ["degraded", ["warning", "warn"]],
   ["warning", ["warning", "warn"]],

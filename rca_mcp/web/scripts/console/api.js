@@ -2,21 +2,25 @@
 
 const POLL_MS = 700;
 
-/** The server said no, and asking again won't change that. */
-class Refusal extends Error {}
+/** The server said no, and asking again won't change that. Any other failure may be a proxy's, and may pass. */
+export class Refusal extends Error {}
+
+const mayPass = (status) => status >= 500 || status === 408 || status === 429;
+
+export const pause = (ms = POLL_MS) => new Promise((resume) => setTimeout(resume, ms));
 
 export async function post(route, body = {}) {
-  const headers = { "Content-Type": "application/json" };
-  const response = await fetch(`console/${route}`, {
+  const request = {
     method: "POST",
-    headers,
+    headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
-  }).catch(() => {
-    throw new Error("The server can't be reached.");
-  });
-  if (response.ok) return response.json();
+  };
+  const unreachable = () => Promise.reject(new Error("The server can't be reached."));
+  const response = await fetch(`console/${route}`, request).catch(unreachable);
+  if (response.ok) return response.json().catch(unreachable);
   const { detail } = await response.json().catch(() => ({}));
-  throw new Refusal(detail ?? `The server answered with status ${response.status}.`);
+  const message = detail ?? `The server answered with status ${response.status}.`;
+  throw mayPass(response.status) ? new Error(message) : new Refusal(message);
 }
 
 /** Runs `work` again and again until `signal` aborts or the server refuses. `report` gets each error, or null. */
@@ -29,6 +33,6 @@ export async function poll(work, report, signal) {
       report(error);
       if (error instanceof Refusal) return;
     }
-    await new Promise((resume) => setTimeout(resume, POLL_MS));
+    await pause();
   }
 }

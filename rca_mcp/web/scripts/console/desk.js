@@ -4,175 +4,224 @@ import { fill, h, keepingFocus, roving } from "../base/dom.js";
 import { topBar } from "../base/frame.js";
 import { hint, problem } from "../base/parts.js";
 import { actForms } from "./act.js";
-import { poll } from "./api.js";
+import { Refusal, poll } from "./api.js";
+import { viewContext } from "./context.js";
 import { endingView } from "./ending.js";
-import { costTag, showValues, toolForm } from "./forms.js";
-import { knownChanges, knownMarkers } from "./knowledge.js";
+import { Explorer } from "./explorer.js";
+import { liveBar } from "./live.js";
 import { overviewView } from "./overview.js";
+import { Requests } from "./requests.js";
 import { resultView } from "./result.js";
-import { Session } from "./session.js";
-import { alertsCard, clockOf, standingView, stepsCard } from "./sidebar.js";
+import { searchForm } from "./search.js";
+import { opensItem } from "./selection.js";
+import { alertsCard, standingView, stepsCard } from "./sidebar.js";
 import { TABS, tabOf } from "./tabs.js";
 
+/** On a user's own incident, these fill the graph and mark the charts without being asked for. */
+const BACKGROUND_TOOLS = ["check_dependencies", "check_changes"];
+
 export class Desk {
-  #tab = TABS[0];
-  /** The result that each tab shows. */
-  #shown = new Map();
   /** Forms are made once, so that what was typed outlives each redraw. */
   #forms = new Map();
+  #tabButtons = new Map();
   #graphState = {};
-  #busy = false;
+  /** The result that is drawn. It is not drawn again, which would close the records that are open in it. */
+  #drawn = null;
+  #live = null;
 
   #standing = h("div.standing");
+  #tabs = h("div.row.tabs");
   #connection = h("div");
-  #trouble = h("div");
-  #ending = h("div");
+  #remark = h("div");
   #announcer = h("div.unseen", { role: "status" });
-  #tabButtons = TABS.map((tab) =>
-    h("button.plain", { role: "tab", onclick: () => this.#open(tab) }, tab.name),
-  );
   #keepUp = h("input", { type: "checkbox", checked: true });
   #formSlot = h("div.forms");
   #output = h("div.stack");
-  #panel = h("div.stack", { role: "tabpanel", tabindex: -1 }, this.#formSlot, this.#output);
+  #panel = h("div.stack", { role: "tabpanel", tabindex: -1 }, this.#formSlot, this.#remark, this.#output);
   #aside = h("aside");
 
-  /** Without `episodeId` it follows. `lobby` is the server's description of itself. */
-  constructor(lobby, number, episodeId) {
-    this.lobby = lobby;
-    this.session = new Session(number, episodeId, (news) => this.#changed(news));
-    this.cost = episodeId ? "1 step" : "free";
+  constructor(session, isExam, address) {
+    Object.assign(this, { session, isExam, address });
+    this.requests = new Requests(this.#panel);
+    this.explorer = new Explorer(session, this.requests, address.has("play") ? "play" : "follow", this.#draw);
+    this.selection = this.explorer.selection;
+    session.onDelay = this.requests.tell;
   }
 
   /** Takes over the page until `signal` aborts. */
   run(signal) {
-    roving(this.#tabButtons);
-    const keepUp = !this.session.playing && h("label.check.end", this.#keepUp, "Show each new step");
-    const tabs = h(
-      "div.row.tabs",
-      h("div", { role: "tablist", "aria-label": "Views" }, this.#tabButtons),
-      keepUp,
-    );
-    const main = h("main.stack", tabs, this.#connection, this.#trouble, this.#ending, this.#panel);
+    const main = h("main.stack", this.#tabs, this.#connection, this.requests.notices, this.#panel);
     fill(document.body, topBar("#", this.#standing), h("div.desk", main, this.#aside), this.#announcer);
-    poll(
-      () => this.session.refresh(),
-      (error) => this.#polled(error),
-      signal,
+    signal.addEventListener("abort", () => (this.explorer.isClosed = true));
+    this.session.onChange = (calls) =>
+      this.#tabButtons.size ? this.#changed(calls) : this.#begin(calls, signal);
+    poll(() => this.session.poll(), this.#polled, signal);
+  }
+
+  /** Whether `address` is of this episode. */
+  isAt(address) {
+    const { number, run } = this.session;
+    return Number(address.get(this.explorer.verb)) === number && (address.get("run") ?? run) === run;
+  }
+
+  goTo(address) {
+    this.address = address;
+    if (this.session.state) this.explorer.goTo(address);
+  }
+
+  #polled = (error) => {
+    const text = error && (error instanceof Refusal ? error.message : `${error.message} Trying again…`);
+    if (this.#connection.textContent !== (text ?? "")) fill(this.#connection, error && problem(text));
+  };
+
+  #begin(calls, signal) {
+    const { session, selection, explorer } = this;
+    this.#drawTabs();
+    if (session.state.freshness !== null) {
+      this.#live = liveBar(session, this.#refresh, signal);
+      this.#tabs.after(this.#live.element);
+    }
+    // A record is opened within the list that it belongs to.
+    const lists = calls.filter((call) => !call.arguments.record);
+    lists.forEach((call) => selection.show(call, { isOwn: true }));
+    if (this.address.has("tab")) explorer.goTo(this.address);
+    else if (session.state.done) explorer.openTab(tabOf("grade"));
+    else if (lists.length) explorer.open(lists.at(-1), { isOwn: false });
+    else this.#draw();
+    if (this.#context().loadsUnasked) this.#loadBackground();
+  }
+
+  /** A player's own call is shown by whoever made it. An agent's is shown unless that would disturb the reader. */
+  #changed(calls) {
+    const { session, selection, explorer } = this;
+    const newest = calls.at(-1);
+    if (newest) fill(this.#announcer, `${newest.tool} ${newest.is_error ? "was refused" : "is done"}.`);
+    if (session.playing || !newest) return this.#draw();
+    const isTyping = selection.isEdited(selection.tab) && this.#formSlot.contains(document.activeElement);
+    const jumps = this.#keepUp.checked && !isTyping;
+    for (const call of calls) {
+      const tab = tabOf(call.tool);
+      const isBeingRead = tab === selection.tab && tab.fields && selection.shown.has(tab);
+      if (jumps) selection.show(call, { isOwn: false });
+      else if (!isBeingRead) selection.shown.set(tab, call);
+    }
+    if (!jumps) this.#draw();
+    else if (session.state.done) explorer.openTab(tabOf("grade"));
+    else explorer.open(newest, { isOwn: false });
+  }
+
+  async #loadBackground() {
+    await Promise.all(BACKGROUND_TOOLS.map((tool) => this.explorer.fetch(tool, {})));
+    if (this.selection.tab === tabOf("check_metrics")) this.#drawn = null;
+    this.#draw();
+  }
+
+  /** A timed refresh leaves the result alone while the reader has something open, ticked or selected in it. */
+  #refresh = async (isAsked) => {
+    await this.requests.run(() => this.session.refresh());
+    const isInUse = this.#output.querySelector(".opened, .value-menu, [open], :checked, .band:not([hidden])");
+    if (!isAsked && (isInUse || !getSelection().isCollapsed)) return;
+    await Promise.all([this.explorer.reload(), this.#loadBackground()]);
+  };
+
+  #context() {
+    return viewContext(this.session, this.explorer);
+  }
+
+  #drawTabs() {
+    const { session } = this;
+    const isOffered = (tab) => (tab === tabOf("grade") ? session.isGraded : session.hasTool(tab.tools[0]));
+    for (const tab of TABS.filter(isOffered))
+      this.#tabButtons.set(
+        tab,
+        h("button.plain", { role: "tab", onclick: () => this.explorer.openTab(tab) }, tab.name),
+      );
+    const buttons = [...this.#tabButtons.values()];
+    roving(buttons);
+    fill(
+      this.#tabs,
+      h("div", { role: "tablist", "aria-label": "Views" }, buttons),
+      !session.playing &&
+        h("label.check.end", this.#keepUp, session.isGraded ? "Show each new step" : "Show each new call"),
     );
   }
 
-  #polled(error) {
-    const shown = this.#connection.textContent;
-    // After a restart of the server, the same number is another episode.
-    if (shown && !error && !this.session.playing) location.reload();
-    else if (shown !== error?.message) fill(this.#connection, error && problem(error.message));
-  }
-
-  /** A second click while a call runs would cost a second step, so it is dropped. */
-  ask = async (tool, given) => {
-    if (this.#busy) return;
-    this.#panel.ariaBusy = this.#busy = true;
-    try {
-      await this.session.ask(tool, given);
-      fill(this.#trouble);
-    } catch (error) {
-      fill(this.#trouble, problem(error.message));
-    } finally {
-      this.#panel.ariaBusy = this.#busy = false;
+  #draw = () => {
+    const { tab, shown } = this.selection;
+    const [context, result] = [this.#context(), shown.get(tab)];
+    const hadFocus = this.#panel.contains(document.activeElement);
+    fill(this.#standing, standingView(this.session, this.isExam));
+    this.#live?.update();
+    for (const [other, button] of this.#tabButtons) {
+      button.ariaSelected = other === tab;
+      button.tabIndex = other === tab ? 0 : -1;
     }
-    if (document.activeElement === document.body) this.#panel.focus({ preventScroll: true });
-  };
-
-  #changed(news) {
-    const { session } = this;
-    const newest = news.at(-1);
-    const isFirst = !this.#standing.hasChildNodes();
-    const jumps = newest && (session.playing || newest.peeked || this.#keepUp.checked);
-    for (const result of news) {
-      const tab = tabOf(result.tool);
-      if (jumps || tab !== this.#tab) this.#shown.set(tab, result);
-    }
-    if (newest) fill(this.#announcer, `${newest.tool} ${newest.is_error ? "was refused" : "is done"}.`);
-    fill(this.#standing, standingView(session, this.lobby.exam));
-    if (jumps) this.#openResult(newest);
-    else if (isFirst || !this.#tab.fields) this.#open(this.#tab);
-    else this.#drawAside();
-  }
-
-  #openResult = (result) => {
-    this.#shown.set(tabOf(result.tool), result);
-    this.#open(tabOf(result.tool));
-    const form = this.#formSlot.querySelector("form");
-    if (form && this.#tab.fields) showValues(form, result.arguments);
-    scrollTo(0, 0);
-  };
-
-  #open(tab) {
-    if (!this.session.state) return;
-    this.#tab = tab;
-    this.#tabButtons.forEach((button, index) => {
-      button.ariaSelected = TABS[index] === tab;
-      button.tabIndex = TABS[index] === tab ? 0 : -1;
-    });
     this.#panel.ariaLabel = tab.name;
-    const isOver = this.session.state.done && tab.name !== "Grade";
-    fill(this.#ending, isOver && h("p.problem.info", "The episode is over. Its result is under Grade."));
-    const form = this.#formOf(tab);
-    if (this.#formSlot.firstChild !== form) fill(this.#formSlot, form);
     this.#panel.classList.toggle("output-first", !tab.fields);
-    keepingFocus(() => fill(this.#output, this.#content(tab)));
-    this.#drawAside();
+    const form = this.#formOf(tab, context);
+    if (this.#formSlot.firstChild !== form) fill(this.#formSlot, form);
+    fill(this.#remark, this.#remarkOn(tab, result));
+    const drawing = tab.fields && result && context.canQuery ? result : Symbol();
+    if (drawing !== this.#drawn) keepingFocus(() => fill(this.#output, this.#content(tab, result, context)));
+    this.#drawn = drawing;
+    this.#drawAside(result, context);
+    if (hadFocus && document.activeElement === document.body) this.#panel.focus({ preventScroll: true });
+  };
+
+  #remarkOn(tab, result) {
+    const { session, selection, explorer } = this;
+    if (session.state.done && tab !== tabOf("grade"))
+      return h("p.problem.info", "The episode is over. Its result is under Grade.");
+    if (result && opensItem(tab, result.arguments))
+      return h("button.link.back", { onclick: explorer.closeItem }, "← Back to the search");
+    const isKept = selection.isOutdated && session.canQuery && !session.isFree;
+    return (
+      isKept &&
+      h("p.problem.info", `The result below is of another range. Press "${tab.action}" for this one.`)
+    );
   }
 
-  #formOf(tab) {
-    const { session } = this;
-    const acts = tab.name === "Act" && session.playing;
+  #formOf(tab, context) {
+    const { session, explorer } = this;
+    const acts = tab === tabOf("diagnose") && session.playing;
     if (!session.canQuery || !(tab.fields || acts)) return null;
-    if (!this.#forms.has(tab)) {
-      const { status } = session.state;
-      const services = status.services.map((service) => service.name).sort();
-      const query = () => ({
-        element: h("div.card", toolForm(this, tab.tools[0], tab.action, tab.fields(services))),
-      });
-      this.#forms.set(tab, acts ? actForms(this, status, services, this.session.state.vocabulary) : query());
-    }
-    this.#forms.get(tab).update?.(session.results);
-    return this.#forms.get(tab).element;
+    const { status, outline } = session.state;
+    const handlers = { onEdit: explorer.edit, onClearRange: () => explorer.chooseRange() };
+    if (!this.#forms.has(tab))
+      this.#forms.set(
+        tab,
+        acts ? actForms(status, outline, context) : searchForm(tab, outline, context, handlers),
+      );
+    const form = this.#forms.get(tab);
+    if (acts) form.update(session.seen);
+    else form.update(this.selection.searchOf(tab), status.services.map((one) => one.name).sort());
+    return form.element;
   }
 
-  #content(tab) {
-    const [context, result] = [this.#context(), this.#shown.get(tab)];
+  #content(tab, result, context) {
     const card = result && h("section.card.result", { "aria-label": "Result" }, resultView(result, context));
-    if (tab.name === "Grade") return endingView(this.session, this.ask);
-    if (tab.name === "Overview") {
+    if (tab === tabOf("grade")) return endingView(this.session, this.explorer.ask);
+    if (tab === tabOf("get_status")) {
       const isDrawn = result?.data.edges?.length || result?.data.ticket;
       return [overviewView(this.session, context, this.#graphState), !isDrawn && card];
     }
-    return card ?? (!this.#formOf(tab) && hint(`There has been no call to ${tab.tools.join(" or ")}.`));
+    return (
+      card ??
+      (!this.#formSlot.hasChildNodes() && hint(`There has been no call to ${tab.tools.join(" or ")}.`))
+    );
   }
 
-  #drawAside() {
+  #drawAside(current, context) {
     const scrolled = [...this.#aside.querySelectorAll(".scroll")].map((list) => list.scrollTop);
-    const steps = stepsCard(this.session, this.#shown.get(this.#tab), this.#openResult);
-    keepingFocus(() => fill(this.#aside, alertsCard(this.session, this.#context()), steps));
+    const steps = stepsCard(this.session, current, this.explorer.open);
+    keepingFocus(() => fill(this.#aside, alertsCard(this.session, context), steps));
     this.#aside.querySelectorAll(".scroll").forEach((list, index) => (list.scrollTop = scrolled[index] ?? 0));
-    steps.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
-  }
-
-  /** What views get: what is known so far, and ways to ask for more, which are inert where nothing may be asked. */
-  #context() {
-    const { session, cost } = this;
-    const button = (selector, tool, given, ...label) =>
-      h(selector, { onclick: () => this.ask(tool, given()), title: `${tool}: ${cost}` }, label);
-    return {
-      today: clockOf(session),
-      markers: knownMarkers(session.results),
-      knowsChanges: knownChanges(session.results).length > 0,
-      link: (label, tool, given, inert = label) =>
-        session.canQuery ? button("button.link", tool, () => given, label) : inert,
-      askButton: (label, tool, given) =>
-        session.canQuery && button("button", tool, given, label, " ", costTag(cost)),
-    };
+    // Only the list scrolls. On a phone it stands below the result, and the page would jump to it.
+    const [list, item] = [steps.querySelector("ol"), steps.querySelector("[aria-current]")];
+    const isHidden =
+      item &&
+      (item.offsetTop < list.scrollTop ||
+        item.offsetTop + item.offsetHeight > list.scrollTop + list.clientHeight);
+    if (isHidden) list.scrollTop = item.offsetTop - list.clientHeight / 2;
   }
 }

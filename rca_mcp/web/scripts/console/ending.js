@@ -16,13 +16,8 @@ export function endingView({ state, calls, playing }, ask) {
       verdictView(state.grade, [], "This is an exam, so the answer is not shown."),
       componentsCard(state.grade),
     ];
-  if (state.max_steps === null)
-    return card("Grade", hint("This incident has no answer key, so there is nothing to grade against."));
-  if (!playing)
-    return card(
-      "Grade",
-      hint(state.done ? "A limit ended the episode." : "The episode has not been graded yet."),
-    );
+  if (state.max_steps === null) return hint("This incident has no answer key.");
+  if (!playing) return card("Grade", hint("The episode has not been graded yet."));
   const diagnosed = calls.some((call) => call.tool === "diagnose" && !call.is_error);
   return card(
     "Grade",

@@ -1,6 +1,6 @@
 // Forms whose fields are a tool's arguments.
 
-import { h } from "../base/dom.js";
+import { fill, h } from "../base/dom.js";
 import { labelled, options } from "../base/parts.js";
 
 export const text = (name, label, attributes = {}) =>
@@ -14,39 +14,41 @@ export function wide(field) {
   return field;
 }
 
-/** Blank fields are left out, and a name with several values gives a list. */
-export function valuesOf(form) {
-  const entered = new FormData(form);
-  const given = [...new Set(entered.keys())].map((name) => [
-    name,
-    entered.getAll(name).filter((value) => value.trim()),
-  ]);
-  return Object.fromEntries(
-    given
-      .filter(([, values]) => values.length)
-      .map(([name, values]) => [name, values.length > 1 ? values : values[0]]),
-  );
+/** Gives a select other options, and keeps what was chosen if it is still among them. */
+export function offer(select, list) {
+  const [chosen, wanted] = [select.value, options(list)];
+  if (wanted.length === select.length && wanted.every((one, index) => one.isEqualNode(select[index]))) return;
+  fill(select, wanted).value = chosen;
+  if (select.selectedIndex < 0) select.selectedIndex = 0;
 }
+
+/** The form's values by name. Blank fields are left out. */
+export const valuesOf = (form) =>
+  Object.fromEntries([...new FormData(form)].filter(([, value]) => value.trim()));
 
 /** Shows the arguments of a call, so that a query can be changed and sent again. */
 export function showValues(form, given) {
-  form.reset();
-  for (const control of form.elements)
-    if (Object.hasOwn(given, control.name)) control.value = given[control.name] ?? "";
+  for (const control of [...form.elements].filter((one) => one.name)) {
+    const wanted = String(given[control.name] ?? "");
+    // Setting a value moves the cursor, even if it is the same.
+    if (control.value.trim() !== wanted.trim()) control.value = wanted;
+    if (control.selectedIndex < 0) control.selectedIndex = 0;
+  }
 }
 
-/** What a button's call will cost. */
-export const costTag = (cost) => h("span.cost", cost);
-
-export function toolForm({ ask, cost }, tool, action, ...fields) {
+/** A form with one button, which calls `send(form)`. `tag` says what that costs. */
+export function buttonForm(action, tag, send, ...fields) {
   const onsubmit = (event) => {
     event.preventDefault();
-    ask(tool, valuesOf(event.target));
+    send(event.target);
   };
-  return h(
-    "form.fields",
-    { onsubmit, "aria-label": action },
-    fields,
-    h("button.primary", action, " ", costTag(cost)),
-  );
+  return h("form.fields", { onsubmit, "aria-label": action }, fields, h("button.primary", action, tag));
+}
+
+/** Makes only the form's button send it. Enter in a field would act on a form that is half filled. */
+export function sentOnlyByButton(form) {
+  form.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && !event.target.matches("button")) event.preventDefault();
+  });
+  return form;
 }

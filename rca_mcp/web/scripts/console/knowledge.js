@@ -2,6 +2,8 @@
 
 import { firstLine, moment, move, shortSha } from "../base/format.js";
 
+const SHORTEST_SHA = 4;
+
 const dataOf = (results, tool) =>
   results.filter((one) => one.tool === tool && !one.is_error).map((one) => one.data);
 
@@ -61,7 +63,34 @@ export function knownShas(results) {
     (change.commits ?? []).map((sha) => [shortSha(sha), `deployed to ${change.service}`]),
   );
   const listed = knownCommits(results).map((commit) => [shortSha(commit.sha), firstLine(commit.message)]);
-  return distinct([...deployed, ...listed], ([sha]) => sha);
+  const blamed = dataOf(results, "read_code")
+    .flatMap((data) => data.blame ?? [])
+    .map((run) => [shortSha(run.sha), run.subject]);
+  return distinct([...deployed, ...blamed, ...listed], ([sha]) => sha);
+}
+
+/** `[version, service]` for each deploy that has been seen. */
+export function knownVersions(results) {
+  const deploys = knownChanges(results).filter((change) => change.version);
+  return distinct(
+    deploys.map((one) => [one.version, one.service]),
+    (pair) => pair,
+  );
+}
+
+/** The services that a commit, a version or a flag is known to have reached. */
+export function servicesReached(results, target) {
+  const isIt = (sha) => target.length >= SHORTEST_SHA && sha.startsWith(target.toLowerCase());
+  const changes = knownChanges(results).filter(
+    (change) => [change.flag, change.version].includes(target) || change.commits?.some(isIt),
+  );
+  const deploys = knownCommits(results).flatMap((commit) => (isIt(commit.sha) ? commit.deploys : []));
+  return [...new Set([...changes, ...deploys].map((one) => one.service))].filter(Boolean);
+}
+
+export function diagnosedServices(results) {
+  const suspects = dataOf(results, "diagnose").at(-1)?.suspects ?? [];
+  return suspects.map((one) => one.service);
 }
 
 export const knownFlags = (results) => [

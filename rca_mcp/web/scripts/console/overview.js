@@ -6,17 +6,14 @@ import { badge } from "../base/icons.js";
 import { card, disclosure, facts, hint } from "../base/parts.js";
 import { GAUGES, healthGraph, servicesTable } from "../views/health.js";
 import { knownEdges, restOfGraph } from "./knowledge.js";
+import { TABS } from "./tabs.js";
 
 const QUERIES = [
-  ["Metrics", "check_metrics"],
-  ["Logs", "check_logs"],
-  ["Traces", "check_traces"],
-  ["Changes", "check_changes"],
-  ["Commits", "query_commits"],
-  ["Neighbours", "check_dependencies"],
+  ...TABS.filter((tab) => tab.fields && !tab.needsQuery).map((tab) => [tab.name, tab.tools[0], tab.isTimed]),
+  ["Neighbours", "check_dependencies", false],
 ];
 
-function serviceBar(service, { askButton }) {
+function serviceBar(service, { askButton, hasTool, range }) {
   if (!service) return hint("Select a service for its readings and its edges.");
   const readings = GAUGES.map(([gauge, name]) => [name, service[gauge] !== null && number(service[gauge])]);
   return [
@@ -29,18 +26,21 @@ function serviceBar(service, { askButton }) {
     ),
     h(
       "div.row",
-      QUERIES.map(([label, tool]) => askButton(label, tool, () => ({ service: service.name }))),
+      QUERIES.filter(([, tool]) => hasTool(tool)).map(([label, tool, isTimed]) =>
+        askButton(label, tool, () => ({ service: service.name, ...(isTimed && range()) })),
+      ),
     ),
   ];
 }
 
-function briefingCard(status) {
+function briefingCard(status, { isGraded }) {
   const task = () => h("p.prose", status.task);
   return h(
     "section.card",
     { "aria-label": "Briefing" },
     h("p.lead", status.summary),
-    status.step ? disclosure("Your task", task) : h("p.prose.hint", status.task),
+    isGraded && (status.step ? disclosure("Your task", task) : h("p.prose.hint", status.task)),
+    status.warnings?.map((warning) => h("p.problem.warn", warning)),
   );
 }
 
@@ -48,7 +48,7 @@ function briefingCard(status) {
 export function overviewView(session, context, graphState) {
   const { status } = session.state;
   const services = status?.services ?? [];
-  const [edges, rest] = [knownEdges(session.results), restOfGraph(session.results)];
+  const [edges, rest] = [knownEdges(session.seen), restOfGraph(session.seen)];
   const bar = h("div.service-bar");
   const onSelect = (name) =>
     fill(
@@ -64,7 +64,7 @@ export function overviewView(session, context, graphState) {
   const isOld = status && status.step < session.calls.filter((call) => call.step).length;
   return [
     status
-      ? briefingCard(status)
+      ? briefingCard(status, context)
       : card("Briefing", hint("The agent has not asked for the status, so there is none to show.")),
     card(
       "Services",

@@ -1,29 +1,31 @@
 // What stays in sight on every tab: how the episode stands, its alerts and its steps.
 
 import { h } from "../base/dom.js";
-import { clock, day } from "../base/format.js";
+import { clock, day, moment, pairs } from "../base/format.js";
 import { card, facts, hint, meter } from "../base/parts.js";
 import { alertsList } from "../views/health.js";
 import { stepLine } from "../views/steps.js";
 
 /** The latest time that any result has shown. */
-export const clockOf = ({ calls, state }) =>
-  calls.findLast((call) => call.clock)?.clock ?? state.status?.clock;
+export function clockOf({ calls, state }) {
+  const times = [calls.findLast((call) => call.clock)?.clock, state.status?.clock].filter(Boolean);
+  return times.sort((a, b) => moment(a) - moment(b)).at(-1);
+}
 
 export function standingView(session, exam) {
   const { episode, status, max_steps: most, done } = session.state;
   const now = clockOf(session);
-  const steps = most ? [`${episode.step} of ${most} `, meter(episode.step / most)] : String(episode.step);
+  const steps = most && [`${episode.step} of ${most} `, meter(episode.step / most)];
   return [
     h("h1", status?.ticket ?? `Episode ${episode.number}`),
     episode.incident && h("span.hint", episode.incident, episode.seed && `, seed ${episode.seed}`),
-    [exam ? "exam" : "practice", !session.playing && "following", done && "over"]
+    [most && (exam ? "exam" : "practice"), !session.playing && "following", done && "over"]
       .filter(Boolean)
       .map((word) => h("span.tag", word)),
     h(
       "div.end",
       facts(
-        ["clock", now && h("time", { title: day(now) }, `${clock(now)} UTC`)],
+        ["clock", now && h("time", `${day(now)} ${clock(now)} UTC`)],
         ["steps", steps],
         ["reward", status?.reward?.toFixed(2)],
       ),
@@ -42,7 +44,11 @@ export function alertsCard(session, { link, today }) {
   );
 }
 
-export function stepsCard({ results }, current, open) {
+const callLine = ({ tool, arguments: given }) =>
+  h("span.step", h("span.step-call", h("strong", tool), " ", h("span.hint", pairs(given))));
+
+/** Where nothing is graded, calls are not numbered, and the card is just a history. */
+export function stepsCard({ results, isGraded }, current, open) {
   const item = (result, index) => {
     const attributes = {
       onclick: () => open(result),
@@ -51,8 +57,16 @@ export function stepsCard({ results }, current, open) {
     };
     return h(
       "li",
-      h("button.plain", attributes, stepLine(result), result.peeked && h("span.aside", "your own query")),
+      h(
+        "button.plain",
+        attributes,
+        (isGraded ? stepLine : callLine)(result),
+        result.peeked && h("span.aside", "your own query"),
+      ),
     );
   };
-  return card("Steps", results.length ? h("ol.steps.scroll", results.map(item)) : hint("None yet."));
+  return card(
+    isGraded ? "Steps" : "History",
+    results.length ? h("ol.steps.scroll", results.map(item)) : hint("None yet."),
+  );
 }

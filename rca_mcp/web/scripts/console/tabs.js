@@ -1,111 +1,161 @@
-// The console's tabs: which tools each one shows, its query form, and the view of a result.
+// The console's tabs: which tools each one shows, its search form, and the view of a result.
 
 import { h } from "../base/dom.js";
-import { plain } from "../base/format.js";
-import { labelled, table } from "../base/parts.js";
+import { labelled } from "../base/parts.js";
+import { codeView } from "../views/code.js";
 import { commitsView } from "../views/commits.js";
 import { logsView } from "../views/logs.js";
 import { metricsView } from "../views/metrics.js";
+import { resourcesView } from "../views/resources.js";
+import { rowsView } from "../views/sql.js";
 import { changesView } from "../views/timeline.js";
 import { tracesView } from "../views/traces.js";
 import { choice, text, wide } from "./forms.js";
 
-const service = (services) => choice("service", "Service", [["", "whole system"], ...services]);
-const period = () => [
-  text("since", "Since", { placeholder: "-30m", size: 5 }),
-  text("until", "Until", { placeholder: "now", size: 5 }),
-];
+const service = (all = "whole system") => choice("service", "Service", [["", all]]);
+const groupBy = (placeholder) => text("by", "Group by", { placeholder, size: 10 });
 
-const MOST_UNWRAPPED_CHARS = 26; // A time to the microsecond.
-
-function rowsView({ columns, rows }) {
-  const isShort = (index) => rows.every((row) => String(plain(row[index])).length <= MOST_UNWRAPPED_CHARS);
-  return table(
-    columns.map((name, index) => [name, (row) => h("code", plain(row[index])), isShort(index) ? "tight" : ""]),
-    rows,
-  );
+function sqlBox() {
+  const onkeydown = ({ key, ctrlKey, metaKey, target }) =>
+    key === "Enter" && (ctrlKey || metaKey) && target.form.requestSubmit();
+  const placeholder = "SELECT service, level, count(*) FROM logs GROUP BY ALL";
+  const box = h("textarea", {
+    name: "query",
+    rows: 3,
+    required: true,
+    spellcheck: "false",
+    placeholder,
+    onkeydown,
+  });
+  return wide(labelled("Query", box));
 }
 
-/** A tab with `fields` queries its one tool. `rows` names the lists in the data that `view` draws. */
+/**
+ * A tab with `fields` searches `table` with its one tool, over the shared range if it `isTimed`.
+ * `rows` names the lists in the data that `view` draws.
+ * `item` names the arguments that open one item, and `lookUp` is a form for the first of them.
+ */
 export const TABS = [
   { name: "Overview", tools: ["get_status", "check_dependencies", "suppress_alert"] },
   {
     name: "Metrics",
     tools: ["check_metrics"],
+    table: "metrics",
     action: "Check metrics",
-    fields: (services) => [
-      service(services),
-      wide(text("metric", "Metric", { placeholder: "part of a name, for more points" })),
-      period(),
+    fields: () => [
+      service(),
+      wide(text("metric", "Metric", { placeholder: "part of a name" })),
+      groupBy("a label"),
     ],
-    rows: ["series"],
+    isTimed: true,
+    rows: ["series", "groups"],
     view: metricsView,
   },
   {
     name: "Logs",
     tools: ["check_logs"],
+    table: "logs",
     action: "Search logs",
-    fields: (services) => [
-      service(services),
+    fields: () => [
+      service(),
       wide(text("query", "CQL query", { placeholder: '"timed out" AND @duration_ms > 3000' })),
-      choice("level", "Level", [["", "any"], "info", "warn", "error", "fatal"]),
-      choice("view", "Show", [["", "patterns"], "lines", "breaks"]),
-      period(),
+      choice("level", "Level", [["", "any"], "debug", "info", "warn", "error", "fatal"]),
+      choice("view", "Show", [
+        ["", "patterns"],
+        "lines",
+        "exceptions",
+        ["counts", "volume"],
+        "cohorts",
+        "breaks",
+      ]),
+      groupBy("a field"),
+      text("measure", "Measure", { placeholder: "a number field", size: 11 }),
     ],
-    rows: ["patterns", "reported_patterns", "lines", "breaks"],
+    isTimed: true,
+    item: ["record"],
+    rows: [
+      ...["patterns", "reported_patterns", "lines", "exceptions", "buckets", "cohorts", "no_cohort"],
+      ...["breaks", "groups", "measures", "record_parts"],
+    ],
     view: logsView,
   },
   {
     name: "Traces",
     tools: ["check_traces"],
+    table: "spans",
     action: "Check traces",
-    fields: (services) => [
-      service(services),
-      wide(text("trace_id", "Trace id", { placeholder: "for one trace's waterfall" })),
-      period(),
+    fields: () => [
+      service(),
+      wide(text("query", "CQL query", { placeholder: "error:true OR duration_ms > 3000" })),
+      choice("view", "Show", [["", "operations"], "cohorts"]),
+      groupBy("an attribute"),
     ],
-    rows: ["operations", "spans"],
+    isTimed: true,
+    item: ["trace_id"],
+    lookUp: { label: "Trace id", action: "Open the trace" },
+    rows: ["operations", "spans", "groups", "cohorts", "no_cohort"],
     view: tracesView,
   },
   {
     name: "Changes",
     tools: ["check_changes"],
     action: "Check changes",
-    fields: (services) => [service(services), period()],
+    fields: () => service(),
+    isTimed: true,
     rows: ["changes"],
     view: changesView,
   },
   {
     name: "Commits",
     tools: ["query_commits"],
+    table: "commits",
     action: "Find commits",
-    fields: (services) => [
-      service(services),
+    fields: () => [
+      service(),
       wide(text("search", "Text", { placeholder: "in the message or diff" })),
       text("path", "Path", { size: 10 }),
-      text("sha", "Shas", { size: 10 }),
-      period(),
     ],
+    isTimed: true,
+    item: ["sha"],
+    lookUp: { label: "Shas", action: "Open the diffs" },
     rows: ["commits"],
     view: commitsView,
+  },
+  {
+    name: "Code",
+    tools: ["read_code"],
+    action: "Read code",
+    fields: () => [
+      service("any"),
+      wide(text("path", "Path", { placeholder: "a file, a folder or a stack frame" })),
+      wide(text("search", "Text", { placeholder: "or /a regex/" })),
+      text("at", "As of", { placeholder: "a time or a sha", size: 12 }),
+    ],
+    item: ["blame", "lines"],
+    rows: ["files", "lines", "matches"],
+    view: codeView,
+  },
+  {
+    name: "Kubernetes",
+    tools: ["check_resources"],
+    action: "Check objects",
+    fields: () => [
+      service(),
+      text("namespace", "Namespace", { size: 12 }),
+      text("kind", "Kind", { placeholder: "pod, svc…", size: 10 }),
+      choice("view", "Show", [["", "state"], "rollouts"]),
+    ],
+    item: ["name"],
+    lookUp: { label: "Kind/name", action: "Open the object" },
+    rows: ["problems", "resources", "events", "rollouts", "definition"],
+    view: resourcesView,
   },
   {
     name: "SQL",
     tools: ["run_sql"],
     action: "Run",
-    fields: () =>
-      wide(
-        labelled(
-          "Query",
-          h("textarea", {
-            name: "query",
-            rows: 3,
-            required: true,
-            spellcheck: "false",
-            placeholder: "SELECT service, level, count(*) FROM logs GROUP BY ALL",
-          }),
-        ),
-      ),
+    fields: sqlBox,
+    needsQuery: true,
     rows: ["rows"],
     view: rowsView,
   },

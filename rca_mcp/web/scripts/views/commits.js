@@ -21,7 +21,14 @@ function some(items) {
 
 const deploys = (commit, today) => commit.deploys.map((one) => `${one.service} ${clock(one.ts, today)}`);
 
-function diffView(commit, today) {
+/** A file links to the code that runs now, where there is any. */
+function filesView({ files, deploys: [deploy] }, { link, hasTool }) {
+  const open = (path) => link(path, "read_code", { service: deploy?.service, path, blame: true });
+  return files.map((path, index) => [index > 0 && ", ", hasTool("read_code") ? open(path) : path]);
+}
+
+function diffView(commit, context) {
+  const { today } = context;
   const line = (text) =>
     h("span", { class: LINE_KINDS.find(([start]) => start.test(text))?.[1] }, `${text}\n`);
   const continued = commit.part > 1;
@@ -33,7 +40,9 @@ function diffView(commit, today) {
         ["author", commit.author],
         ["made", clock(commit.ts, today)],
         ["deployed", deploys(commit, today).join(", ") || "no deploy recorded"],
-        ["files", commit.files.join(", ")],
+        ["files", commit.files.length > 0 && filesView(commit, context)],
+        ["merged by", commit.merged_by && shortSha(commit.merged_by)],
+        ["reverted by", commit.reverted_by && shortSha(commit.reverted_by)],
       ),
     commit.diff ? h("pre.diff", commit.diff.split("\n").map(line)) : hint("No diff is recorded."),
   );
@@ -59,7 +68,11 @@ function historyView(data, { askButton, link, today }) {
     ["Made", (row) => [clock(row.ts, today), h("span.aside", row.author)], "tight"],
     [
       "Message and files",
-      (row) => [firstLine(row.message), h("code.aside", some(row.files).join(", "))],
+      (row) => [
+        firstLine(row.message),
+        h("code.aside", some(row.files).join(", ")),
+        h("code.aside", row.matched_line),
+      ],
       "wide",
     ],
     [
@@ -80,5 +93,5 @@ function historyView(data, { askButton, link, today }) {
 
 export function commitsView(data, context) {
   if (!data.commits[0].part) return historyView(data, context);
-  return data.commits.map((commit) => diffView(commit, context.today));
+  return data.commits.map((commit) => diffView(commit, context));
 }

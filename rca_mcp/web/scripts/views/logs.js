@@ -1,60 +1,33 @@
-// The result of check_logs: patterns against the baseline, or lines.
+// The result of check_logs, in each of its views, under the volume of the lines that it is about.
 
-import { h } from "../base/dom.js";
-import { MISSING, clock, count, number, pairs } from "../base/format.js";
+import { fill, h } from "../base/dom.js";
+import { MISSING, count, minute, moment, number, rate } from "../base/format.js";
 import { badge } from "../base/icons.js";
-import { hint, table } from "../base/parts.js";
+import { hint, meter, table } from "../base/parts.js";
+import { withBrush } from "./brush.js";
+import { PLOT, lineChart, timeTicks } from "./chart.js";
+import { cohortsView } from "./cohorts.js";
+import { linesTable } from "./lines.js";
+import { notesView } from "./notes.js";
+import { patternsTable, reportedTable } from "./patterns.js";
+import { recordView } from "./record.js";
+import { clickableValue, valueChoices } from "./values.js";
+import { volumeChart } from "./volume.js";
 
-const level = (row) => (row.level ? badge(row.level) : MISSING);
+const TOOL = "check_logs";
 
-function trend(pattern) {
-  if (!pattern.change) return MISSING;
-  const isRate = pattern.change === "up" || pattern.change === "down";
-  const factor =
-    isRate && pattern.expected_count ? ` ×${number(pattern.incident_count / pattern.expected_count)}` : "";
-  return badge(pattern.change, pattern.change + factor);
-}
-
-function patternsTable(patterns, { link, today }) {
-  const lines = (row) => ({ service: row.service, query: `pattern_id:${row.pattern_id}`, view: "lines" });
-  return table(
-    [
-      ["Change", trend, "tight"],
-      ["Level", level, "tight"],
-      ["Service", (row) => row.service, "name"],
-      ["Example", (row) => h("code", { title: row.template }, row.example), "wide"],
-      ["First seen", (row) => clock(row.first_seen, today), "tight"],
-      ["Lines", (row) => link(number(row.count), "check_logs", lines(row)), "number"],
-    ],
-    patterns,
-  );
-}
-
-function reportedTable(patterns, { today }) {
-  return table(
-    [
-      ["Change", (row) => row.change ?? MISSING, "tight"],
-      ["Service", (row) => row.service, "name"],
-      ["Counted by the log pipeline", (row) => h("code", row.template), "wide"],
-      ["First seen", (row) => clock(row.first_seen, today), "tight"],
-      ["Lines", (row) => number(row.count), "number"],
-    ],
-    patterns,
-  );
-}
-
-function linesTable(lines, { link, today }) {
-  const trace = (row) => row.trace_id && link("trace", "check_traces", { trace_id: row.trace_id });
-  return table(
-    [
-      ["Time", (row) => clock(row.ts, today), "tight"],
-      ["Level", level, "tight"],
-      ["Service", (row) => row.service, "name"],
-      ["Message", (row) => [h("code", row.message), h("code.aside", pairs(row.attributes))], "wide"],
-      ["Trace", trace, "tight"],
-    ],
-    lines,
-  );
+/** The volume is a query of its own. Where that has a cost, or is in an agent's episode, a button asks for it. */
+function volumeOf({ service, query, level, since, until, by }, context) {
+  const given = { service, query, level, since, until, by, view: "counts" };
+  const slot = h("div");
+  const draw = (result) =>
+    result && fill(slot, result.data.buckets?.length > 0 && volumeChart(result.data, by, context));
+  const load = () => context.fetch(TOOL, given).then(draw);
+  const known = draw(context.known(TOOL, given));
+  if (context.loadsUnasked) load();
+  else if (!known && context.canQuery)
+    fill(slot, h("button", { onclick: load }, "Show the volume over time", context.costTag()));
+  return slot;
 }
 
 function breaksTable(breaks, { link }) {
@@ -62,14 +35,11 @@ function breaksTable(breaks, { link }) {
     `${row.stopped} of ${row.traces}`,
     h("span.aside", `was ${row.baseline_stopped} of ${row.baseline_traces}`),
   ];
+  const place = (row) => [h("code", row.template), h("code.aside", `used to follow: ${row.usual_next}`)];
   return table(
     [
       ["Service", (row) => row.service, "name"],
-      [
-        "Requests stop after",
-        (row) => [h("code", row.template), h("code.aside", `used to follow: ${row.usual_next}`)],
-        "wide",
-      ],
+      ["Requests stop after", place, "wide"],
       ["Traces", stopped, "number"],
       ["Example", (row) => link("trace", "check_traces", { trace_id: row.trace_id }), "tight"],
     ],
@@ -77,14 +47,82 @@ function breaksTable(breaks, { link }) {
   );
 }
 
-export function logsView(data, context) {
+function groupsTable(groups, by, choices) {
+  const before = (text) => h("span.aside", `was ${text}`);
+  const share = (row) => [
+    row.lines ? [meter(row.errors / row.lines, "bad"), " ", rate(row.errors / row.lines)] : MISSING,
+    row.baseline_lines > 0 && before(rate(row.baseline_errors / row.baseline_lines)),
+  ];
+  return table(
+    [
+      [by, (row) => h("code", clickableValue(by, row.value, choices)), "wide"],
+      ["Lines", (row) => [number(row.lines), before(number(row.baseline_lines))], "number"],
+      ["Errors", (row) => [number(row.errors), before(number(row.baseline_errors))], "number"],
+      ["Share of errors", share, "tight"],
+      ["Change", (row) => badge(row.change === "down" ? "fewer" : row.change, row.change), "tight"],
+    ],
+    groups,
+  );
+}
+
+function measuresChart(measures, name, { chooseRange }) {
+  const points = measures.map((one) => [moment(one.start), one.figures.median]);
+  const span = [points[0][0], points.at(-1)[0]];
+  const label = `The median of ${name}`;
+  const chart = lineChart({ label, points, ticks: timeTicks(...span), name: minute });
+  return h("figure.metric", h("figcaption", label), withBrush(chart, span, PLOT, chooseRange));
+}
+
+/** A wrong amount may differ only in its last digits, so these figures keep them. */
+function measuresTable(measures, by, choices) {
+  const figure = (name) => (row) => {
+    const exact = (figures) => Number(figures[name].toPrecision(10));
+    return [
+      row.figures ? exact(row.figures) : MISSING,
+      row.baseline && h("span.aside", `was ${exact(row.baseline)}`),
+    ];
+  };
+  return table(
+    [
+      [by ?? "Of", (row) => (by ? h("code", clickableValue(by, row.value, choices)) : "all lines"), "wide"],
+      ...["Lines", "Median", "Lowest", "Highest"].map((name) => [name, figure(name.toLowerCase()), "number"]),
+      ["Change", (row) => badge(row.change), "tight"],
+    ],
+    measures,
+  );
+}
+
+function linesHeading({ total }, given, { link }) {
+  const [order, other] = given.order === "oldest" ? ["oldest", "newest"] : ["newest", "oldest"];
+  const turned = { ...given, order: other, cursor: null };
+  return hint(
+    `${count(total, "line")}, the ${order} first. `,
+    link(`Show the ${other} first`, TOOL, turned, ""),
+  );
+}
+
+function rowsView(data, given, choices, context) {
+  const patterns = data.patterns ?? data.exceptions;
+  if (data.lines) return linesTable(data.lines, choices, context);
   if (data.breaks) return breaksTable(data.breaks, context);
-  if (data.lines) return [hint(`${count(data.total, "line")}.`), linesTable(data.lines, context)];
+  if (data.groups) return groupsTable(data.groups, given.by, choices);
+  if (data.measures?.[0].start) return measuresChart(data.measures, given.measure, context);
+  if (data.measures) return measuresTable(data.measures, given.by, choices);
+  if (!patterns) return cohortsView(data, TOOL, given, context);
   return [
-    hint(
-      `${count(data.total, "line")} in ${count(data.total_patterns, "pattern")}, against the baseline before ${clock(data.baseline_until, context.today)}.`,
-    ),
     data.reported_patterns && reportedTable(data.reported_patterns, context),
-    data.patterns.length > 0 && patternsTable(data.patterns, context),
+    patterns.length > 0 && patternsTable(patterns, given, choices, context),
+  ];
+}
+
+export function logsView(data, context, given) {
+  const choices = valueChoices(TOOL, given, context);
+  if (data.record_parts) return recordView(data.record_parts, choices, context);
+  if (data.buckets) return [notesView(data), volumeChart(data, given.by, context)];
+  return [
+    volumeOf(given, context),
+    data.lines && linesHeading(data, given, context),
+    notesView(data, data.lines ? 1 : 0),
+    rowsView(data, given, choices, context),
   ];
 }

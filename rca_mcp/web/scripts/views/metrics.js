@@ -1,23 +1,22 @@
-// The result of check_metrics: a chart for each series, with changes and actions marked.
+// The result of check_metrics: a chart for each series, with changes and actions marked; or groups by a label.
 
 import { h } from "../base/dom.js";
-import { clock, day, minute, moment, number, pairs } from "../base/format.js";
+import { clock, minute, moment, pairs, quantity } from "../base/format.js";
 import { badge } from "../base/icons.js";
-import { facts, hint } from "../base/parts.js";
-import { lineChart, multiples } from "./chart.js";
+import { facts, hint, table } from "../base/parts.js";
+import { withBrush } from "./brush.js";
+import { PLOT, lineChart, timeTicks } from "./chart.js";
+import { notesView } from "./notes.js";
 
-const MINUTE_MS = 60_000;
-const DAY_MINUTES = 1440;
-const TICK_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 240, 360, 720, DAY_MINUTES];
-const MOST_TICKS = 6;
+const TOOL = "check_metrics";
 const MOST_NAMED_MARKERS = 4;
 
-function timeTicks(first, last) {
-  const least = (last - first) / MINUTE_MS / MOST_TICKS;
-  const minutes = TICK_MINUTES.find((step) => step >= least) ?? Math.ceil(least / DAY_MINUTES) * DAY_MINUTES;
-  const label = (at) => (minutes >= DAY_MINUTES ? day(at).slice(5) : minute(at));
-  return multiples(minutes * MINUTE_MS, first, last).map((at) => [at, label(at)]);
-}
+/** The signals that get a section of their own, in its order. */
+const HEADLINES = new Map([
+  ["requests", "Requests"],
+  ["errors", "Errors"],
+  ["latency", "Latency"],
+]);
 
 function course(series, today) {
   if (!series.changed_at) return badge("steady", "no change");
@@ -26,35 +25,48 @@ function course(series, today) {
   return badge(series.peak > series.baseline ? "up" : "vanished", change);
 }
 
-function seriesFigure(series, { markers, link, today }) {
-  const points = series.points
+function headline({ signal, quantile }) {
+  const name = HEADLINES.get(signal);
+  return name && quantile ? `${name} p${Number((quantile * 100).toFixed(2))}` : name;
+}
+
+/** The server adds `samples`. Without them there are only the tool's few `points`, which no line may join. */
+function seriesFigure(series, { since, until }, { markers, link, today, chooseRange }) {
+  const points = (series.samples ?? series.points)
     .map(([time, value]) => [moment(time), value])
     .filter(([, value]) => value !== null);
   if (!points.length) return null;
+  const { service, metric, baseline } = series;
   const [first, last] = [points[0][0], points.at(-1)[0]];
   const own = markers.filter(
-    ({ at, service }) => at >= first && at <= last && (!service || service === series.service),
+    (one) => one.at >= first && one.at <= last && [service, null].includes(one.service ?? null),
   );
-  const title = [series.metric, series.is_rate && "per second", pairs(series.labels)]
-    .filter(Boolean)
-    .join(" ");
-  const label = `${series.service ?? ""} ${title}: baseline ${number(series.baseline)}, now ${number(series.now)}`;
-  const closer = link(title, "check_metrics", { service: series.service, metric: series.metric });
+  const format = (value) => quantity(value, series.unit);
+  const title = [metric, series.is_rate && "per second", pairs(series.labels)].filter(Boolean).join(" ");
+  const chart = lineChart({
+    label: `${service ?? ""} ${title}: baseline ${format(baseline)}, now ${format(series.now)}`,
+    points,
+    ticks: timeTicks(first, last),
+    name: (at) => clock(at, today),
+    markers: own,
+    baseline,
+    format,
+    dotsOnly: !series.samples,
+  });
+  const name = [service, headline(series)].filter(Boolean).join(" · ");
   return h(
     "figure.metric",
-    h("figcaption", h("div", h("strong", series.service), " ", closer), course(series, today)),
-    lineChart({
-      label,
-      points,
-      ticks: timeTicks(first, last),
-      name: minute,
-      markers: own,
-      baseline: series.baseline,
-    }),
+    h(
+      "figcaption",
+      h("div", h("strong", name), " ", link(title, TOOL, { service, metric, since, until })),
+      course(series, today),
+    ),
+    withBrush(chart, [first, last], PLOT, chooseRange),
     facts(
-      ["baseline", number(series.baseline)],
-      [series.peak < series.baseline ? "low" : "peak", number(series.peak)],
-      ["now", number(series.now)],
+      ["baseline", format(baseline)],
+      [series.peak < baseline ? "low" : "peak", format(series.peak)],
+      ["now", format(series.now)],
+      ["stopped", series.stopped_at && clock(series.stopped_at, today)],
     ),
     h(
       "ul.legend",
@@ -63,17 +75,65 @@ function seriesFigure(series, { markers, link, today }) {
   );
 }
 
-export function metricsView(data, context) {
-  const order = data.first_to_change.map((one) => `${one.service} ${clock(one.changed_at, context.today)}`);
-  return [
-    hint(
-      `${data.changed} of ${data.total} series changed; the most changed first. Dots are the samples that the tool gave, and the dashed level is the baseline. `,
-      !context.knowsChanges && "Deploys and flag flips are marked once Changes has shown them.",
-    ),
-    order.length > 1 && h("p", h("strong", "First to change: "), order.join(", ")),
+function groupsTable(groups) {
+  const metrics = [...new Set(groups.flatMap((group) => group.readings.map((one) => one.metric)))];
+  const reading = ({ value, baseline, unit, worse }) => [
+    worse ? badge("worse", quantity(value, unit)) : quantity(value, unit),
+    h("span.aside", `was ${quantity(baseline, unit)}`),
+  ];
+  // A zero-width space lets a long name wrap.
+  const column = (metric) => [
+    metric.replace(/[_:.]/g, "$&\u200b"),
+    (row) => row.readings.filter((one) => one.metric === metric).map(reading),
+    "number",
+  ];
+  return table(
+    [
+      ["Service", (row) => row.service, "name"],
+      ["Value", (row) => h("code", `${row.label}=${row.value || "(none)"}`), "wide"],
+      ...metrics.map(column),
+    ],
+    groups,
+  );
+}
+
+/** Each service's metrics have their own names, so each gets its own table. */
+const groupsView = (groups) => [...Map.groupBy(groups, (group) => group.service).values()].map(groupsTable);
+
+/** A service's request, error and latency charts stand together, and the services keep the tool's order. */
+function headlinesOf(all) {
+  const [services, signals] = [all.map((one) => one.service), [...HEADLINES.keys()]];
+  const place = (one) => services.indexOf(one.service) * signals.length + signals.indexOf(one.signal);
+  return all.filter((one) => HEADLINES.has(one.signal)).sort((a, b) => place(a) - place(b));
+}
+
+export function metricsView(data, context, given) {
+  if (data.groups?.length) return [notesView(data), groupsView(data.groups)];
+  const headlines = headlinesOf(data.series);
+  const others = data.series.filter((one) => !headlines.includes(one));
+  const figures = (list) =>
     h(
       "div.figures",
-      data.series.map((series) => seriesFigure(series, context)),
+      list.map((series) => seriesFigure(series, given, context)),
+    );
+  const split = ({ service, label }) =>
+    context.askButton(`Split ${service} by ${label}`, TOOL, () => ({
+      service,
+      by: label,
+      since: given.since,
+      until: given.until,
+    }));
+  const splits = new Map(data.concentrations?.map((one) => [`${one.service} ${one.label}`, one]));
+  return [
+    notesView(data),
+    h("div.row", [...splits.values()].map(split)),
+    headlines.length > 0 && [h("h3", "Requests, errors and latency"), figures(headlines)],
+    others.length > 0 && [headlines.length > 0 && h("h3", "Other series"), figures(others)],
+    hint(
+      "The dashed level is the baseline. ",
+      !data.series[0].samples && "Dots are the few samples that the tool gave. ",
+      context.chooseRange && "Drag across a chart to choose a range. ",
+      !context.knowsChanges && "Deploys and flag flips are marked once Changes has shown them.",
     ),
   ];
 }

@@ -1,0 +1,104 @@
+"""Each of the console's views fits a phone and a sheet of A4."""
+
+from playwright.sync_api import expect
+
+from rca_mcp.serve.settings import Settings
+from tests.kubernetes.record import sample
+from tests.small_lab import CULPRIT, MONEY
+from tests.web.browser.driving import open_tab, press, result, served, start, submit
+from tests.web.browser.own_incident import on_own_incident
+from tests.web.plays import INCIDENT
+
+PHONE = ("screen", {"width": 390, "height": 800})
+A4 = ("print", {"width": 718, "height": 1040})
+
+
+def assert_fits(page):
+    """Nothing lies beside the page or is squeezed to a few letters a line. Only the graph may scroll sideways."""
+    usual = page.viewport_size
+    for media, size in (PHONE, A4):
+        page.emulate_media(media=media)
+        page.set_viewport_size(size)
+        misfits = page.evaluate(
+            """() => [...document.querySelectorAll("body, .card, td, dd, pre, input, select, button")]
+                .filter((one) => one.checkVisibility() && !one.closest(".graph-view"))
+                .filter((one) => {
+                    const { right, width, height } = one.getBoundingClientRect();
+                    const isSqueezed = one.textContent.length > 3 && width < 40 && height > 120;
+                    return right > innerWidth + 1 || isSqueezed;
+                })
+                .map((one) => one.textContent.slice(0, 60))"""
+        )
+        assert misfits == [], media
+        assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
+    page.emulate_media(media="screen")
+    page.set_viewport_size(usual)
+
+
+@served(on_own_incident)
+def test_the_views_of_telemetry_and_code(page, server):
+    start(page, server)
+    assert_fits(page)
+    for tab, action, fields in (
+        ("Metrics", "Check metrics", {"service": "pricing"}),
+        ("Metrics", "Check metrics", {"metric": "http", "by": "code"}),
+        ("Logs", "Search logs", {"view": "cohorts"}),
+        ("Logs", "Search logs", {"view": "", "by": "tenant"}),
+        ("Logs", "Search logs", {"measure": "amount"}),
+        ("Logs", "Search logs", {"view": "counts", "by": ""}),
+        ("Logs", "Search logs", {"view": "lines", "measure": ""}),
+        ("Traces", "Check traces", {}),
+        ("Traces", "Check traces", {"by": "tenant"}),
+        ("Traces", "Open the trace", {"trace_id": "trace0001"}),
+        ("Changes", "Check changes", {}),
+        ("Commits", "Find commits", {}),
+        ("Commits", "Open the diffs", {"sha": CULPRIT}),
+        ("Code", "Read code", {"path": f"{MONEY}:10"}),
+        ("SQL", "Run", {"query": "SELECT * FROM logs WHERE level = 'error' LIMIT 2"}),
+        ("Act", "Record the diagnosis", {"service": "pricing"}),
+        ("Logs", "Search logs", {"view": ""}),
+    ):
+        submit(page, tab, action, **fields)
+        expect(result(page).get_by_role("alert")).to_have_count(0)
+        assert_fits(page)
+    result(page).get_by_role("button", name="Open the record").first.click()
+    expect(result(page).locator(".record")).to_be_visible()
+    assert_fits(page)
+
+
+def on_kubernetes(request):
+    folder = request.getfixturevalue("tmp_path")
+    (folder / "objects.json").write_text(sample("objects.json"))
+    return Settings(incident=str(folder))
+
+
+@served(on_kubernetes)
+def test_kubernetes_objects(page, server):
+    start(page, server)
+    expect(page.get_by_role("tab", name="Code")).to_have_count(0)
+    open_tab(page, "Traces")
+    expect(page.get_by_text("This incident has no spans.")).to_be_visible()
+    open_tab(page, "Kubernetes")
+    expect(result(page).get_by_role("row").nth(1)).to_contain_text("Node/node-c")
+    assert_fits(page)
+    submit(page, "Kubernetes", "Check objects", service="crasher")
+    expect(result(page)).to_contain_text("exit code 2")
+    press(page, "Deployment/crasher")
+    expect(result(page).locator("pre")).to_contain_text("kind: Deployment")
+    assert_fits(page)
+    submit(page, "Kubernetes", "Check objects", service="", view="rollouts")
+    expect(result(page).locator(".diff .added").first).to_be_visible()
+    assert_fits(page)
+
+
+@served(Settings())
+def test_the_lobby_the_forms_and_the_grade(page, server):
+    page.goto(server.url)
+    page.get_by_label(INCIDENT).check()
+    assert_fits(page)
+    page.get_by_role("button", name="Start").click()
+    for tab in ("Overview", "Act", "Grade"):
+        open_tab(page, tab)
+        assert_fits(page)
+    press(page, "End and grade")
+    assert_fits(page)
