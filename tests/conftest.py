@@ -15,3 +15,14 @@ def shared_data():
             pytest.fail(reason)
         pytest.skip(reason)
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def lab_cache(tmp_path_factory):
+    """One temporary cache of lab incidents for the whole run, which its workers and subprocesses share."""
+    base = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(
+            "RCA_MCP_CACHE", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "lab")
+        )
+        yield

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat
 
 from rca_mcp.files.documents import Document, YamlFile
 from rca_mcp.lab.application import APPLICATIONS, Application, load_application
+from rca_mcp.lab.slips import KINDS
 
 Mechanism = Literal[
     "crash",
@@ -65,6 +66,10 @@ def read_lab_definition(path: Path) -> LabDefinition:
     """Reads the YAML and its application, or raises an `InputError` that names the line."""
     file = YamlFile(path)
     spec = file.validate(LabSpec)
+    if unknown := [kind for kind in spec.lab.without_slips if kind not in KINDS]:
+        raise file.mistake(
+            ("lab", "without_slips"), f"{unknown[0]} is no kind of slip; they are {', '.join(KINDS)}"
+        )
     for folder in (APPLICATIONS / spec.lab.application, path.parent / spec.lab.application):
         if (folder / "application.yaml").is_file():
             return LabDefinition(path.stem, spec, load_application(folder.resolve()))
