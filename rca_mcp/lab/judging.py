@@ -156,6 +156,15 @@ class Judge:
         )
         return Forecast(harmed, lasting, leaks)
 
+    def mends_rows(self, run: Run, changes: Sequence[SystemChange]) -> bool:
+        """Whether a job gives rows the contents that they have in the healthy run, which is further on."""
+        before = _rows(run)
+        run.state.agenda.clear()
+        alone = Run(self._application, run.fleet.versions, self._workload, run.state, visits=())
+        alone.plan(changes)
+        alone.until(run.state.minute + 1)
+        return bool((_rows(alone) - before) & _rows(self._run))
+
     def recovery(self, forecast: Forecast) -> float:
         """The share of the faults that are gone. It stays below 1 while any harm lasts."""
         if forecast.is_recovered:
@@ -204,3 +213,12 @@ def _shows(harmed: ComparedRequest, signs: FaultSigns) -> bool:
     return harmed.outcome.route in signs.routes and bool(
         visit and selects(signs.cohort, visit.customer.traits)
     )
+
+
+def _rows(run: Run) -> set[tuple[object, ...]]:
+    rows: set[tuple[object, ...]] = set()
+    for database in run.state.databases.values():
+        connection = database.unmetered()
+        for (table,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            rows.update((table, *row) for row in connection.execute(f'SELECT * FROM "{table}"'))
+    return rows

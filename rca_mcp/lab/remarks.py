@@ -1,18 +1,16 @@
 """What people write during an incident. Each says only what its author could know."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rca_mcp.lab.customers import Dice
-from rca_mcp.lab.harm import ComparedRequest, differences
+from rca_mcp.lab.harm import ComparedRequest, differences, who
 from rca_mcp.lab.proof.impact import Impact
 from rca_mcp.lab.runtime.changes import Deploy, ProviderTrouble
 from rca_mcp.lab.runtime.records import Outcome
 from rca_mcp.lab.scenario.builder import LabScenario
 from rca_mcp.lab.timeline import WARM_UP_MINUTES, Remark
-from rca_mcp.text import one_line
 
-_TICKETS_PER_FAULT, _EVERYDAY_TICKETS = 3, 2
+_TICKETS_PER_FAULT, _EVERYDAY_TICKETS, _MISTAKEN_TICKETS = 3, 2, 2
 _THEORIES = (
     'I\'m fairly sure it is {sha} ("{subject}"). It went out to {service} at {time:%H:%M}, just when this began. '
     "Revert it.",
@@ -38,6 +36,9 @@ def write_remarks(
         remarks.append(_ticket(scenario, outcome, _refusal(outcome), dice))
     if scenario.observers.has_theory:
         remarks += _theory(scenario, dice)
+        remarks += _mistaken_tickets(
+            scenario, outcomes, {one.who for hit in impacts for one in hit.harmed}, dice
+        )
     for fault in scenario.faults:
         for cause in fault.causes:
             if isinstance(cause, ProviderTrouble):
@@ -67,10 +68,32 @@ def _complaint(harmed: ComparedRequest) -> str:
         return "I got an error page"
     if harmed.harm == "slow" or not harmed.healthy:
         return "it took ages"
-    path, got, _ = next(differences(outcome.body, harmed.healthy.body), ("answer", None, None))
+    path, _, _ = next(differences(outcome.body, harmed.healthy.body), ("answer", None, None))
+    return _doubt(path)
+
+
+def _doubt(path: str) -> str:
+    """A customer knows which figure looks wrong, and not what it should be."""
     name = path.rpartition(".")[2].partition("[")[0].replace("_", " ")
-    shown = f" ({one_line(json.dumps(got), 60)})" if isinstance(got, str | int | float) else ""
-    return f"the {name} that I was given{shown} doesn't look right"
+    return f"what it says for {name} doesn't look right"
+
+
+def _mistaken_tickets(
+    scenario: LabScenario, outcomes: Sequence[Outcome], harmed: set[str], dice: Dice
+) -> Iterator[Remark]:
+    """Customers who doubt a figure that is right."""
+    since, until = (
+        min(fault.onset for fault in scenario.faults) - 600,
+        scenario.timeline.page_minute * 60 - 180,
+    )
+    sound = [one for one in outcomes if one.visit and one.status == 200 and since <= one.at < until]
+    count = 0
+    for outcome in dice.shuffled(sound):
+        figures = [name for name, value in outcome.body.items() if type(value) is int and value > 100]
+        if figures and who(outcome) not in harmed:
+            yield _ticket(scenario, outcome, _doubt(dice.choice(figures)), dice)
+            if (count := count + 1) == _MISTAKEN_TICKETS:
+                return
 
 
 def _refusal(outcome: Outcome) -> str:

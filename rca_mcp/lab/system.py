@@ -71,6 +71,10 @@ class LabSystem:
         done = self._done[index]
         before, after = self._forecast(done.state), self._forecast(done.state, done.operation)
         verdict = self._judge.verdict(done.action, done.operation, before, after, done.was_limited)
+        if verdict == "needless" and done.action.action == "run_job":
+            # Wrong rows that no later request happens to read are worth mending all the same.
+            run = self._judge.resume(done.state, self._operations.files)
+            verdict = "fix" if self._judge.mends_rows(run, done.operation.changes) else verdict
         return Judgement(verdict=verdict, recovery=self._judge.recovery(after))
 
     def harmed_requests(self) -> int:

@@ -90,15 +90,24 @@ class Setup:
     """Sets this fault's commits apart from another's."""
 
     def pick(self, fits: Callable[[SurveyedSlip], object]) -> SurveyedSlip:
-        """One of the slips that fit. Each function is as likely as another, however many slips it has."""
+        """One of the slips that fit. A function with many slips is no likelier than one with few."""
         by_location: dict[str, list[SurveyedSlip]] = {}
         for one in self.slips:
             if fits(one):
                 by_location.setdefault(one.slip.location, []).append(one)
         if not by_location:
             raise RejectedDrawError("the application has no slip for this mechanism")
-        return self.dice.choice(self.dice.choice(list(by_location.values())))
+        weights = {name: max(map(_subtlety, slips)) for name, slips in by_location.items()}
+        slips = by_location[self.dice.weighted(weights)]
+        return slips[self.dice.weighted({number: _subtlety(one) for number, one in enumerate(slips)})]
 
     def before_onset(self, least: float, most: float) -> float:
         """A time between `most` and `least` seconds before the onset, more often near the onset."""
         return self.onset - round(least + (most - least) * self.dice.random() ** 2)
+
+
+def _subtlety(found: SurveyedSlip) -> float:
+    """Favours slips that fail in another service or need two traits, over those that change a table's entry."""
+    is_distant = found.raises_service not in (None, *found.services)
+    is_in_table = found.slip.line == 0 and found.slip.path.endswith(".py")
+    return (2.5 if is_distant else 1) * (2 if len(found.cohort) > 1 else 1) * (0.3 if is_in_table else 1)
