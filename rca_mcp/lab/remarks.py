@@ -11,6 +11,7 @@ from rca_mcp.lab.scenario.builder import LabScenario
 from rca_mcp.lab.timeline import WARM_UP_MINUTES, Remark
 
 _TICKETS_PER_FAULT, _EVERYDAY_TICKETS, _MISTAKEN_TICKETS = 3, 2, 2
+_VAGUE, _VAGUE_SHARE = "what I was shown doesn't look right", 0.7
 _THEORIES = (
     'I\'m fairly sure it is {sha} ("{subject}"). It went out to {service} at {time:%H:%M}, just when this began. '
     "Revert it.",
@@ -25,10 +26,14 @@ def write_remarks(
     """Tickets from some harmed customers and from some who were rightly refused, and the observers' words."""
     dice, page = Dice(f"{scenario.timeline.workload.seed}/remarks"), scenario.timeline.page_minute * 60
     remarks = []
-    for impact in impacts:
+    for fault, impact in zip(scenario.faults, impacts, strict=False):
+        # Customers of a new kind have no earlier requests to compare with, so they say which figure is wrong.
+        is_vague = len(scenario.faults) > 1 and not any(0 in shift.factors.values() for shift in fault.shifts)
         early = [one for one in impact.harmed if one.harm == impact.kind and one.outcome.at < page - 180]
         for one in dice.shuffled(early)[:_TICKETS_PER_FAULT]:
-            remarks.append(_ticket(scenario, one.outcome, _complaint(one), dice))
+            remarks.append(
+                _ticket(scenario, one.outcome, _complaint(one, is_vague and dice.chance(_VAGUE_SHARE)), dice)
+            )
     refused = [
         one for one in outcomes if one.visit and 400 <= one.status < 500 and one.at >= WARM_UP_MINUTES * 60
     ]
@@ -58,7 +63,7 @@ def _ticket(scenario: LabScenario, outcome: Outcome, complaint: str, dice: Dice)
     return Remark(at, "ticket", "support", text)
 
 
-def _complaint(harmed: ComparedRequest) -> str:
+def _complaint(harmed: ComparedRequest, is_vague: bool) -> str:
     outcome = harmed.outcome
     if 400 <= outcome.status < 500:
         return _refusal(outcome)
@@ -69,7 +74,7 @@ def _complaint(harmed: ComparedRequest) -> str:
     if harmed.harm == "slow" or not harmed.healthy:
         return "it took ages"
     path, _, _ = next(differences(outcome.body, harmed.healthy.body), ("answer", None, None))
-    return _doubt(path)
+    return _VAGUE if is_vague else _doubt(path)
 
 
 def _doubt(path: str) -> str:
@@ -91,7 +96,9 @@ def _mistaken_tickets(
     for outcome in dice.shuffled(sound):
         figures = [name for name, value in outcome.body.items() if type(value) is int and value > 100]
         if figures and who(outcome) not in harmed:
-            yield _ticket(scenario, outcome, _doubt(dice.choice(figures)), dice)
+            yield _ticket(
+                scenario, outcome, _VAGUE if dice.chance(_VAGUE_SHARE) else _doubt(dice.choice(figures)), dice
+            )
             if (count := count + 1) == _MISTAKEN_TICKETS:
                 return
 

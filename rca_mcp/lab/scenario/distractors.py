@@ -92,7 +92,7 @@ def _absent_values(
 ) -> list[TraitValue]:
     """The kinds of customer who don't visit today. Those that hide many slips, near the faults, are preferred."""
     traits = setup.application.spec.traits
-    near = {service for fault in faults for service in fault.services}
+    near = {folder for fault in faults for folder in _near_folders(fault)}
     hidden: Counter[TraitValue] = Counter()
     for one in free:
         trait, values = next(iter(one.cohort.items()))
@@ -125,8 +125,19 @@ def _absent_values(
 
 
 def _folder(found: SurveyedSlip) -> str:
-    """The service whose code or settings hold the slip, or the name of a shared file."""
-    return found.slip.path.split("/")[1].removesuffix(".toml")
+    """The service whose code or settings hold the slip, or `shared`."""
+    top, name = found.slip.path.split("/")[:2]
+    return top if top == "shared" or name == "defaults.toml" else name.removesuffix(".toml")
+
+
+def _near_folders(fault: PlannedFault) -> set[str]:
+    """Where a suspicious eye would look: at the fault's own code, and at the service that raises."""
+    if fault.found is None:
+        return set(fault.services)
+    folder = _folder(fault.found)
+    # Shared code goes out to every service, so the slips beside it must too.
+    own = {"shared"} if folder in ("shared", "config") else {folder, *fault.services[:2]}
+    return own | {fault.found.raises_service or folder}
 
 
 def _add_unreached_slips(
@@ -145,8 +156,7 @@ def _add_unreached_slips(
         )
 
     for fault in faults:
-        near = [_folder(fault.found)] if fault.found else []
-        near += [fault.found.raises_service or ""] if fault.found else fault.services
+        near = _near_folders(fault)
         release = next((one.release for one in fault.culprits if one.release), None)
         count = 0
         for found in unreached:
