@@ -25,7 +25,7 @@ def hash_of(path):
 @pytest.fixture(params=["by rows", "by files"])
 def either_method(request, monkeypatch):
     if request.param == "by files":
-        monkeypatch.setattr(catalogue, "MAX_ROWS_HASHED", 0)
+        monkeypatch.setattr(catalogue.opening, "MAX_ROWS_HASHED", 0)
 
 
 @pytest.fixture

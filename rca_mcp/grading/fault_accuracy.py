@@ -68,10 +68,19 @@ def is_right_cohort(affected: str, fault: ProvenFault, bar: CohortBar) -> bool:
     groups = list(fault.requests.groups())
     recall, precision = _measure(named, groups)
     own_recall, own_precision = _measure(CohortFilter.of(fault.cohort), groups)
-    return (
+    # Where the harm falls on "this or that", which pairs can't say, a narrower answer may be the better one.
+    is_as_good = recall > 0.5 and _overlap(recall, precision) + _ROUNDING >= _overlap(
+        own_recall, own_precision
+    )
+    return is_as_good or (
         recall + _ROUNDING >= min(bar.recall, own_recall)
         and precision + _ROUNDING >= bar.precision * own_precision
     )
+
+
+def _overlap(recall: float, precision: float) -> float:
+    """The Jaccard overlap of the selected requests and the harmed ones."""
+    return 1 / (1 / recall + 1 / precision - 1) if recall else 0.0
 
 
 def _measure(cohort: CohortFilter, groups: Sequence[RequestGroup]) -> tuple[float, float]:

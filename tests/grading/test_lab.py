@@ -109,6 +109,7 @@ def test_a_cohort_is_judged_by_the_requests_that_it_selects(affected, is_right):
     [
         (("a|90|90", "b|10|10"), "x=a", True),
         (("a|89|89", "b|11|11"), "x=a", False),
+        (("a|87|87", "b|90|13"), "x=a", True),
         (("a|60|30", "c|20|0"), "x=a|c", True),
         (("a|60|30", "c|21|0"), "x=a|c", False),
     ],

@@ -1,0 +1,21 @@
+"""Finds an incident or a suite by its name or path, and opens the incident or an episode on it."""
+
+from rca_mcp.catalogue.opening import MAX_SEED, load_incident, open_episode
+from rca_mcp.catalogue.paths import frozen_set, is_lab_incident, key_file, lab_file, manifest_file
+from rca_mcp.catalogue.suites import CatalogueEntry, Instance, entries, instances, suite
+
+__all__ = [
+    "MAX_SEED",
+    "CatalogueEntry",
+    "Instance",
+    "entries",
+    "frozen_set",
+    "instances",
+    "is_lab_incident",
+    "key_file",
+    "lab_file",
+    "load_incident",
+    "manifest_file",
+    "open_episode",
+    "suite",
+]
