@@ -92,12 +92,14 @@ def command(
         read = _standing_still(_with_onset(loaded, onset) if onset else loaded)
         findings = investigate(Toolbox(Episode(read, exam=True)))
         postmortem = Postmortem.of(findings, read) if output else None
+    # Before printing, which a pipe into `head` cuts short.
+    if output and postmortem:
+        write_text(output, writers[output.suffix.lower()](postmortem))
     if as_json:
         print_json(findings.model_dump(mode="json"))
     else:
         print_findings(findings)
-    if output and postmortem:
-        write_text(output, writers[output.suffix.lower()](postmortem))
+    if output:
         note(f"Wrote {output}.")
 
 
