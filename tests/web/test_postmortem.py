@@ -61,6 +61,14 @@ def test_an_outage_is_not_called_over_too_soon(minutes, end):
     assert summary(metrics=failing("api", 40, minutes), alerts=[alert("api")])["End"].startswith(end)
 
 
+@pytest.mark.parametrize(("early", "start"), [([37.5, 39], "10:37:30"), ([5, 37.5], "10:40:00")])
+def test_harm_starts_with_the_first_line_of_a_new_error_but_not_of_an_old_one(early, start):
+    minutes = [*early, *(one / 4 for one in range(4 * ONSET, 240))]
+    logs = [line(0, "api", "info", "ok"), *(line(one, "api", "error", "index is corrupt") for one in minutes)]
+    facts = summary(metrics=failing("api"), logs=logs, alerts=[alert("api")])
+    assert facts["Start"] == f"2031-03-04 {start} UTC"
+
+
 def test_with_logs_alone_the_impact_is_in_error_lines():
     logs = [line(minute / 4, "api", "info", "ok") for minute in range(240)]
     logs += [line(minute / 4, "api", "error", "index is corrupt") for minute in range(160, 200)]

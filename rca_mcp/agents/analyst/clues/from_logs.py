@@ -39,19 +39,29 @@ def pattern_clue(pattern: PatternItem, names: MentionFinder, weight: float) -> C
     service, thrown = pattern.service or "", pattern.exception
     quote = pattern.example
     if thrown:
-        cause = ": ".join(filter(None, (thrown.root_type, thrown.root_message)))
-        quote = f"{cause} | {thrown.type or ''} {thrown.message} | {quote.partition(chr(10))[0]}"
+        quote = (
+            f"{_root_cause(pattern)} | {thrown.type or ''} {thrown.message} | {quote.partition(chr(10))[0]}"
+        )
     named = names.within(quote) - {service}
     role = Role.SYMPTOM if named or _RELAYED.search(quote) else Role.FAULT
     if pattern.level == "warn":
         role, weight = Role.STRAIN, weight / 2
     trend = {"new": ", new", "up": f", {number(pattern.expected_count)} expected"}.get(pattern.change, "")
-    shown = cause if thrown and cause else pattern.example.strip().partition("\n")[0]
-    text = f"{count(pattern.incident_count, f'{pattern.level} line')}{trend}: {quoted(shown)}"
+    text = f"{count(pattern.incident_count, f'{pattern.level} line')}{trend}: {quote_pattern(pattern)}"
     frames = tuple(thrown.app_frames) if thrown else ()
     text += one_line(f", at {frames[0].file}:{frames[0].line}") if frames and frames[0].file else ""
     ts = pattern.first_seen if pattern.change == "new" else None
     return Clue(service, "logs", role, weight, text, ts, named, quote, frames=frames, detail=_detail(pattern))
+
+
+def quote_pattern(pattern: PatternItem) -> str:
+    """A pattern on one line: its exception's root cause, or else the first line of its example."""
+    return quoted(_root_cause(pattern) or pattern.example.strip().partition("\n")[0])
+
+
+def _root_cause(pattern: PatternItem) -> str:
+    thrown = pattern.exception
+    return ": ".join(filter(None, (thrown.root_type, thrown.root_message))) if thrown else ""
 
 
 def _detail(pattern: PatternItem) -> str | None:

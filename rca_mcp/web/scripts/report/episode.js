@@ -24,7 +24,7 @@ function heading(episode, siblings) {
   return h(
     "div.row.heading",
     h("h2", `${episode.agent} on ${titleOf(episode)}`),
-    episode.fault && h("span.tag", words(episode.fault)),
+    episode.fault && h("span.tag", `fault: ${words(episode.fault)}`),
     minutes !== null && h("span.tag", `recovered in ${number(minutes)} min`),
     missteps(episode).map((text) => h("span.tag", text)),
     h(

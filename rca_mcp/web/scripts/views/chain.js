@@ -4,7 +4,7 @@ import { graphView } from "./graph.js";
 
 const ORIGIN = { shape: "origin", tone: "bad", label: "origin" };
 const VICTIM = { shape: "warning", tone: "warn", label: "suffered" };
-const BYSTANDER = { shape: "dot", tone: "quiet", label: "not affected" };
+const BYSTANDER = { shape: "dot", tone: "quiet", label: "not in the chain" };
 const LOOKED = { shape: "eye", tone: "info", label: "looked at" };
 const BLAMED = { shape: "pin", tone: "info", label: "blamed" };
 

@@ -48,6 +48,8 @@ function comparisons({ answer, diagnosis, accuracy, actions, recovery, grade }) 
   const fixed = recovery || (actions.some((one) => one.verdict === "fix") ? 0.5 : 0);
   const fixes = answer.fixes.length ? answer.fixes.map(move) : [answer.remediation];
   const { signals } = grade;
+  // A key with no remediation can't make one wrong.
+  const proposed = answer.remediation ? signals.remediation_correct : null;
   // The lab's formula has its own pairing, so there the shares come from the score's parts.
   const byParts = "location_correct" in signals;
   const earned = (name) => {
@@ -85,7 +87,7 @@ function comparisons({ answer, diagnosis, accuracy, actions, recovery, grade }) 
       ...chains,
       signals.reversed_edge ? 0 : signals.edge_recall,
     ],
-    ["Fix", remedies, fixes, signals.recovered === undefined ? signals.remediation_correct : fixed],
+    ["Fix", remedies, fixes, signals.recovered === undefined ? proposed : fixed],
   ].filter((row) => row && [...row[1], ...row[2]].some(Boolean));
 }
 
@@ -135,7 +137,11 @@ function comparisonCard(review) {
   return card(
     "The diagnosis beside the answer",
     table(columns, comparisons(review)),
-    debrief && h("p.prose", debrief),
+    debrief &&
+      h(
+        "p.prose",
+        debrief.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part)),
+      ),
   );
 }
 
