@@ -115,8 +115,9 @@ def _harm(impact: ServiceImpact) -> list[str]:
     elif records and (records.reading.is_worse or records.reading.usual is None):
         phrases.append(f"had {count(records.total, records.noun)}")
     if latency and latency.is_worse and latency.usual is not None:
+        unit = "" if latency.unit else " (in a unit that the data doesn't state)"
         phrases.append(
-            f"slowed from {latency.show(latency.usual)} to as much as {latency.show(latency.worst)}"
+            f"slowed from {latency.show(latency.usual)} to as much as {latency.show(latency.worst)}{unit}"
         )
     return phrases
 
