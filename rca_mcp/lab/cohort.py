@@ -37,7 +37,9 @@ def find_cohort(requests: Sequence[tuple[Mapping[str, str], bool]], fields: Sequ
             if not kept or "" in kept:
                 continue
             recall = sum(harmed[one] for one in kept) / harmed.total()
-            gain = recall * len(requests) / sum(values.get(field) in kept for values, _ in requests)
+            # Requests that never reach a service have no instance of it, which doesn't make its instances a cohort.
+            known = sum(field in values for values, _ in requests)
+            gain = recall * known / sum(values.get(field) in kept for values, _ in requests)
             is_sure = gain >= LEAST_GAIN and harmed.total() * math.log(gain) >= _LEAST_LOG_ODDS
             if recall >= 1 - _STRAY_SHARE and is_sure and (best is None or gain > best[0]):
                 best = gain, field, kept

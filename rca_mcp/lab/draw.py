@@ -118,7 +118,10 @@ def _prove(definition: LabDefinition, scenario: LabScenario, rejected: tuple[str
     actual = packed(runs.actual)
     prove_plans(scenario, actual, truth)
     timeline = replace(
-        scenario.timeline, remarks=write_remarks(scenario, impacts, [*runs.early, *runs.healthy_outcomes])
+        scenario.timeline,
+        remarks=write_remarks(
+            scenario, impacts, [*runs.early, *(one.outcome for one in runs.compared if not one.harm)]
+        ),
     )
     instrumentation = Instrumentation(scenario.application, scenario.history, timeline)
     snapshot = _snapshot(scenario, instrumentation, runs)

@@ -201,3 +201,8 @@ def test_a_cohort_is_found_from_its_requests_and_none_is_made_up(seed):
     hit = [(one, one["a"] in "pq" and one["b"] == "x" and dice.chance(0.7)) for one in values]
     assert find_cohort(hit, list(fields)) == {"a": ("p", "q"), "b": ("x",)}
     assert find_cohort([(one, dice.chance(0.015)) for one in values], list(fields)) == {}
+
+
+def test_all_of_a_services_instances_are_no_cohort():
+    served = [({"instance": f"tax-{n % 2}"}, True) for n in range(60)]
+    assert find_cohort(served + [({}, False)] * 300, ["instance"]) == {}
