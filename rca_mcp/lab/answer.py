@@ -8,7 +8,7 @@ from rca_mcp.domain.answer_key import AnswerKey, RequiredEvidence
 from rca_mcp.domain.proven_fault import FaultyLines, ProvenFault, Witness
 from rca_mcp.lab.harm import ComparedRequest, differences
 from rca_mcp.lab.history import RepositoryHistory
-from rca_mcp.lab.manifest import flat_toml
+from rca_mcp.lab.manifest import flat_toml, manifest_of
 from rca_mcp.lab.proof.blame import BlameProof
 from rca_mcp.lab.proof.impact import Impact
 from rca_mcp.lab.runtime.changes import ProviderTrouble
@@ -40,8 +40,11 @@ def lab_answer_key(
     stories.append(
         f"{len(unreached)} other commits hold slips that today's traffic doesn't reach, or old errors."
     )
+    gateway = manifest_of(scenario.application.files).gateway
     evidence = [
-        one for fault, parts in zip(faults, proven, strict=True) for one in _evidence(fault, parts[2])
+        one
+        for fault, parts in zip(faults, proven, strict=True)
+        for one in _evidence(fault, parts[2], gateway)
     ]
     return AnswerKey.model_validate(
         {
@@ -68,12 +71,14 @@ def _proven_fault(
     locations += [
         _places_changed(history, history.by_label[one.label]) for one in fault.culprits if not one.slip
     ]
+    locations += [_places_changed(history, sha) for sha in blame.contributing]
     outcome = blame.witness.outcome
     got, expected = _answers(blame.witness)
     return ProvenFault(
         mechanism=fault.mechanism,
         services=fault.services,
         commits=scenario.shas(fault),
+        also_right_commits=blame.contributing,
         locations=tuple(group for group in locations if group),
         cohort=impact.cohort,
         requests=impact.requests,
@@ -157,12 +162,12 @@ def _debrief(scenario: LabScenario, fault: PlannedFault, impact: Impact, blame: 
     return " ".join(sentences)
 
 
-def _evidence(fault: ProvenFault, blame: BlameProof) -> list[RequiredEvidence]:
+def _evidence(fault: ProvenFault, blame: BlameProof, gateway: str) -> list[RequiredEvidence]:
     """The witness in the logs, each culprit's diff, and the faulty lines."""
     outcome, service = blame.witness.outcome, fault.services[0]
-    search = {"query": f"trace_id:{outcome.trace_id}", "view": "lines"}
+    search = {"query": f"trace_id:{outcome.trace_id}", "view": "lines", "service": gateway}
     evidence = [
-        RequiredEvidence(tool="check_logs", service=service, shows=outcome.request.path, arguments=search)
+        RequiredEvidence(tool="check_logs", service=gateway, shows=outcome.request.path, arguments=search)
     ]
     evidence += [
         RequiredEvidence(tool="query_commits", service=service, shows=sha[:7], arguments={"sha": sha})

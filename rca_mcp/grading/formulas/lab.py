@@ -69,13 +69,18 @@ class LabRubric(Rubric):
         if not passed and (excess := sum(one.score for one in components) - self.cap_without_pass) > 1e-9:
             why = f"Without a pass, the score is at most {self.cap_without_pass:g}."
             components.append(deduction("cap", excess, why))
-        for name, number, cost, allowed in (
-            ("needless_actions", needless, self.needless_action_cost, self.needless_actions_allowed),
-            ("harmful_actions", harmful, self.harmful_action_cost, 0),
+        for verdict, cost, allowed in (
+            ("needless", self.needless_action_cost, self.needless_actions_allowed),
+            ("harmful", self.harmful_action_cost, 0),
         ):
-            if number:
-                why = f"{number} at {cost:g} each; a pass allows {allowed or 'none'}."
-                components.append(deduction(name, number * cost, why))
+            if steps := [
+                str(one.step)
+                for one in facts.transcript.calls
+                if one.effect and one.effect.verdict == verdict
+            ]:
+                where = f"step{'s' if steps[1:] else ''} {', '.join(steps)}"
+                why = f"{len(steps)} at {cost:g} each ({where}); a pass allows {allowed or 'none'}."
+                components.append(deduction(f"{verdict}_actions", len(steps) * cost, why))
         signals = {
             "origin_correct": accuracy.service == 1,
             "commit_correct": accuracy.commit == 1,

@@ -1,8 +1,9 @@
 """Shows that the harm needs the culprits and no other commit, and that the rest of the code is sound."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from rca_mcp.lab.application import Files, without_feature
 from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes, first_per_customer, who
 from rca_mcp.lab.judging import CHANCE_HARM, without
 from rca_mcp.lab.proof.replay import Replayed, Replayer
@@ -26,6 +27,8 @@ class BlameProof:
     visits: tuple[Visit, ...]
     """Played alone, they show the harm. The last is the witness's; one before it may fill a cache."""
     cleared: int
+    contributing: tuple[str, ...] = ()
+    """Commits that the harm needs too, but that can no longer be reverted. Naming them is right, and not asked."""
 
 
 def prove_blame(
@@ -70,7 +73,38 @@ def prove_blame(
         if not replayed.differs_from(healthy):
             raise RejectedDrawError("the harm also ends without a commit that is not a culprit")
         cleared += 1
-    return BlameProof(witness, tuple(visits), cleared)
+    contributing = _contributing_features(
+        scenario, fault, witness, lambda files: replayer.play(visits, lambda _: files)
+    )
+    return BlameProof(witness, tuple(visits), cleared, tuple(contributing))
+
+
+def _contributing_features(
+    scenario: LabScenario, fault: PlannedFault, witness: ComparedRequest, play: Callable[[Files], Replayed]
+) -> Iterator[str]:
+    """The commits of features without which the slips spare the witness, as when one removed a second safeguard.
+
+    This is tried on the pristine source, where a feature can be undone whatever was committed after it.
+    """
+    application, slips = scenario.application, [one.slip for one in fault.culprits if one.slip]
+    if not slips or (fault.found and fault.found.harm == "leak"):
+        return
+    healthy = play(application.files)
+    for name, feature in application.features.items():
+        sha = scenario.history.feature_commits[name]
+        if (
+            not feature.neutral
+            or sha in scenario.shas(fault)
+            or any(one.path.endswith(".sql") for one in feature.edits)
+        ):
+            continue
+        files = without_feature(application.files, feature)
+        if all(slip.fits(files) for slip in slips):
+            for slip in slips:
+                files = slip.apply(files)
+            harmed = {(one.who, one.outcome.request.name, one.harm) for one in play(files).harmed(healthy)}
+            if (witness.who, witness.outcome.request.name, witness.harm) not in harmed:
+                yield sha
 
 
 def prove_rest_sound(scenario: LabScenario, runs: ScenarioRuns, replayer: Replayer) -> None:

@@ -50,9 +50,11 @@ def measure_impact(
     )
     zones = {one.name: one.zone for one in fleet.instances(fault.services[0])}
     traits = list(scenario.application.spec.traits)
+    # A customer who insists would count many times over, so only each request's first try does.
+    firsts = {(one.who, one.outcome.request.name): one for one in reversed(compared)}
     requests = [
         (_values(one, zones), bool(one.harm))
-        for one in compared
+        for one in firsts.values()
         if one.outcome.route in routes and one.outcome.at >= harmed[0].outcome.at
     ]
     fields = [*traits, *PLACE_FIELDS]
