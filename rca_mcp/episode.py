@@ -21,7 +21,7 @@ from rca_mcp.grading.outcome import present
 from rca_mcp.grading.rubric import SCORE_DIGITS
 from rca_mcp.incident import HarmCounter, Incident
 from rca_mcp.results.base import MAX_TEXT_CHARS, Output
-from rca_mcp.text import clip
+from rca_mcp.text import clip, count
 from rca_mcp.tools import all_tools
 from rca_mcp.tools.dispatch import as_json, find_tool, run_tool
 from rca_mcp.tools.live_calls import LiveCalls
@@ -239,7 +239,7 @@ class Episode:
             return output
         minutes = max(output.wait_minutes or 0, capabilities.minutes_per_step)
         if output.wait_minutes:
-            report = f"Waited {minutes} minutes."
+            report = f"Waited {count(minutes, 'minute')}."
         else:
             report = system.act(action)
             self._unjudged[len(self._reports)] = len(self._transcript.calls)
@@ -324,6 +324,9 @@ class Episode:
             diagnosis=next((one for one in reversed(actions) if isinstance(one, Diagnosis)), None),
             suppressed=frozenset(
                 alert for one in actions if isinstance(one, Suppression) for alert in one.alerts
+            ),
+            acted=tuple(
+                c.clock for c in transcript.calls if c.clock and isinstance(c.move, Remediation | Escalation)
             ),
             outcome=present(transcript.grade, key, exam=self._exam) if transcript.grade and key else None,
         )

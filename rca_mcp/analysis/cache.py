@@ -12,6 +12,7 @@ from rca_mcp.analysis.change import Change, detect
 from rca_mcp.analysis.coverage import Coverage, measure_coverage
 from rca_mcp.analysis.live_onset import LiveOnset
 from rca_mcp.analysis.metrics.interpret import ServiceMetrics, interpret
+from rca_mcp.analysis.metrics.scrapes import SCRAPE_METRIC, serves_unscraped
 from rca_mcp.analysis.metrics.signals import ServiceSignals
 from rca_mcp.analysis.metrics.symptoms import is_symptom
 from rca_mcp.analysis.onset import Onset, estimate_onset, given_onset
@@ -163,7 +164,17 @@ class AnalysisCache:
     def is_symptom(self, change: Change) -> bool:
         """Whether a change is for the worse, large enough to matter, and not just that of more traffic."""
         series = change.series
-        return change.worse and not series.is_detail and is_symptom(change, self.signals(series.service))
+        if not change.worse or series.is_detail or self.is_unscraped(series):
+            return False
+        return is_symptom(change, self.signals(series.service))
+
+    def is_unscraped(self, series: Series) -> bool:
+        """Whether a series is an `up` that fell to 0 while its target went on serving."""
+        return series.metric == SCRAPE_METRIC and self.remember(
+            f"unscraped {series.service} {series.labels} {series.times[0]} {series.times[-1]}",
+            TELEMETRY_TABLES,
+            lambda: serves_unscraped(self.snapshot, series, self.metrics()),
+        )
 
     def changes(self) -> list[Change]:
         """Each of `series` against the baseline."""

@@ -4,28 +4,27 @@ Records are compared only with those of the same service and operation at about 
 reported if chance can't explain it, whatever the number of fields tried, and if it was not so before the onset.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rca_mcp.analysis.cache import attributes_of
 from rca_mcp.analysis.cohort_fields import may_define_cohort
+from rca_mcp.analysis.cohort_sampling import Population, SampledRecord, sample_groups
 from rca_mcp.analysis.cohort_search import FieldKey, Relation, Split, best_splits, replacements, splits_of
-from rca_mcp.analysis.cohort_statistics import LEAST_BAD, CohortSample, bad_rate, has_baseline, rise_evidence
+from rca_mcp.analysis.cohort_statistics import CohortSample, Mask, bad_rate, has_baseline, rise_evidence
 from rca_mcp.snapshot import Snapshot
 
 OPERATION_FIELD = "operation"
 
 _MOST_GROUPS = 12
-_RECORDS_PER_CELL = 600
-"""The sample takes this many each of a group's bad and good records, before the onset and after."""
-_TIME_SLICES = 6
+_MOST_NAMED_OPERATIONS = 5
+"""If the bad records are all of this few operations, a cohort's figures are those of these operations."""
 _PLAIN_TYPES = (str, int, float)
 _LEAST_RISE_EVIDENCE = 2.0
 """A group is searched from here on. It is lenient, since a small cohort hardly moves its group's rate."""
@@ -33,24 +32,6 @@ _CLEAR_RISE_EVIDENCE = 7.0
 
 TraceFields = Callable[[Sequence[str]], Mapping[str, Mapping[FieldKey, Any]]]
 """For some trace ids, the attributes that each of those traces has on its records."""
-
-
-@dataclass(frozen=True)
-class Population:
-    """The records of `table` to compare, those of the baseline included, as a SQL query with its parameters.
-
-    The query gives `id` (the record's rowid), `ts`, `service`, `callee`, `operation`, `trace_id` and `bad`.
-    `callee`, `operation` and `trace_id` may be NULL.
-    """
-
-    table: str
-    sql: str
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-    attributes: str = "attributes"
-    """SQL for a record's fields as a flat JSON object, from the table's columns."""
-    repeats_in_traces: bool = False
-    """Whether a group may have many records of one trace. They would count as independent evidence for the
-    trace's fields, so only one of them gets those: a bad one, if there is one."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +63,8 @@ class Cohort:
     """Minus the natural logarithm of a bound on the probability that this is chance."""
     equivalents: tuple[str, ...]
     """Other conditions that pick nearly the same records."""
+    operations: tuple[str, ...] = ()
+    """The operations that its figures are about, if the group's others have no bad records."""
 
 
 @dataclass(frozen=True)
@@ -97,16 +80,8 @@ class GroupCohorts:
     fields: int
     """How many fields vary among its records."""
     cohorts: tuple[Cohort, ...]
-
-
-class _Record(NamedTuple):
-    early: bool
-    bad: bool
-    cell_size: int
-    operation: str | None
-    time_slice: int
-    trace_id: str | None
-    attributes: str | None
+    old_bad: int = 0
+    """Bad records since the onset that are in none of the figures, since their kind is as common as before."""
 
 
 def find_cohorts(
@@ -116,14 +91,12 @@ def find_cohorts(
     trace_fields: TraceFields | None = None,
 ) -> list[GroupCohorts]:
     """The groups that have a cohort or clearly more bad records than before, the most added first."""
-    groups = _sampled(snapshot, population, baseline_until)
+    groups = sample_groups(snapshot, population, baseline_until)
     added = {key: excess for key, records in groups.items() if (excess := _added_bad(records)) > 0}
     keys = sorted(added, key=lambda key: (-added[key], str(key)))[:_MOST_GROUPS]
     trace_ids = sorted({one.trace_id for key in keys for one in groups[key] if one.trace_id})
     shared = trace_fields(trace_ids) if trace_fields and trace_ids else {}
-    if population.repeats_in_traces:
-        groups |= {key: _one_for_each_trace(key[0], groups[key], shared) for key in keys}
-    searches = [_Search(*key, groups[key], shared) for key in keys]
+    searches = [_Search(*key, groups[key], shared, population.operation_fields) for key in keys]
     tests = sum(search.tests for search in searches)
     results = [(search.run(tests), _totals(search.records)) for search in searches]
     return [
@@ -149,64 +122,17 @@ def _field_keys(
     return tuple(FieldKey(found_on, name) for name in names if is_wanted(name))
 
 
-def _sampled(
-    snapshot: Snapshot, population: Population, baseline_until: datetime
-) -> dict[tuple[str | None, str | None], list[_Record]]:
-    rows = snapshot.rows(
-        f"""
-        WITH population AS (
-            SELECT * REPLACE (coalesce(bad, false) AS bad), coalesce(ts < $baseline_until, false) AS early
-            FROM ({population.sql})
-        ), troubled AS (
-            SELECT service, callee FROM population WHERE bad AND NOT early GROUP BY ALL HAVING count(*) >= {LEAST_BAD}
-        ), chosen AS (
-            SELECT one.*, count(*) OVER cell AS cell_size,
-                   -- Slices hold equal numbers of records, so that a stray time can't stretch them.
-                   ntile({_TIME_SLICES}) OVER (PARTITION BY one.service, one.callee, early ORDER BY ts, id) AS slice
-            FROM population one
-            SEMI JOIN troubled
-                ON one.service IS NOT DISTINCT FROM troubled.service AND one.callee IS NOT DISTINCT FROM troubled.callee
-            WINDOW cell AS (PARTITION BY one.service, one.callee, early, bad)
-            -- Sampling by trace lets the groups share their traces, so that fewer need to be read.
-            QUALIFY row_number() OVER (cell ORDER BY hash(coalesce(trace_id, id::VARCHAR)), id) <= {_RECORDS_PER_CELL}
-        )
-        SELECT chosen.service, callee, early, bad, cell_size, operation, slice, chosen.trace_id,
-               {population.attributes}
-        FROM chosen JOIN {population.table} ON {population.table}.rowid = id ORDER BY id
-        """,
-        **{**population.parameters, "baseline_until": baseline_until},
-    )
-    groups: dict[tuple[str | None, str | None], list[_Record]] = defaultdict(list)
-    for service, callee, *fields in rows:
-        groups[service, callee].append(_Record(*fields))
-    return groups
-
-
-def _one_for_each_trace(
-    service: str | None, records: Sequence[_Record], shared: Mapping[str, Mapping[FieldKey, Any]]
-) -> list[_Record]:
-    """`records`, with a trace's id left on one of them. If the trace's fields are the service's own, on none."""
-    kept = {one.trace_id: one for one in sorted(records, key=lambda one: one.bad)}
-
-    def is_linked(record: _Record) -> bool:
-        first = next(iter(shared.get(record.trace_id or "", ())), None)
-        return first is not None and first.found_on != service and kept[record.trace_id] is record
-
-    return [one if is_linked(one) else one._replace(trace_id=None) for one in records]
-
-
-def _totals(records: Sequence[_Record]) -> tuple[int, int, int, int]:
+def _totals(records: Sequence[SampledRecord]) -> tuple[int, int, int, int]:
     """Bad records and all records since the onset, then the same before it."""
-    size = defaultdict(int, {(one.early, one.bad): one.cell_size for one in records})
-    return (
-        size[False, True],
-        size[False, True] + size[False, False],
-        size[True, True],
-        size[True, True] + size[True, False],
+    bad, good, bad_before, good_before = (
+        round(sum(one.weight for one in records if (one.early, one.bad) == (early, is_bad)))
+        for early in (False, True)
+        for is_bad in (True, False)
     )
+    return bad, bad + good, bad_before, bad_before + good_before
 
 
-def _added_bad(records: Sequence[_Record]) -> float:
+def _added_bad(records: Sequence[SampledRecord]) -> float:
     """Bad records beyond the baseline's rate; 0 where that may well be chance."""
     bad, total, bad_before, total_before = totals = _totals(records)
     if not total_before:
@@ -221,34 +147,59 @@ class _Search:
         self,
         service: str | None,
         callee: str | None,
-        records: Sequence[_Record],
+        records: Sequence[SampledRecord],
         shared: Mapping[str, Mapping[FieldKey, Any]],
+        operation_fields: Sequence[str],
     ) -> None:
         self._service, self._callee, self.records = service, callee, records
         early, bad = (np.array([getattr(one, name) for one in records]) for name in ("early", "bad"))
-        cells = 2 * early + bad
-        weight = np.array([one.cell_size for one in records]) / np.bincount(cells)[cells]
-        self._sample = CohortSample(bad, early, weight)
+        self._sample = CohortSample(bad, early, np.array([one.weight for one in records], dtype=np.float64))
         fields = [self._fields(one, shared.get(one.trace_id or "", {})) for one in records]
         self._splits, self._varying = splits_of(fields, self._sample)
-        names = [{FieldKey(None, OPERATION_FIELD): one.operation} if one.operation else {} for one in records]
-        self._operations = splits_of(names, self._sample)[0]
+        if operation_fields:
+            self._operations = [one for one in self._splits if one.field.name in operation_fields]
+            self._splits = [one for one in self._splits if one.field.name not in operation_fields]
+        else:
+            key = FieldKey(None, OPERATION_FIELD)
+            names = [{key: one.operation} if one.operation else {} for one in records]
+            self._operations = splits_of(names, self._sample)[0]
         self.tests = len(self._splits) + len(self._operations)
 
     def run(self, tests: int) -> GroupCohorts:
         """`tests` counts those of all groups, since each is a chance of a false alarm."""
         by_operation = _codes([(one.operation, one.time_slice) for one in self.records])
         by_time = _codes([one.time_slice for one in self.records])
-        splits = best_splits(self._splits, self._sample, by_operation, tests)
-        splits = splits or replacements(self._splits, self._sample, tests)
+        operations, alike = self._hit_operations()
+        narrowed = [replace(one, inside=one.inside & alike, rest=one.rest & alike) for one in self._splits]
+        cohorts = [
+            replace(self._cohort(split, alike), operations=operations)
+            for split in best_splits(narrowed, self._sample, by_operation, tests)
+        ]
+        splits = [] if cohorts else replacements(self._splits, self._sample, tests)
         splits += best_splits(self._operations, self._sample, by_time, tests)
+        cohorts += [self._cohort(split, np.ones_like(alike)) for split in splits]
         bad, total, bad_before, total_before = _totals(self.records)
-        cohorts = tuple(self._cohort(split, bad, total) for split in splits)
         return GroupCohorts(
-            self._service, self._callee, total, bad, total_before, bad_before, self._varying, cohorts
+            service=self._service,
+            callee=self._callee,
+            records=total,
+            bad=bad,
+            baseline_records=total_before,
+            baseline_bad=bad_before,
+            fields=self._varying,
+            cohorts=tuple(cohorts),
+            old_bad=self.records[0].old_bad,
         )
 
-    def _fields(self, record: _Record, of_trace: Mapping[FieldKey, Any]) -> dict[FieldKey, Any]:
+    def _hit_operations(self) -> tuple[tuple[str, ...], Mask]:
+        """The few operations that have all bad records since the onset, and their records. Or none, and all records."""
+        hit = {one.operation for one in self.records if one.bad and not one.early}
+        alike = np.array([one.operation in hit for one in self.records])
+        if None in hit or len(hit) > _MOST_NAMED_OPERATIONS or alike.all():
+            return (), np.ones_like(alike)
+        return tuple(sorted(filter(None, hit))), alike
+
+    def _fields(self, record: SampledRecord, of_trace: Mapping[FieldKey, Any]) -> dict[FieldKey, Any]:
         own = cohort_values(record.attributes, None, may_define_cohort)
         others = {
             key: value
@@ -257,8 +208,9 @@ class _Search:
         }
         return own | others
 
-    def _cohort(self, split: Split, bad: int, total: int) -> Cohort:
+    def _cohort(self, split: Split, among: Mask) -> Cohort:
         sample = self._sample
+        whole = bad_rate(sample, among & ~sample.early)
         now = bad_rate(sample, split.inside & ~sample.early)
         rest = bad_rate(sample, split.rest & ~sample.early if split.concurrent else split.rest)
         before = bad_rate(sample, split.inside & sample.early)
@@ -271,8 +223,8 @@ class _Search:
             found_on=split.field.found_on,
             records=round(now.records),
             bad=round(now.bad),
-            share_of_bad=now.bad / bad,
-            share_of_rest=(now.records - now.bad) / max(total - bad, 1),
+            share_of_bad=now.bad / whole.bad,
+            share_of_rest=(now.records - now.bad) / max(whole.records - whole.bad, 1),
             rate=now.value,
             rest_rate=rest.value,
             baseline_rate=before.value if has_baseline(sample, split.inside) else None,

@@ -63,7 +63,12 @@ def _assess(analysis: AnalysisCache, with_requests: bool) -> dict[str, Health]:
     harms = [one for own in changes.values() for one in own if analysis.is_symptom(one)]
     firing = [alert for alert in load_alerts(analysis.snapshot) if alert.firing]
     availabilities = assess_availability(
-        analysis.snapshot, metrics, harms, {one.service for one in firing}, analysis.complete_until("metrics")
+        analysis.snapshot,
+        metrics,
+        harms,
+        {one.service for one in firing},
+        analysis.is_unscraped,
+        analysis.complete_until("metrics"),
     )
     readiness = assess_readiness(analysis)
     availabilities |= {name: one for name, one in readiness.items() if one.is_down or one.is_reduced}
@@ -75,6 +80,8 @@ def _assess(analysis: AnalysisCache, with_requests: bool) -> dict[str, Health]:
     # The logs of a simulated system are only made when they are read, which is slow.
     if analysis.is_simulated or not with_requests:
         unmeasured = [name for name in unmeasured if name not in metrics]
+    unscraped = [name for name, one in availabilities.items() if one.lacks_metrics]
+    unmeasured += unscraped if with_requests else []
     errors_rose = _errors_rose(analysis, unmeasured) if unmeasured else {}
     health = {}
     for name in analysis.services:
@@ -82,7 +89,7 @@ def _assess(analysis: AnalysisCache, with_requests: bool) -> dict[str, Health]:
         own = [one for one in harms if one.series.service == name and one.series.meaning.role != "up"]
         symptoms = tuple(sorted(filter(_is_ongoing, own), key=lambda change: -change.score))
         availability = availabilities.get(name, Availability())
-        gauges = _gauges(changes.get(name, ()), analysis.signals(name))
+        gauges = _gauges(() if name in unscraped else changes.get(name, ()), analysis.signals(name))
         is_measured = (name in metrics and name not in ended) or name in readiness
         status: Status = "healthy" if is_measured or name in errors_rose else "unknown"
         if availability.is_down:

@@ -6,11 +6,19 @@ from functools import partial
 from typing import Any
 
 from rca_mcp.analysis.cohort_fields import describes_trace
+from rca_mcp.analysis.cohort_sampling import Population
 from rca_mcp.analysis.cohort_search import FieldKey
-from rca_mcp.analysis.cohorts import GroupCohorts, Population, cohort_values, find_cohorts
+from rca_mcp.analysis.cohorts import GroupCohorts, cohort_values, find_cohorts
 from rca_mcp.analysis.span_groups import SPANS_WITH_ROLES, SpanScope
 from rca_mcp.snapshot import Snapshot
-from rca_mcp.snapshot.span_attributes import REMOTE_HOST, REMOTE_PORT, URL, AttributeColumns
+from rca_mcp.snapshot.span_attributes import (
+    GRPC_STATUS,
+    HTTP_STATUS,
+    REMOTE_HOST,
+    REMOTE_PORT,
+    URL,
+    AttributeColumns,
+)
 
 PEER_ADDRESS = "peer.address"
 """A field that calls get: the host and port called, whichever attributes state them."""
@@ -24,6 +32,7 @@ _FACTOR_WITHOUT_BASELINE = 4.0
 """Times the operation's lower quartile, which stays put even if half of the requests are slow."""
 _MOST_SPANS_PER_TRACE = 24
 
+_FAILURE = AttributeColumns(HTTP_STATUS, GRPC_STATUS, ("error.type", "exception.type"))
 _ADDRESS = AttributeColumns(URL, REMOTE_HOST, REMOTE_PORT)
 PEER_ADDRESS_SQL = f"""
     CASE WHEN callee IS NOT NULL
@@ -65,6 +74,7 @@ def _find(snapshot: Snapshot, scope: SpanScope, with_outcome: str) -> list[Group
     sql = f"""
         WITH requests AS (
             SELECT id, ts, trace_id, service, callee, name AS operation, coalesce(error, false) AS error,
+                   hash(name, CASE WHEN error THEN {_FAILURE.extracted} END) AS kind,
                    if(isfinite(duration_ms), duration_ms, NULL) AS duration_ms
             FROM ({SPANS_WITH_ROLES}) WHERE {"true" if scope.query else "(is_request OR callee IS NOT NULL)"}
                 AND {chosen.sql}

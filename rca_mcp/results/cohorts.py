@@ -37,6 +37,8 @@ class CohortItem(Item):
     """False if the value took another's place at the onset. Only before and after are then compared: weak evidence."""
     equivalents: list[str] = Field(default_factory=list)
     """Other conditions that pick nearly the same records, so that the data can't tell which one matters."""
+    operations: list[str] = Field(default_factory=list)
+    """The routes or operations that the figures are about, where the service's others have no bad records."""
 
 
 class SpreadItem(Item):

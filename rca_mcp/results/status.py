@@ -38,6 +38,8 @@ class ServiceItem(Item):
     """How many it has, where any is down."""
     instances_down: int | None = None
     down_since: Time | None = None
+    instances_unscraped: int | None = None
+    """How many can't be scraped, while logs or spans show that it still serves."""
     metrics_end: Time | None = None
     """The time of its last sample, if its metrics end well before those of others."""
 

@@ -121,6 +121,13 @@ def _harm_lines(view: View, symptoms: Sequence[Change]) -> list[str]:
     return [f"Harm (baseline -> typical since the change): {'; '.join(lines)}{rest}."]
 
 
+def _unscraped_lines(changes: Sequence[Change]) -> list[str]:
+    """Names the services whose `up` fell to 0 while they went on serving."""
+    services = dict.fromkeys(one_line(one.series.service or "-", 60) for one in changes)
+    text = f"Metrics are missing for {names(services)}: up fell to 0, but logs or spans show requests still served."
+    return [text] if services else []
+
+
 def _harm(change: Change) -> str:
     series, meaning = change.series, change.series.meaning
     over = "" if change.ongoing else " (over)"
@@ -205,8 +212,14 @@ def _run(view: View, arguments: _Arguments) -> Output:
     if not arguments.metric:
         head += _harm_lines(view, symptoms) if _has_signals(view, service) else []
         head += _set_aside(view, service)
+    unscraped = [one for one in changes if one.start is not None and view.analysis.is_unscraped(one.series)]
+    head += _unscraped_lines(unscraped)
     head += map(describe_concentration, concentrations)
-    order = [] if service else _order_of_onset(changes)[:12]
+    order = (
+        []
+        if service
+        else _order_of_onset([one for one in changes if not view.analysis.is_unscraped(one.series)])[:12]
+    )
     if len(order) > 1:
         firsts = (f"{name} {view.time(one.changed_at)} ({one.series.metric})" for name, one in order)
         head.append(f"First to change: {names(firsts)}.")

@@ -14,10 +14,13 @@ _TOO_FEW_BAD = 20
 """With fewer bad records than this, even a real cohort may not pass the test."""
 
 
-def cohort_rows(found: Mapping[CohortOutcome, Sequence[GroupCohorts]], noun: str) -> list[Row]:
-    """One row per cohort, then one per group that has none. `noun` names a record, such as `request` or `line`."""
+def cohort_rows(found: Mapping[CohortOutcome, Sequence[GroupCohorts]], noun: str, holders: str) -> list[Row]:
+    """One row per cohort, then one per group that has none.
+
+    `noun` names a record, such as `request` or `line`, and `holders` what has the fields: `spans` or `lines`.
+    """
     rows = [
-        _cohort_row(outcome, cohort, noun)
+        _cohort_row(outcome, cohort, noun, holders)
         for outcome, groups in found.items()
         for cohort in sorted(_distinct(groups), key=lambda one: (not one.concurrent, -one.evidence))
     ]
@@ -27,6 +30,16 @@ def cohort_rows(found: Mapping[CohortOutcome, Sequence[GroupCohorts]], noun: str
         for group in groups
         if not group.cohorts
     ]
+
+
+def old_failures_note(groups: Sequence[GroupCohorts], outcome: CohortOutcome, noun: str) -> str:
+    """Says how many failures the figures leave out; empty if none."""
+    left = [f"{one.old_bad:,} of {_subject(one.service, one.callee)}" for one in groups if one.old_bad]
+    return (
+        f"Left out, as {outcome} {noun}s of a kind that is as common as before: {names(left, 6)}."
+        if left
+        else ""
+    )
 
 
 def _distinct(groups: Sequence[GroupCohorts]) -> Iterator[Cohort]:
@@ -50,10 +63,12 @@ def _subject(service: str | None, callee: str | None) -> str:
     return one_line(service or "-", 100) + (f" -> {one_line(callee, 100)}" if callee else "")
 
 
-def _cohort_row(outcome: CohortOutcome, cohort: Cohort, noun: str) -> Row:
+def _cohort_row(outcome: CohortOutcome, cohort: Cohort, noun: str, holders: str) -> Row:
     condition = f"{one_line(cohort.field, 80)}{cohort.relation}{one_line(cohort.value, 160)}"
-    holders = "lines" if noun == "line" else "spans"
     condition += f" (on {one_line(cohort.found_on, 100)}'s {holders})" if cohort.found_on else ""
+    condition += (
+        f", within {names(one_line(one, 80) for one in cohort.operations)}" if cohort.operations else ""
+    )
     was = "" if cohort.baseline_rate is None else f", was {percent(cohort.baseline_rate)}"
     text = (
         f"  {_subject(cohort.service, cohort.callee)} {condition}: {percent(cohort.share_of_bad)} of the {outcome}, "
@@ -82,6 +97,7 @@ def _cohort_row(outcome: CohortOutcome, cohort: Cohort, noun: str) -> Row:
         baseline_rate=None if cohort.baseline_rate is None else round(cohort.baseline_rate, 4),
         concurrent=cohort.concurrent,
         equivalents=[clip(one, 100) for one in cohort.equivalents[:3]],
+        operations=[clip(one, 80) for one in cohort.operations],
     )
     return Row(
         "cohorts", text, [item], [cohort.service, cohort.found_on], f"What sets the {outcome} {noun}s apart:"

@@ -54,6 +54,8 @@ def service_item(view: View, health: Health) -> ServiceItem:
     if known.down:
         update = {"instances": known.instances, "instances_down": known.down, "down_since": known.since}
         item = ServiceItem(**item.model_dump(exclude_unset=True) | update)
+    if known.unscraped:
+        item = ServiceItem(**item.model_dump(exclude_unset=True), instances_unscraped=known.unscraped)
     return (
         ServiceItem(**item.model_dump(exclude_unset=True), metrics_end=known.ended) if known.ended else item
     )
@@ -66,6 +68,11 @@ def availability_notes(view: View, health: Health) -> list[str]:
     if known.down:
         since = f"{', the first' if known.down > 1 else ''} since {view.time(known.since)}"
         notes.insert(0, f"{known.down} of {count(known.instances, 'instance')} down{since}")
+    if known.unscraped:
+        notes.append(
+            f"still serves, but the metrics of {known.unscraped} of {count(known.instances, 'instance')} "
+            f"are missing since {view.time(known.unscraped_since)}"
+        )
     if health.errors_rose and not (known.down or health.symptoms):
         notes.append("more errors in its logs or spans")
     return notes
@@ -143,7 +150,9 @@ def _run(view: View, arguments: Paged) -> Output:
     if view.analysis.freshness:
         pace = "The data is read from your monitoring, and nothing is executed."
     elif capabilities.executes_actions:
-        pace = f"Each step takes {capabilities.minutes_per_step} minutes, and actions are carried out."
+        pace = (
+            f"Each step takes {count(capabilities.minutes_per_step, 'minute')}, and actions are carried out."
+        )
     clock = (
         "No record has a time." if view.clock == EPOCH else f"Clock: {iso(view.clock)}; all times are UTC."
     )

@@ -99,7 +99,9 @@ def report(before: View, view: View, action: Action, carried_out: str) -> Output
     """What was carried out, and what the monitors show now. It never says whether the action was right."""
     alerts = load_alerts(view.snapshot)
     firing = [alert for alert in alerts if alert.firing]
-    cleared = [alert for alert in alerts if not alert.firing and alert.since and alert.since > before.clock]
+    # Time passes at every step, so an alert may have resolved before this action and not have been told yet.
+    told = max(before.progress.acted, default=before.analysis.opened)
+    cleared = [alert for alert in alerts if not alert.firing and alert.since and alert.since > told]
     health = assess(view.analysis)
     unwell = sorted(
         (one for one in health.values() if one.status in TROUBLED),

@@ -18,7 +18,7 @@ from rca_mcp.results.base import Output
 from rca_mcp.results.cohorts import CohortOutcome
 from rca_mcp.results.traces import SpanCountsItem, SpanGroupItem, TracesResult
 from rca_mcp.text import clip, count, names, number, one_line
-from rca_mcp.tools.cohort_rows import cohort_rows, percent
+from rca_mcp.tools.cohort_rows import cohort_rows, old_failures_note, percent
 from rca_mcp.tools.cql import attribute_named
 from rca_mcp.tools.page import Cursor, Page, Row
 from rca_mcp.tools.query_text import read_field
@@ -38,13 +38,14 @@ def show_cohorts(
         "failing": failing_cohorts(view.snapshot, scope),
         "slow": slow_cohorts(view.snapshot, scope),
     }
-    rows = cohort_rows(found, "request")
+    rows = cohort_rows(found, "request", "spans")
     spans = _spans_since_onset(view, scope)
     head = [
         f"Requests since the onset, compared within one operation and time. {view.baseline(onset)}",
         f"Slow means successful, but over {SLOW_FACTOR} times the operation's 90th percentile in the baseline."
         if found["slow"]
         else "",
+        *(old_failures_note(groups, outcome, "request") for outcome, groups in found.items()),
     ]
     if not spans:
         head = [f"No spans since the onset match. {view.baseline(onset)} {view.covered('spans', 'traces')}"]

@@ -42,6 +42,8 @@ class Progress:
     efficiency: float | None = None
     diagnosis: Diagnosis | None = None
     suppressed: frozenset[str] = frozenset()
+    acted: tuple[datetime, ...] = ()
+    """The clock at each earlier result of an action."""
     outcome: Output | None = None
     """The grade as the agent may see it, once the episode is over."""
 

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
@@ -272,3 +273,18 @@ def test_other_incidents_record_the_new_arguments_and_store_nothing_new_without_
             episode, "diagnose", service="api-server", location="a, b", affected="who?"
         ).suspects
     assert (suspect.location, suspect.affected) == (("a, b",), "who?")
+
+
+def test_an_alert_that_resolves_between_two_actions_is_told_once():
+    with closing(lab.make_snapshot()) as own:
+        episode = lab.episode_on(own, lab.YEN)
+        episode.call("remediate", action="wait", value="2")
+        episode.call("check_changes")
+        now = episode.transcript.calls[-1].clock
+        times = [now - timedelta(minutes=9), now]
+        own.append("alerts", {"ts": times, "id": ["late"] * 2, "state": ["firing", "resolved"]})
+        episode.call("check_changes")
+        for resolved in (1, 0):
+            assert (
+                f"{resolved} resolved meanwhile" in episode.call("remediate", action="wait", value="2").text
+            )

@@ -1,8 +1,8 @@
 """Which services are down: their `up` is 0, or their series have stopped while others go on."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -33,6 +33,14 @@ class Availability:
     """Whether any went down during the data. A target that never answered may just be misconfigured."""
     ended: datetime | None = None
     """The time of its last sample, if its metrics end well before those of others."""
+    unscraped: int = 0
+    """Instances whose `up` is 0 while logs or spans show them serving. They are not among `down`."""
+    unscraped_since: datetime | None = None
+
+    @property
+    def lacks_metrics(self) -> bool:
+        """Whether it serves, but none of its instances can be scraped."""
+        return 0 < self.unscraped == self.instances
 
 
 def is_current(series: Series, own: ServiceMetrics) -> bool:
@@ -51,6 +59,7 @@ def assess_availability(
     metrics: Mapping[str | None, ServiceMetrics],
     symptoms: Sequence[Change],
     alerting: Collection[str | None],
+    is_unscraped: Callable[[Series], bool],
     complete_until: datetime | None = None,
 ) -> dict[str, Availability]:
     """For the services that have an `up` or whose metrics end early. `symptoms` are those of every service."""
@@ -60,7 +69,7 @@ def assess_availability(
     for service, own in metrics.items():
         if service is None:
             continue
-        found[service] = _by_up(own)
+        found[service] = _by_up(own, is_unscraped)
         if own.end < end - _MINUTE and not found[service].is_down and _has_stopped(own, end):
             is_missed = service in alerting or _is_followed_by_errors(own, symptoms)
             # A target that fails stays in `up`, at 0. One that ends at 1 was removed, or its export ends there.
@@ -69,22 +78,25 @@ def assess_availability(
     return found
 
 
-def _by_up(own: ServiceMetrics) -> Availability:
+def _by_up(own: ServiceMetrics, is_unscraped: Callable[[Series], bool]) -> Availability:
     instances: dict[str, list[Series]] = defaultdict(list)
     for one in own.signals.up:
         if is_current(one, own):
             instances[one.labels.get("server") or instance_of(one.labels)].append(one)
     failing = [[one for one in series if _is_zero(one)] for series in instances.values()]
-    down = [min(series, key=_zero_since) for series in failing if series]
+    serving = [series for series in failing if series and all(map(is_unscraped, series))]
+    unscraped_since = min((from_micros(_zero_since(series[0])) for series in serving), default=None)
+    known = Availability(len(instances), unscraped=len(serving), unscraped_since=unscraped_since)
+    down = [min(series, key=_zero_since) for series in failing if not all(map(is_unscraped, series))]
     if not down:
-        return Availability(len(instances))
+        return known
     last = max(map(_zero_since, down))
     start = min(int(one.times[0]) for one in own.signals.up)
     fell = [one for one in down if _zero_since(one) > start + one.step // 2]
     # An exporter can be down while what it describes still answers.
     is_down = len(down) == len(instances) and not _answers_after(own, last + 2 * down[0].step)
     since = from_micros(min(map(_zero_since, fell or down)))
-    return Availability(len(instances), len(down), since, is_down, bool(fell))
+    return replace(known, down=len(down), since=since, is_down=is_down, is_reduced=bool(fell))
 
 
 def _is_zero(up: Series) -> bool:

@@ -19,6 +19,7 @@ _CLUSTER_SHARE = 0.05
 _CLUSTER_SAMPLES = 2
 """Signs also belong to one event if they are within this many samples, which matters where samples are few."""
 _LEAST_CLUSTER_SHARE = 0.25
+_NEW_ERROR_WIDTHS = 2
 _STRONG_WEIGHT = 4.0
 _LEAST_BUILD_UP_SCORE = 0.9
 _BUILD_UPS = ("ramp", "sawtooth")
@@ -74,6 +75,7 @@ def estimate_onset(
     if "spans" in coverages and not (signs and _covers_traced_services(snapshot, measured)):
         signs += span_signs(snapshot, coverages["spans"].until(until), until)
     signs = [sign for sign in signs if earliest < sign.time <= latest]
+    new_errors = [sign for sign in signs if sign.run and sign.run[0] > earliest]
     page = _page([sign for sign in pages if earliest < sign.time <= latest], signs, width)
     source: OnsetSource = "harm" if signs else "alert" if page else "change"
     if not signs:
@@ -97,7 +99,22 @@ def estimate_onset(
         if one.series.meaning.role not in _HARM_ROLES or not page or one.series.service == page[0].service
         if one.shape in _BUILD_UPS and one.score >= _LEAST_BUILD_UP_SCORE and is_symptom(one)
     )
-    return min(build_ups, key=lambda onset: onset.time, default=Onset(first.time, first.basis, source))
+    start = _first_new_error(first, new_errors, width)
+    return min([*build_ups, Onset(start.time, start.basis, source)], key=lambda onset: onset.time)
+
+
+def _first_new_error(first: HarmSign, new_errors: Sequence[HarmSign], width: timedelta) -> HarmSign:
+    """`first`, or the earlier first line of a new error pattern that rose at about that time and went on after it.
+
+    A fault that starts slowly, or on a rare route, logs errors before any rate has clearly risen.
+    """
+    starts = [
+        HarmSign(sign.run[0], "the first new error in logs", sign.weight)
+        for sign in new_errors
+        if sign.run and sign.run[0] < first.time < sign.run[1]
+        if abs(sign.time - first.time) <= _NEW_ERROR_WIDTHS * width
+    ]
+    return min(starts, key=lambda sign: sign.time, default=first)
 
 
 def _page(alerts: Sequence[HarmSign], signs: Sequence[HarmSign], width: timedelta) -> list[HarmSign]:

@@ -19,6 +19,9 @@ SURE_WEIGHT = 16.0
 
 _LEAST_SURPRISE_NATS = 10.0
 _MOST_PATTERNS = 100
+_MOST_MEAN_GAPS, _MOST_GAP_SHARE = 20, 0.2
+"""A pattern's first lines lead up to its rise if no gap among them is longer than this many of its later mean gaps,
+nor than this share of the silence before them."""
 _EARLY_SHARE = 0.25
 """The part of the data that is taken to show the usual durations and error rates."""
 _SLOW_FACTOR, _LEAST_DELAY_MS = 2.0, 20.0
@@ -37,6 +40,8 @@ class HarmSign:
     weight: float
     """How strong the evidence is, on the scale of the square of a metric change's score."""
     service: str | None = None
+    run: tuple[datetime, datetime] | None = None
+    """For an error pattern that is new, the times of its first and last lines."""
 
 
 def page_signs(snapshot: Snapshot, until: datetime) -> list[HarmSign]:
@@ -133,4 +138,14 @@ def log_signs(snapshot: Snapshot, coverage: Coverage, until: datetime) -> Iterat
         surprise += before * np.log(np.maximum(before, 1) / sizes[pattern] / time_before)
         surprise[after * time_before < 3 * before * (1 - time_before)] = 0
         if surprise.max() >= _LEAST_SURPRISE_NATS:
-            yield HarmSign(from_micros(times[surprise.argmax()]), "the first rise in error logs", SURE_WEIGHT)
+            rise = int(surprise.argmax())
+            is_new = _leads_up(time_before[: rise + 1], int(after[rise]))
+            run = (from_micros(times[0]), from_micros(times[-1])) if is_new else None
+            yield HarmSign(from_micros(times[rise]), "the first rise in error logs", SURE_WEIGHT, run=run)
+
+
+def _leads_up(shares: NDArray[np.float64], later_lines: int) -> bool:
+    """Whether a pattern's lines up to its rise, at these shares of the data's length, are its start and no strays."""
+    mean_gap = (1 - shares[-1]) / later_lines
+    longest = min(max(_MOST_MEAN_GAPS * mean_gap, 2 / BUCKETS), _MOST_GAP_SHARE * shares[0])
+    return bool((np.diff(shares) <= longest).all())
