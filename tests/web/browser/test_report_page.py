@@ -154,7 +154,7 @@ def test_in_a_heat_map_the_arrows_follow_the_grid_and_enter_keeps_the_focus(page
         expect(cell(name)).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Episodes")).to_be_focused()
-    page.go_back()
+    page.evaluate("history.back()")
     expect(cell("b, y")).to_be_focused()
 
 
