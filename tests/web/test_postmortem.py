@@ -39,6 +39,15 @@ def test_markdown_has_the_impact_the_times_the_cause_and_charts(tmp_path):
         assert expected in text
 
 
+def test_an_alert_that_has_resolved_still_tells_when_it_fired():
+    tables = bad_deploy(range(ONSET, 50)) | {"alerts": [alert("web"), alert("web", 52, state="resolved")]}
+    postmortem = written(**tables)
+    facts = {one.label: one.text for one in postmortem.summary}
+    assert facts["First alert"].startswith("2031-03-04 10:43:00 UTC, 3 min after the start")
+    assert facts["End"] == "2031-03-04 10:50:00 UTC, 10 min after the start."
+    assert [one.kind for one in postmortem.timeline if one.is_key][-2:] == ["alert", "resolved"]
+
+
 def test_failed_requests_are_counted_exactly_from_counters():
     def counter(status, per_minute):
         totals = [sum(map(per_minute, range(minute + 1))) for minute in range(60)]

@@ -15,6 +15,7 @@ from rca_mcp.text import SHOWN_SHA_CHARS, names
 from rca_mcp.web.postmortem.causes import cause_facts, share
 from rca_mcp.web.postmortem.charts import Chart, ChartMarker, choose_charts
 from rca_mcp.web.postmortem.impact import measure_impact
+from rca_mcp.web.postmortem.past_alerts import with_past_alerts
 from rca_mcp.web.postmortem.summary import Fact, ImpactRow, end_of_harm, first_alert, full_time, impact_facts
 
 _MOST_SERVICES_LOOKED_AT = 6
@@ -80,6 +81,7 @@ class Postmortem:
         """The post-mortem of `findings`, with the impact measured on the incident, which must still be open."""
         clock, baseline_until = incident.system.clock if incident.system else None, findings.baseline_until
         analysis = AnalysisCache(incident.snapshot, clock, baseline_until)
+        findings = with_past_alerts(findings, incident.snapshot)
         since, until = _data_range(analysis, findings)
         alerted = (one.ts for one in findings.timeline if one.kind == "alert" and one.role != "noise")
         day = findings.onset or next(alerted, since if findings.origins else until)

@@ -69,7 +69,7 @@ def _timeline(postmortem: Postmortem) -> Iterator[str]:
     if rows:
         yield _table(rows)
     if rest := len(postmortem.timeline) - len(key):
-        yield f"Left out: {count(rest, 'other change')} or alerts, which `rca-mcp investigate --json` lists."
+        yield f"Left out: {count(rest, 'other change')} or alerts, which the HTML post-mortem lists."
 
 
 def _suspects(suspects: Sequence[SuspectEntry], *, with_sources: bool) -> Iterator[str]:

@@ -57,7 +57,7 @@ def full_time(time: datetime) -> str:
 
 
 def first_alert(findings: Findings) -> Moment | None:
-    """The first firing alert of a harmed service that is not older than the harm."""
+    """The first alert of a harmed service that is not older than the harm."""
     involved = {None, *(one.service for one in findings.origins), *findings.blast_radius}
     alerts = (one for one in findings.timeline if one.kind == "alert" and one.service in involved)
     return next((one for one in alerts if not findings.onset or one.ts >= findings.onset), None)
