@@ -62,15 +62,18 @@ def log_cohorts(
 def _requests(chosen: str, is_bad: str) -> str:
     """The query of a `Population`. A failure's kind is its route and the first bad line of its trace."""
     return f"""
-        WITH routed AS (
+        WITH extracted AS MATERIALIZED (
+            SELECT rowid AS id, ts, {_TRACE} AS trace, {_REQUEST.extracted} AS found,
+                   regexp_matches(attributes, '{_HAS_HTTP_METHOD}') AS is_access
+            FROM logs WHERE regexp_matches(attributes, '{_MAY_HAVE_ROUTE}')
+        ), paths AS MATERIALIZED (
+            -- Materialized, or a filter on path would parse the JSON again for each of the attribute's names.
             SELECT id, ts, trace, is_access, {_REQUEST.first(_METHOD)} AS method,
-                   regexp_replace(split_part({_REQUEST.first(_ROUTE)}, '?', 1), '{_ID_IN_PATH}', '/*', 'g') AS path,
-                   if(starts_with(path, method || ' '), path, concat_ws(' ', method, path)) AS route
-            FROM (
-                SELECT rowid AS id, ts, {_TRACE} AS trace, {_REQUEST.extracted} AS found,
-                       regexp_matches(attributes, '{_HAS_HTTP_METHOD}') AS is_access
-                FROM logs WHERE regexp_matches(attributes, '{_MAY_HAVE_ROUTE}')
-            ) WHERE {_REQUEST.first(_ROUTE)} IS NOT NULL
+                   regexp_replace(split_part({_REQUEST.first(_ROUTE)}, '?', 1), '{_ID_IN_PATH}', '/*', 'g') AS path
+            FROM extracted
+        ), routed AS (
+            SELECT *, if(starts_with(path, method || ' '), path, concat_ws(' ', method, path)) AS route
+            FROM paths WHERE path IS NOT NULL
         ), entries AS (
             SELECT trace, arg_max(route, (is_access, ts, id)) AS entry FROM routed GROUP BY trace
         ), failures AS (
