@@ -94,7 +94,7 @@ class ConsoleApi:
         """Lists the incidents that can be started and the episodes that are open."""
         offered, episodes = self._registry.offered, self._registry.episodes()
         incidents = [
-            {"name": one.name, "suite": one.suite, "description": one.description, "seeded": one.seeded}
+            {name: getattr(one, name) for name in ("name", "suite", "description", "seeded", "in_lab")}
             for one in offered.choices
         ]
         return json_response(

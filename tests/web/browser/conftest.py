@@ -14,11 +14,17 @@ LAPTOP = {"width": 1280, "height": 720}
 
 @pytest.fixture(scope="session")
 def browser():
-    chromium = os.environ.get("RCA_CHROMIUM") or shutil.which("chromium")
-    assert chromium, "no chromium on PATH; install it, or name one in RCA_CHROMIUM"
+    """Chromium, or the Firefox that RCA_FIREFOX names. Whatever a page or the browser asks for, no name resolves."""
     expect.set_options(timeout=WAIT_MS)
     with sync_playwright() as playwright:
-        # Whatever a page or Chromium itself asks for, only loopback can be reached.
+        if firefox := os.environ.get("RCA_FIREFOX"):
+            no_names = {"network.dns.disabled": True}
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=firefox, firefox_user_prefs=no_names
+            )
+            return
+        chromium = os.environ.get("RCA_CHROMIUM") or shutil.which("chromium")
+        assert chromium, "no chromium on PATH; install it, or name one in RCA_CHROMIUM"
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
 

@@ -3,6 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+PHONE = ("screen", {"width": 390, "height": 800})
+A4 = ("print", {"width": 718, "height": 1040})
+
 
 def served(settings):
     """Gives a test a `server` with these settings, or with those that `settings(request)` returns."""
@@ -86,3 +89,25 @@ def assert_nothing_overlaps(page):
     )
     assert clashes == []
     assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
+
+
+def assert_fits(page):
+    """Nothing lies beside the page or is squeezed to a few letters a line. Only the graph may scroll sideways."""
+    usual = page.viewport_size
+    for media, size in (PHONE, A4):
+        page.emulate_media(media=media)
+        page.set_viewport_size(size)
+        misfits = page.evaluate(
+            """() => [...document.querySelectorAll("body, .card, td, dd, pre, input, select, button")]
+                .filter((one) => one.checkVisibility() && !one.closest(".graph-view"))
+                .filter((one) => {
+                    const { right, width, height } = one.getBoundingClientRect();
+                    const isSqueezed = one.textContent.length > 3 && width < 40 && height > 120;
+                    return right > innerWidth + 1 || isSqueezed;
+                })
+                .map((one) => one.textContent.slice(0, 60))"""
+        )
+        assert misfits == [], media
+        assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
+    page.emulate_media(media="screen")
+    page.set_viewport_size(usual)

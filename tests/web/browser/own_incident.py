@@ -7,10 +7,10 @@ from datetime import timedelta
 
 from rca_mcp.analysis.window import to_micros
 from rca_mcp.serve.settings import Settings
-from rca_mcp.snapshot.rows import LogRow
+from rca_mcp.snapshot.rows import DeployRow, LogRow
 from tests import small_lab
 from tests.shop import add
-from tests.small_lab import CART, MONEY, NOON
+from tests.small_lab import CART, CULPRIT, MONEY, NOON
 
 ONSET = 40
 LONG_ID = 1234567890123456789
@@ -86,10 +86,14 @@ def _metrics():
 
 
 def write_own_incident(path):
-    """Writes it as a snapshot, with the code and commits of `small_lab`."""
+    """Writes it as a snapshot, with the code and commits of `small_lab` and a long history of deploys."""
     snapshot = small_lab.make_snapshot()
     with snapshot.writer() as writer:
         writer.write(_logs())
+        writer.write(
+            DeployRow(to_micros(at(-60 * hours)), "edge", f"v{hours}", None) for hours in range(30, 330)
+        )
+        writer.write([DeployRow(to_micros(at(ONSET - 1)), "pricing", "v3", CULPRIT)])
     add(snapshot, "spans", list(_spans()))
     add(snapshot, "metrics", list(_metrics()))
     snapshot.copy_to(path)

@@ -1,9 +1,12 @@
 """Exploring a user's own incident."""
 
 import re
+import subprocess
+import tarfile
 
 from playwright.sync_api import expect
 
+from rca_mcp.cli import main
 from rca_mcp.serve.settings import Settings
 from tests.small_lab import CULPRIT
 from tests.web.browser.driving import drag_across, open_tab, press, result, served, settle, start, submit
@@ -205,7 +208,7 @@ def test_sql_lists_the_tables_that_have_rows(page, server):
     expect(page.get_by_role("button", name="flags")).to_have_count(0)
     page.get_by_role("button", name="deploys").click()
     page.keyboard.press("Control+Enter")
-    expect(rows(page)).to_have_count(4)
+    expect(rows(page)).to_have_count(20)
 
 
 @served(on_own_incident)
@@ -232,3 +235,38 @@ def test_a_services_requests_errors_and_latency_are_charted_in_their_units(page,
     )
     submit(page, "Metrics", "Check metrics", metric="http_requests_total", by="code")
     expect(result(page)).to_contain_text("code=500")
+
+
+@served(on_own_incident)
+def test_a_long_history_does_not_hide_the_changes_near_the_incident(page, server):
+    start(page, server)
+    open_tab(page, "Metrics")
+    expect(result(page).locator(".marker", has_text="deploy v3").first).to_be_attached()
+    open_tab(page, "Changes")
+    expect(result(page)).to_contain_text("There is more")
+    expect(result(page).locator(".onset")).to_have_count(0)
+    press(page, "Near the incident")
+    expect(rows(page).last).to_contain_text("Onset")
+
+
+def on_table_lock(request):
+    folder = request.getfixturevalue("tmp_path")
+    with tarfile.open(request.getfixturevalue("shared_data") / "real-stack.tar.xz") as archive:
+        archive.extractall(folder, (one for one in archive if "table-lock" in one.name), filter="data")
+    (case,) = folder.rglob("table-lock")
+    subprocess.run(["git", "clone", "-q", "-b", "main", case / "repo.bundle", folder / "repo"], check=True)
+    options = ["--git", folder / "repo", "--time-zone", "Europe/Berlin", "-o", folder / "lock.duckdb"]
+    assert main(["import", *map(str, [case / "exports", *options])]) == 0
+    return Settings(incident=str(folder / "lock.duckdb"))
+
+
+@served(on_table_lock)
+def test_a_real_outage_is_traced_to_its_commit_by_clicking(page, server):
+    start(page, server)
+    open_tab(page, "Logs")
+    expect(rows(page).first).to_contain_text("LOCK TABLE products")
+    press(page, "orders/app.py:18")
+    blamed = result(page).locator(".blamed:has([aria-current])")
+    expect(blamed.locator("[aria-current]")).to_contain_text("LOCK TABLE products")
+    press(page, "e3d415b", blamed)
+    expect(result(page).locator(".diff .added")).to_contain_text(["LOCK TABLE", "charge(cents)"])

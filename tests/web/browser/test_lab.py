@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from rca_mcp.serve.settings import Settings
 from tests.serve.test_lab import lab, snapshot  # noqa: F401
 from tests.small_lab import CULPRIT, MONEY, ROUNDING
-from tests.web.browser.driving import fill_in, open_tab, press, result, served, submit
+from tests.web.browser.driving import assert_fits, fill_in, open_tab, press, result, served, submit
 
 
 def on_the_lab(request):
@@ -49,3 +49,4 @@ def test_a_person_waits_for_the_draw_solves_it_and_sees_the_faulty_lines(page, s
     lab.judged.set()
     expect(page.get_by_role("region", name="Verdict")).to_contain_text("passed")
     expect(page.get_by_role("tabpanel")).to_contain_text("return 10 ** 2")
+    assert_fits(page)

@@ -5,34 +5,9 @@ from playwright.sync_api import expect
 from rca_mcp.serve.settings import Settings
 from tests.kubernetes.record import sample
 from tests.small_lab import CULPRIT, MONEY
-from tests.web.browser.driving import open_tab, press, result, served, start, submit
+from tests.web.browser.driving import assert_fits, open_tab, press, result, served, start, submit
 from tests.web.browser.own_incident import on_own_incident
 from tests.web.plays import INCIDENT
-
-PHONE = ("screen", {"width": 390, "height": 800})
-A4 = ("print", {"width": 718, "height": 1040})
-
-
-def assert_fits(page):
-    """Nothing lies beside the page or is squeezed to a few letters a line. Only the graph may scroll sideways."""
-    usual = page.viewport_size
-    for media, size in (PHONE, A4):
-        page.emulate_media(media=media)
-        page.set_viewport_size(size)
-        misfits = page.evaluate(
-            """() => [...document.querySelectorAll("body, .card, td, dd, pre, input, select, button")]
-                .filter((one) => one.checkVisibility() && !one.closest(".graph-view"))
-                .filter((one) => {
-                    const { right, width, height } = one.getBoundingClientRect();
-                    const isSqueezed = one.textContent.length > 3 && width < 40 && height > 120;
-                    return right > innerWidth + 1 || isSqueezed;
-                })
-                .map((one) => one.textContent.slice(0, 60))"""
-        )
-        assert misfits == [], media
-        assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
-    page.emulate_media(media="screen")
-    page.set_viewport_size(usual)
 
 
 @served(on_own_incident)

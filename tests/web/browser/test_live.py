@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from rca_mcp.serve.settings import Settings
 from tests.live.monitoring import WAIT_SECONDS, Shop, iso, monitored
 from tests.sources.stand_ins import alert
-from tests.web.browser.driving import open_tab, result, served, start, submit
+from tests.web.browser.driving import open_tab, result, served, settle, start, submit
 
 REFRESH_MS = 15_000
 
@@ -40,17 +40,17 @@ def test_the_page_refreshes_by_itself(page, server, request):
     episode = start(page, server)
     open_tab(page, "Logs")
     expect(result(page)).to_contain_text("no space left on device")
+    live = page.get_by_role("group", name="Live sources")
+    freshness, drawn = live.inner_text(), result(page).element_handle()
     request.node.shop.other_alerts.append(alert("MailerSlow", iso(time.time() - 30)))
-    request.node.shop.outages.clear()
 
-    def shows_the_news():
-        page.clock.fast_forward(REFRESH_MS)
-        page.wait_for_timeout(300)
-        return "MailerSlow" in page.locator("aside").inner_text() and len(clocks) > 1
-
-    clocks = set()
+    # The server fetches again only once its data is a few seconds old.
     deadline = time.monotonic() + WAIT_SECONDS
-    while not shows_the_news():
-        clocks.add(page.get_by_role("group", name="Live sources").inner_text())
+    while "MailerSlow" not in page.locator("aside").inner_text() or live.inner_text() == freshness:
         assert time.monotonic() < deadline
+        page.clock.fast_forward(REFRESH_MS)
+        page.wait_for_timeout(500)
+    settle(page)
+    assert not drawn.evaluate("card => card.isConnected")
+    expect(result(page)).to_contain_text("no space left on device")
     assert episode.transcript.calls == ()

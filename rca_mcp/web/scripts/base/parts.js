@@ -11,6 +11,9 @@ export const hint = (...children) => h("p.hint", children);
 
 export const problem = (text) => h("p.problem.bad", { role: "alert" }, icon("warning"), h("span", text));
 
+/** Something to bear in mind, such as a gap in the data. */
+export const caution = (text) => h("p.problem.warn", icon("warning"), h("span", text));
+
 /** Each column is `[heading, cell(row), class]`. */
 export function table(columns, rows) {
   const headings = columns.map(([heading, , kind]) => h("th", { scope: "col", class: kind }, heading));

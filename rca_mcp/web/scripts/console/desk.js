@@ -17,9 +17,6 @@ import { opensItem } from "./selection.js";
 import { alertsCard, standingView, stepsCard } from "./sidebar.js";
 import { TABS, tabOf } from "./tabs.js";
 
-/** On a user's own incident, these fill the graph and mark the charts without being asked for. */
-const BACKGROUND_TOOLS = ["check_dependencies", "check_changes"];
-
 export class Desk {
   /** Forms are made once, so that what was typed outlives each redraw. */
   #forms = new Map();
@@ -111,7 +108,7 @@ export class Desk {
   }
 
   async #loadBackground() {
-    await Promise.all(BACKGROUND_TOOLS.map((tool) => this.explorer.fetch(tool, {})));
+    await this.explorer.loadBackground();
     if (this.selection.tab === tabOf("check_metrics")) this.#drawn = null;
     this.#draw();
   }
@@ -190,7 +187,7 @@ export class Desk {
     if (!this.#forms.has(tab))
       this.#forms.set(
         tab,
-        acts ? actForms(status, outline, context) : searchForm(tab, outline, context, handlers),
+        acts ? actForms(status, outline, context) : searchForm(tab, session.state, context, handlers),
       );
     const form = this.#forms.get(tab);
     if (acts) form.update(session.seen);

@@ -2,11 +2,13 @@
 
 import { timestamp } from "../base/format.js";
 import { keyOf, without } from "./arguments.js";
+import { recentChanges } from "./changes.js";
 import { RANGE, Selection, opensItem } from "./selection.js";
 import { tabOf } from "./tabs.js";
 
 /** The parameters of an address that name the episode. */
 const EPISODE = ["play", "follow", "run"];
+const MOST_BACKGROUND_PAGES = 5;
 const SECOND_MS = 1000;
 const SLOW_TEXTS = {
   grade: "Grading. The system is being run on from each action, which can take a minute.",
@@ -85,6 +87,19 @@ export class Explorer {
   reload() {
     const given = this.selection.shown.get(this.selection.tab)?.arguments;
     if (given && !given.cursor) return this.#load(given);
+  }
+
+  /** Where queries are free, gets what fills the graph and marks the charts. */
+  loadBackground() {
+    const allPages = async (tool, given) => {
+      let cursor = null;
+      for (let page = 0; page < MOST_BACKGROUND_PAGES; page++) {
+        cursor = (await this.fetch(tool, { ...given, cursor }))?.data.next_cursor;
+        if (!cursor) return;
+      }
+    };
+    const recent = recentChanges(this.session.state.status);
+    return Promise.all([allPages("check_dependencies", {}), allPages("check_changes", recent)]);
   }
 
   #restore(given) {

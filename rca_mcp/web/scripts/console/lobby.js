@@ -10,12 +10,12 @@ import { rememberId, rememberedId } from "./session.js";
 
 const TICK_MS = 1000;
 
-/** The smallest suite comes first, as the place to begin. */
+/** The smallest suite comes first, as the place to begin. Those of the lab, which are slow to open, come last. */
 function incidentChoices(incidents) {
   const names = [...new Set(incidents.map((incident) => incident.suite))];
   const suites = names
     .map((name) => incidents.filter((one) => one.suite === name))
-    .sort((a, b) => a.length - b.length);
+    .sort((a, b) => a[0].in_lab - b[0].in_lab || a.length - b.length);
   const option = (incident) =>
     h(
       "label.incident",

@@ -3,7 +3,7 @@
 import { fill, h } from "../base/dom.js";
 import { clock, number } from "../base/format.js";
 import { badge } from "../base/icons.js";
-import { card, disclosure, facts, hint } from "../base/parts.js";
+import { card, caution, disclosure, facts, hint } from "../base/parts.js";
 import { GAUGES, healthGraph, servicesTable } from "../views/health.js";
 import { knownEdges, restOfGraph } from "./knowledge.js";
 import { TABS } from "./tabs.js";
@@ -40,7 +40,7 @@ function briefingCard(status, { isGraded }) {
     { "aria-label": "Briefing" },
     h("p.lead", status.summary),
     isGraded && (status.step ? disclosure("Your task", task) : h("p.prose.hint", status.task)),
-    status.warnings?.map((warning) => h("p.problem.warn", warning)),
+    status.warnings?.map(caution),
   );
 }
 
@@ -61,6 +61,9 @@ export function overviewView(session, context, graphState) {
   const unknown = edges.length
     ? "Only some of the dependencies are known."
     : "The dependencies are not known yet.";
+  const readings = disclosure("Readings of all services", () => servicesTable(services));
+  readings.open = Boolean(graphState.showsReadings);
+  readings.addEventListener("toggle", () => (graphState.showsReadings = readings.open));
   const isOld = status && status.step < session.calls.filter((call) => call.step).length;
   return [
     status
@@ -77,7 +80,7 @@ export function overviewView(session, context, graphState) {
         ),
       healthGraph(services, edges, graphState, onSelect),
       bar,
-      disclosure("Readings of all services", () => servicesTable(services)),
+      readings,
     ),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { h } from "../base/dom.js";
 import { pairs, withLineBreaks } from "../base/format.js";
-import { disclosure, hint, problem } from "../base/parts.js";
+import { caution, disclosure, hint, problem } from "../base/parts.js";
 import { notesView } from "../views/notes.js";
 import { tabOf } from "./tabs.js";
 
@@ -21,7 +21,7 @@ export function resultView(result, context) {
   const more =
     data.next_cursor && h("div.row", hint("There is more."), context.askButton("Next page", tool, rest));
   if (!view) return [heading, words(), more];
-  const warnings = data.warnings?.map((warning) => problem(warning));
+  const warnings = data.warnings?.map(caution);
   // An empty result's notes say what the data covers, which no table does.
   const body = rows.some((name) => data[name]?.length) ? view(data, context, given) : notesView(data);
   return [heading, warnings, body, more, disclosure("What an agent reads", words)];

@@ -40,7 +40,7 @@ function tableList(form, tables) {
  * Gives the element, and `update(values, services)` to show the search that is chosen.
  * `onEdit(values)` gets what is typed, and `onClearRange()` is called to search all the time again.
  */
-export function searchForm(tab, { tables }, context, { onEdit, onClearRange }) {
+export function searchForm(tab, { status, outline: { tables } }, context, { onEdit, onClearRange }) {
   const send = (form) => context.ask(tab.tools[0], valuesOf(form));
   const form = buttonForm(
     tab.action,
@@ -49,6 +49,9 @@ export function searchForm(tab, { tables }, context, { onEdit, onClearRange }) {
     tab.fields(),
     tab.isTimed && rangeFields(onClearRange),
   );
+  const { shortcut } = tab;
+  const shortcutArguments = () => ({ ...valuesOf(form), ...shortcut.argumentsFor(status) });
+  if (shortcut) form.append(context.askButton(shortcut.label, tab.tools[0], shortcutArguments));
   form.addEventListener("input", () => onEdit(valuesOf(form)));
   const element = h(
     "div.card.search",

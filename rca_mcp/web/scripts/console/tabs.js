@@ -8,8 +8,8 @@ import { logsView } from "../views/logs.js";
 import { metricsView } from "../views/metrics.js";
 import { resourcesView } from "../views/resources.js";
 import { rowsView } from "../views/sql.js";
-import { changesView } from "../views/timeline.js";
 import { tracesView } from "../views/traces.js";
+import { changesPage, recentChanges } from "./changes.js";
 import { choice, text, wide } from "./forms.js";
 
 const service = (all = "whole system") => choice("service", "Service", [["", all]]);
@@ -34,6 +34,7 @@ function sqlBox() {
  * A tab with `fields` searches `table` with its one tool, over the shared range if it `isTimed`.
  * `rows` names the lists in the data that `view` draws.
  * `item` names the arguments that open one item, and `lookUp` is a form for the first of them.
+ * A `shortcut` is a second button, which adds arguments that follow from the status.
  */
 export const TABS = [
   { name: "Overview", tools: ["get_status", "check_dependencies", "suppress_alert"] },
@@ -103,7 +104,8 @@ export const TABS = [
     fields: () => service(),
     isTimed: true,
     rows: ["changes"],
-    view: changesView,
+    view: changesPage,
+    shortcut: { label: "Near the incident", argumentsFor: recentChanges },
   },
   {
     name: "Commits",
