@@ -13,7 +13,11 @@ from rca_mcp.web.bundle import bundle
 
 _FOLDER = Path(__file__).parent
 _SHARED_STYLES = ("theme", "base", "graph", "charts", "views", "review")
-_OWN_STYLES = {"report": ("document", "report"), "postmortem": ("document", "postmortem")}
+_OWN_STYLES = {
+    "console": ("console", "records", "console_sizes"),
+    "report": ("document", "report"),
+    "postmortem": ("document", "postmortem"),
+}
 
 _HTML = """\
 <!doctype html>
@@ -50,10 +54,7 @@ class HtmlPage:
     @cache
     def named(cls, name: PageName) -> Self:
         """The page of that name. Its files are read once, and then cached."""
-        sheets = (
-            _FOLDER / "styles" / f"{sheet}.css"
-            for sheet in (*_SHARED_STYLES, *_OWN_STYLES.get(name, (name,)))
-        )
+        sheets = (_FOLDER / "styles" / f"{sheet}.css" for sheet in (*_SHARED_STYLES, *_OWN_STYLES[name]))
         style = "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
         return cls(name, bundle(_FOLDER / "scripts" / name / "main.js"), style)
 

@@ -43,8 +43,10 @@ def page(browser, server, request):
     if "failing_requests" in request.fixturenames:
         faults = [fault for fault in faults if not fault.startswith("Failed to load resource")]
     assert faults == []
-    assert requests
-    assert {urlsplit(url).netloc for url in requests} == {urlsplit(server.url).netloc if server else ""}
+    if server or browser.browser_type.name == "chromium":  # Firefox doesn't report the request for a file.
+        assert {urlsplit(url).netloc for url in requests} == {urlsplit(server.url).netloc if server else ""}
+    else:
+        assert requests == []
 
 
 @pytest.fixture
@@ -58,8 +60,10 @@ def server(request):
 
 
 @pytest.fixture
-def failing_requests():
+def failing_requests(browser):
     """Lets requests fail in a test, which the browser logs as errors."""
+    if browser.browser_type.name != "chromium":
+        pytest.skip("Playwright can't pass on a request that it has intercepted in Firefox")
 
 
 @pytest.fixture(scope="session")

@@ -94,7 +94,8 @@ def assert_nothing_overlaps(page):
 def assert_fits(page):
     """Nothing lies beside the page or is squeezed to a few letters a line. Only the graph may scroll sideways."""
     usual = page.viewport_size
-    for media, size in (PHONE, A4):
+    can_emulate_print = page.context.browser.browser_type.name == "chromium"
+    for media, size in (PHONE, A4) if can_emulate_print else (PHONE,):
         page.emulate_media(media=media)
         page.set_viewport_size(size)
         misfits = page.evaluate(

@@ -109,5 +109,5 @@ def test_in_the_post_mortem(page, incident, tmp_path):
 def test_the_policy_lets_no_script_make_markup(browser, server):
     with browser.new_page() as page:
         page.goto(server.url)
-        with pytest.raises(Error, match="TrustedHTML"):
+        with pytest.raises(Error, match=r"TrustedHTML|Sink type mismatch"):
             page.evaluate("() => { document.body.innerHTML = '<u>'; }")
