@@ -13,4 +13,4 @@ fi
 python -c 'import playwright' 2>/dev/null ||
   python -m pip install --quiet --disable-pip-version-check 'playwright>=1.50,<2'
 
-RCA_BROWSER_TESTS=1 python -m pytest -q tests/web/browser "$@"
+RCA_BROWSER_TESTS=1 python -m pytest -q -n 2 tests/web/browser "$@"
