@@ -32,6 +32,12 @@ def browser():
 @pytest.fixture
 def page(browser, server, request):
     """A page that fails its test on a console error, a dialog, or a request that leaves the server."""
+    is_chromium, may_fail = (
+        browser.browser_type.name == "chromium",
+        "failing_requests" in request.fixturenames,
+    )
+    if may_fail and not is_chromium:
+        pytest.skip("Playwright can't pass on a request that it has intercepted in Firefox")
     faults, requests = [], []
     with browser.new_context(viewport=LAPTOP) as context:
         context.set_default_timeout(WAIT_MS)
@@ -40,10 +46,10 @@ def page(browser, server, request):
         context.on("dialog", lambda dialog: faults.append(dialog.message))
         context.on("request", lambda sent: requests.append(sent.url))
         yield context.new_page()
-    if "failing_requests" in request.fixturenames:
+    if may_fail:
         faults = [fault for fault in faults if not fault.startswith("Failed to load resource")]
     assert faults == []
-    if server or browser.browser_type.name == "chromium":  # Firefox doesn't report the request for a file.
+    if server or is_chromium:  # Firefox doesn't report the request for a file.
         assert {urlsplit(url).netloc for url in requests} == {urlsplit(server.url).netloc if server else ""}
     else:
         assert requests == []
@@ -60,10 +66,8 @@ def server(request):
 
 
 @pytest.fixture
-def failing_requests(browser):
+def failing_requests():
     """Lets requests fail in a test, which the browser logs as errors."""
-    if browser.browser_type.name != "chromium":
-        pytest.skip("Playwright can't pass on a request that it has intercepted in Firefox")
 
 
 @pytest.fixture(scope="session")
