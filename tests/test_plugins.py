@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters
 from rca_mcp import extend
 from tests.sources.stand_ins import serving
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "docs" / "examples" / "plugin"
 COMMAND = ["-P", "-m", "rca_mcp"]

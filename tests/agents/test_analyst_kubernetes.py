@@ -14,6 +14,8 @@ from rca_mcp.agents.toolbox import Toolbox
 from rca_mcp.domain.kubernetes import ProblemKind
 from tests.importers.datasets.opsbench_cases import BROKE, LONG_AGO, PORTS, Case, condition, real_cases
 
+pytestmark = pytest.mark.slow
+
 FAULTS = {}
 
 
@@ -294,7 +296,6 @@ def test_a_cause_finds_its_entry_in_a_list_with_other_names():
     assert {kind: nearest_cause(MEANINGS[kind].cause, listed) for kind in entries} == entries
 
 
-@pytest.mark.slow
 def test_it_gets_most_recorded_cases_right(shared_data):
     grades = [played(entry.reference)[1] for entry in real_cases(shared_data)]
     assert sum(grade["passed"] for grade in grades) >= 0.8 * len(grades)

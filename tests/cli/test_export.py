@@ -6,6 +6,8 @@ import pytest
 from rca_mcp.cli import main
 from tests.exporters.exported import recorded
 
+pytestmark = pytest.mark.slow
+
 
 def export(suite, output, *options, format_name="rootcausebench"):
     return main(["export", str(suite), "--format", format_name, "-o", str(output), *options])

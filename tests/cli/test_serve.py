@@ -20,6 +20,8 @@ from rca_mcp.client.replay import network_server
 from rca_mcp.domain.transcript import Transcript
 from tests.serve.running import INCIDENT, WAIT_SECONDS
 
+pytestmark = pytest.mark.slow
+
 needs_signals = pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM to handle")
 
 HELLO = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}

@@ -16,6 +16,8 @@ from rca_mcp.importers import read_exports
 from rca_mcp.importers.on_the_fly import IN_MEMORY_BYTES
 from rca_mcp.snapshot import Snapshot
 
+pytestmark = pytest.mark.slow
+
 LOG = "".join(f"2026-03-14 12:0{minute}:00 ERROR pool exhausted after {minute}ms\n" for minute in range(5))
 IMPORT = [sys.executable, "-m", "rca_mcp", "import"]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and resource limits")

@@ -14,6 +14,8 @@ from rca_mcp.snapshot import Snapshot
 from rca_mcp.sources import TimeRange
 from tests.sources.stand_ins import HOUR, SECOND, START, Loki, Tempo, Trace, serving, steady_lines
 
+pytestmark = pytest.mark.slow
+
 WINDOW = ["--since", str(HOUR.start // SECOND), "--until", str(HOUR.end // SECOND)]
 SECRET = "s3cr3t-0123456789-abcdef"
 

@@ -7,6 +7,8 @@ from rca_mcp.errors import InputError
 from rca_mcp.importers.datasets import find_scenarios, read_scenario
 from rca_mcp.snapshot import TABLES
 
+pytestmark = pytest.mark.slow
+
 
 def count_in(path, key):
     if not path.exists():

@@ -7,6 +7,8 @@ from rca_mcp.errors import InputError
 from rca_mcp.importers.datasets import find_scenarios, read_scenario
 from rca_mcp.importers.datasets.nezha_archive import unpacked
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def archive(shared_data):

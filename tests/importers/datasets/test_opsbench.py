@@ -15,6 +15,8 @@ from rca_mcp.serve.settings import Settings
 from rca_mcp.snapshot import TABLES
 from tests.importers.datasets.opsbench_cases import Case, real_cases
 
+pytestmark = pytest.mark.slow
+
 KNOWN = list(list_causes([]))
 
 
@@ -197,7 +199,6 @@ def test_what_an_agent_sees_does_not_depend_on_the_label_or_the_path(tmp_path):
     assert seen[0] == seen[1]
 
 
-@pytest.mark.slow
 def test_nothing_shows_the_category_the_label_the_process_or_the_path(shared_data):
     lists = set()
     for entry in real_cases(shared_data):

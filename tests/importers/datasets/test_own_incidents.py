@@ -14,6 +14,8 @@ from rca_mcp.serve.offered import OfferedIncidents
 from rca_mcp.serve.settings import Settings
 from tests.shop import shop
 
+pytestmark = pytest.mark.slow
+
 
 def exports(folder, service, key=True):
     folder.mkdir(parents=True)
