@@ -12,6 +12,8 @@ from rca_mcp.cli import main
 from rca_mcp.errors import InputError
 from tests.shop import CULPRIT, DECOY, UNSHIPPED, shop
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def graded_shop(tmp_path):
@@ -63,7 +65,6 @@ def test_the_ranker_finds_a_giveaway_and_only_a_real_one():
     assert hits(set()) <= 22
 
 
-@pytest.mark.slow
 def test_a_simulated_incident_passes_and_two_jobs_agree_with_one(capsys):
     status, found = audited(capsys, "standard_easy", "--seeds", "0:2")
     assert (status, found["passed"]) == (0, True)
@@ -84,7 +85,6 @@ def test_an_answer_that_the_tools_cannot_show_fails(capsys, graded_shop):
     ]
 
 
-@pytest.mark.slow
 def test_the_audit_finds_the_shortcuts_of_a_frozen_benchmark(capsys, shared_data):
     status, found = audited(capsys, shared_data / "rootcausebench")
     (group,) = found["groups"]
@@ -94,7 +94,6 @@ def test_the_audit_finds_the_shortcuts_of_a_frozen_benchmark(capsys, shared_data
     assert any("the paging service is the origin" in problem for problem in group["problems"])
 
 
-@pytest.mark.slow
 def test_a_guessable_commit_is_no_flaw_where_the_rubric_does_not_ask_for_it(capsys, shared_data):
     (group,) = audited(capsys, shared_data / "blastradiusbench")[1]["groups"]
     assert max(one["named_culprit"] for one in group["shortcuts"]) > 0.5

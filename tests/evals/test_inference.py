@@ -8,6 +8,8 @@ from rca_mcp.evals.inference import player_from_environment, run
 from tests.evals.running import DISK, DISK_SCRIPT
 from tests.scripted_model import ScriptedModel
 
+pytestmark = pytest.mark.slow
+
 STEP = r"\[STEP\] step=\d+ action=\S+ reward=(-?\d\.\d\d) done=(true|false) error=.+"
 END = r"\[END\] success=(true|false) steps=(\d+) score=(0\.\d+) rewards=(\S*)"
 

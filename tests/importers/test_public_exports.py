@@ -11,6 +11,8 @@ from rca_mcp.importers.times import TimeReader
 from rca_mcp.snapshot import Snapshot
 from rca_mcp.snapshot.rows import TABLE_OF, MetricMetadataRow
 
+pytestmark = pytest.mark.slow
+
 SMALL_BYTES = 30_000
 
 
@@ -75,7 +77,6 @@ def test_a_file_saved_another_way_gives_the_same_rows(exports, parse, resave):
             ), facts["path"]
 
 
-@pytest.mark.slow
 def test_a_damaged_file_gives_rows_that_can_be_stored_or_one_clear_line(exports, parse):
     draw, rows, refusals = random.Random(7), [], []
     junk = [b"", b'"', b"\n", b"null", b"{", b"]", b"\xff", b"\\ud800", b"9" * 30, b",", b"-"]

@@ -1,4 +1,4 @@
-"""Episodes on one drawn incident, a crash. `check_mechanisms.py` draws one of each mechanism."""
+"""Episodes on one drawn incident with a faulty commit. `check_mechanisms.py` draws one of each mechanism."""
 
 import os
 from pathlib import Path
@@ -27,9 +27,10 @@ def verdicts(episode):
 
 
 @pytest.mark.slow
-def test_the_errors_end_after_the_revert_and_the_debrief_shows_the_lines(episode):
+def test_the_harm_ends_after_the_revert_and_the_debrief_shows_the_lines(episode):
     (fault,) = episode.incident.key.faults
-    failing = {"query": f'status:500 AND route:"{fault_route(fault)}"', "view": "lines", "since": "-5m"}
+    sign = "@duration_ms > 300" if fault.harm == "slow" else "status:500"
+    failing = {"query": f'{sign} AND route:"{fault_route(fault)}"', "view": "lines", "since": "-5m"}
     before = episode.call("check_logs", **failing).data["total"]
     diagnose(episode)
     assert "was reverted on main" in episode.call("remediate", action="revert", target=fault.commits[0]).text

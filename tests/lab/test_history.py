@@ -23,6 +23,8 @@ from rca_mcp.lab.runtime.workload import Workload
 from rca_mcp.lab.slips import Slip, find_slips
 from tests.lab.test_history_git import git, reverted_by_git
 
+pytestmark = pytest.mark.slow
+
 NOW = datetime(2026, 3, 4, 15, tzinfo=UTC)
 QUIET_FROM = NOW - timedelta(hours=6)
 HOUR = timedelta(hours=1)
@@ -221,14 +223,12 @@ def pristine_answers(name):
     return found
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_every_commit_passes_its_unit_tests(name):
     history = history_with_slips(name, 0)
     assert [(one.message, test) for one in history.commits for test in Build(one.files).failing_tests()] == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_every_slip_reverts_as_in_git_and_all_together_leave_the_pristine_behaviour(name, tmp_path):
     history = history_with_slips(name, 0)
@@ -243,7 +243,6 @@ def test_every_slip_reverts_as_in_git_and_all_together_leave_the_pristine_behavi
     assert answers(name, files) == pristine_answers(name)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_rewriting_every_definition_twice_keeps_behaviour(name):
     tree, dice, used = WorkingTree(application(name).files, [], [], []), Dice(name), Counter()

@@ -15,7 +15,7 @@ from tests.serve.test_own_incident import exercise_words
 from tests.serve.test_protocol import MOST_TOOL_CHARACTERS
 from tests.sources.stand_ins import alert
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 MINUTE = timedelta(minutes=1)
 
