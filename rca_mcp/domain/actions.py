@@ -1,8 +1,8 @@
 """The actions that an agent can take: a diagnosis, a remediation, an escalation or an alert's suppression."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from rca_mcp.files.documents import Document, is_unset
 
@@ -55,8 +55,14 @@ class Remediation(Document):
     """A service's name. With an action on a setting, it may be that of one instance."""
     target: str | None = None
     """The full sha of a commit or of a deploy, or the name of a flag, setting, job, instance or zone."""
-    value: str | None = Field(default=None, exclude_if=is_unset)
+    value: str | None = None
     """Either "on" or "off" for a flag, the text of a setting, or a whole number of instances, percent or minutes."""
+
+    @model_serializer(mode="wrap")
+    def _without_an_unset_value(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """`exclude_if` would say this, but with it Pydantic 2.12 can't tell the members of a union apart."""
+        data: dict[str, Any] = serialize(self)
+        return {name: value for name, value in data.items() if name != "value" or value is not None}
 
     def __str__(self) -> str:
         return " ".join(filter(None, (self.action, self.service, self.target, self.value)))
