@@ -166,9 +166,7 @@ def _evidence(fault: ProvenFault, blame: BlameProof, gateway: str) -> list[Requi
     """The witness in the logs, each culprit's diff, and the faulty lines."""
     outcome, service = blame.witness.outcome, fault.services[0]
     search = {"query": f"trace_id:{outcome.trace_id}", "view": "lines", "service": gateway}
-    evidence = [
-        RequiredEvidence(tool="check_logs", service=gateway, shows=outcome.request.path, arguments=search)
-    ]
+    evidence = [RequiredEvidence(tool="check_logs", service=gateway, shows=outcome.route, arguments=search)]
     evidence += [
         RequiredEvidence(tool="query_commits", service=service, shows=sha[:7], arguments={"sha": sha})
         for sha in fault.commits

@@ -37,6 +37,10 @@ def prove_blame(
     """Rejects the draw unless the witness is sound without each culprit, and harmed without any other commit."""
     history, culprits = scenario.history, scenario.shas(fault)
     harmed = [one for one in first_per_customer(one for one in compared if one.harm) if one.outcome.visit]
+    # A request is logged when it ends, and the witness must be there to see at the page.
+    harmed = [
+        one for one in harmed if one.outcome.at + one.outcome.seconds < scenario.timeline.page_minute * 60
+    ]
     # The latest come first, as they met the code that runs now, and among them those that have a trace.
     candidates = sorted(harmed, key=lambda one: (not is_sampled(one.outcome.trace_id), -one.outcome.at))
     if fault.slowness:
