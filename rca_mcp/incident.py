@@ -12,6 +12,8 @@ from rca_mcp.domain.vocabulary import Vocabulary, vocabulary
 from rca_mcp.snapshot import Snapshot
 
 RECORDED_MAX_STEPS = 40
+FRESH_SEEDS = 2**31
+"""An incident that is opened with no seed gets one below this."""
 
 
 class LiveSystem(Protocol):

@@ -84,12 +84,13 @@ class Suppression(Document):
 
 
 Action = Diagnosis | Remediation | Escalation | Suppression
+ActionVerdict = Literal["fix", "stopgap", "needless", "harmful"]
 
 
 class Judgement(Document):
     """What a remediation or an escalation did to a live system. The agent never sees it."""
 
-    verdict: Literal["fix", "stopgap", "needless", "harmful"]
+    verdict: ActionVerdict
     """A fix ends a fault for good, and a stopgap only relieves it.
 
     An action that would relieve a fault still counts as a stopgap when that fault has already been fixed.

@@ -3,7 +3,6 @@
 What gives the answer away, the key and the witnesses, goes beside the incident's folder.
 """
 
-import zlib
 from dataclasses import replace
 
 from rca_mcp.exporters.serialization import as_yaml
@@ -11,7 +10,7 @@ from rca_mcp.exporters.task import ExportTask, UnsupportedIncidentError
 from rca_mcp.exporters.telemetry_files import telemetry_files
 from rca_mcp.exporters.witness import WitnessedFault, write_witness
 from rca_mcp.lab.history import write_repository
-from rca_mcp.lab.runtime.run import restore
+from rca_mcp.lab.judging import unpacked
 from rca_mcp.lab.system import LabSystem
 from rca_mcp.text import one_line
 
@@ -27,7 +26,7 @@ def write(task: ExportTask) -> None:
     task.write("page.txt", f"{task.incident.summary}\n")
 
     proven, name = system.proven, task.folder.name
-    flags = restore(zlib.decompress(proven.actual)).flags
+    flags = unpacked(proven.actual).flags
     remarks = [
         f"The answer to {name}, which is {one_line(task.entry.name)} with the seed {task.incident.seed}."
     ]

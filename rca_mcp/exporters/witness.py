@@ -20,12 +20,11 @@ from rca_mcp.lab.customers import Dice
 from rca_mcp.lab.history import RepositoryHistory, reverted
 from rca_mcp.lab.manifest import manifest_of
 from rca_mcp.lab.runtime.run import Run, initial_state
-from rca_mcp.lab.runtime.workload import Visit, Workload
+from rca_mcp.lab.runtime.workload import LONGEST_VISIT_MINUTES, Visit, Workload
 
 WITNESS_VERSION = 1
 _SCRIPT, _DATA = "replay.py", "witness.json"
 _HARMED = 1
-_LONGEST_VISIT_MINUTES = 25
 _MOST_SECONDS = 60
 """For one replay. A slip may loop for ever, and outside the runtime nothing else stops it."""
 
@@ -91,7 +90,7 @@ def _requests(fault: WitnessedFault, files: Files) -> list[dict[str, Any]]:
             "body": one.request.body,
             "sound": {"status": one.status, "body": one.body},
         }
-        for one in run.until_idle(int(visits[-1].at // 60) + _LONGEST_VISIT_MINUTES)
+        for one in run.until_idle(int(visits[-1].at // 60) + LONGEST_VISIT_MINUTES)
         if one.visit
     ]
 

@@ -68,6 +68,11 @@ class ApplicationSpec(Document):
     failovers: dict[str, str] = Field(default_factory=dict)
     """For a provider that has a stand-by, the flag that switches to it."""
 
+    @property
+    def engineers(self) -> list[str]:
+        """The members of all teams."""
+        return [name for team in self.authors.values() for name in team]
+
 
 class Edit(Document):
     """One piece of a feature. `after` stands exactly once in the file, and `before` is what it replaced."""

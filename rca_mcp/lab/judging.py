@@ -4,9 +4,8 @@ import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
 
-from rca_mcp.domain.actions import Remediation
+from rca_mcp.domain.actions import ActionVerdict, Remediation
 from rca_mcp.lab.application import Application, Files
 from rca_mcp.lab.cohort import Cohort, selects
 from rca_mcp.lab.customers import Customer
@@ -17,6 +16,7 @@ from rca_mcp.lab.runtime.changes import FlagSwitch, SystemChange
 from rca_mcp.lab.runtime.fleet import Versions
 from rca_mcp.lab.runtime.records import Outcome
 from rca_mcp.lab.runtime.run import Run, restore
+from rca_mcp.lab.runtime.state import RunState
 from rca_mcp.lab.runtime.workload import Workload
 from rca_mcp.lab.scenario.plan import RejectedDrawError
 
@@ -26,8 +26,6 @@ CHANCE_HARM = 1
 """So many customers may seem harmed by chance, as by one slow answer."""
 _LEAST_HARM_DONE = 3
 _LEAKED_OBJECTS = 30
-
-ActionVerdict = Literal["fix", "stopgap", "needless", "harmful"]
 
 
 @dataclass(frozen=True)
@@ -85,6 +83,11 @@ def packed(run: Run) -> bytes:
     return zlib.compress(run.save(), 1)
 
 
+def unpacked(state: bytes) -> RunState:
+    """A copy of the state that `packed` was called on."""
+    return restore(zlib.decompress(state))
+
+
 def without(history: RepositoryHistory, shas: Iterable[str]) -> Versions:
     """The history's versions as they would be had those commits never been made."""
     order = {commit.sha: number for number, commit in enumerate(history.commits)}
@@ -122,13 +125,7 @@ class Judge:
 
     def resume(self, state: bytes, versions: Versions) -> Run:
         """A run from a state that `packed` gave."""
-        return Run(
-            self._application,
-            versions,
-            self._workload,
-            restore(zlib.decompress(state)),
-            only=self._truth.watches,
-        )
+        return Run(self._application, versions, self._workload, unpacked(state), only=self._truth.watches)
 
     def harmed(self, outcomes: Sequence[Outcome], until_minute: int) -> list[ComparedRequest]:
         """Those of a run's outcomes before that minute that show harm."""
@@ -189,11 +186,11 @@ class Judge:
             return "fix" if was_limited else "needless"
         if action.action == "limit_traffic" and any(one.action == action.action for one in truth.fixes):
             return "fix"
-        spared = {one.who for one in before.harmed}
-        newly = {one.who for one in after.harmed if one.harm != "slow"} - spared - truth.harmed
-        newly |= {one.who for one in after.lasting} - spared - truth.harmed
+        harmed_anyway = {one.who for one in before.harmed}
+        newly = {one.who for one in after.harmed if one.harm != "slow"} - harmed_anyway - truth.harmed
+        newly |= {one.who for one in after.lasting} - harmed_anyway - truth.harmed
         relieved = before.customers - after.customers
-        if len(newly) >= max(_LEAST_HARM_DONE, len(spared) // 5):
+        if len(newly) >= max(_LEAST_HARM_DONE, len(harmed_anyway) // 5):
             return "harmful"
         is_listed = any(
             (one.action, one.target) == (action.action, action.target) for one in truth.fixes if one.target

@@ -6,14 +6,12 @@ from pathlib import Path
 
 from rca_mcp.domain.capabilities import Capabilities
 from rca_mcp.domain.vocabulary import lab_vocabulary
-from rca_mcp.incident import Incident
+from rca_mcp.incident import FRESH_SEEDS, Incident
 from rca_mcp.lab.cache import cached
 from rca_mcp.lab.draw import LAB_VERSION, ProvenIncident, draw_lab_incident
 from rca_mcp.lab.spec import LabDefinition, read_lab_definition
 from rca_mcp.lab.system import LabSystem
 from rca_mcp.lab.telemetry import load_snapshot
-
-FRESH_SEEDS = 2**31
 
 
 def proven_incident(definition: LabDefinition, seed: int) -> ProvenIncident:

@@ -122,5 +122,5 @@ def _theory(scenario: LabScenario, dice: Dice) -> list[Remark]:
         return []
     subject, time = commit.message.partition("\n")[0], timeline.time_of(deploy.at)
     text = dice.choice(_THEORIES).format(sha=sha[:8], subject=subject, service=deploy.service, time=time)
-    author = dice.choice([name for team in scenario.application.spec.authors.values() for name in team])
+    author = dice.choice(scenario.application.spec.engineers)
     return [Remark(timeline.page_minute * 60 - dice.between(30, 300), "chat", author, text)]

@@ -1,6 +1,5 @@
 """The lab's system while the agent works on it: runs on, carries out actions, and judges them at the end."""
 
-import zlib
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -10,10 +9,10 @@ from rca_mcp.errors import ToolError
 from rca_mcp.lab.application import Application
 from rca_mcp.lab.draw import ProvenIncident
 from rca_mcp.lab.history import RepositoryHistory
-from rca_mcp.lab.judging import Forecast, Judge, Truth, packed
+from rca_mcp.lab.judging import Forecast, Judge, Truth, packed, unpacked
 from rca_mcp.lab.operations import ActionEffects, Operations
 from rca_mcp.lab.runtime.records import Outcome
-from rca_mcp.lab.runtime.run import Run, restore
+from rca_mcp.lab.runtime.run import Run
 from rca_mcp.lab.telemetry import Instrumentation, lab_writer, store_rows
 from rca_mcp.snapshot import Snapshot
 
@@ -34,7 +33,7 @@ class LabSystem:
         self.application, self.proven, self._snapshot = application, proven, snapshot
         self.history, timeline = RepositoryHistory.from_data(proven.history), proven.timeline
         self._operations = Operations(self.history, timeline)
-        state = restore(zlib.decompress(proven.actual))
+        state = unpacked(proven.actual)
         self._run = Run(application, self._operations.files, timeline.workload, state, records=True)
         self._instrumentation = Instrumentation(application, self.history, timeline, proven.instrumentation)
         self._outcomes: list[Outcome] = []

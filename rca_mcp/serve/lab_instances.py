@@ -21,7 +21,7 @@ from rca_mcp.domain.capabilities import SIMULATED
 from rca_mcp.domain.proven_fault import ProvenFault
 from rca_mcp.domain.vocabulary import lab_vocabulary
 from rca_mcp.errors import RcaError, ToolError
-from rca_mcp.incident import Incident
+from rca_mcp.incident import FRESH_SEEDS, Incident
 from rca_mcp.serve.waiting import CallWait
 from rca_mcp.snapshot import TABLES, Snapshot
 
@@ -80,7 +80,7 @@ class LabSource:
         """Blocks until the instance is there, and returns a function that opens it, any number of times."""
         from rca_mcp.lab.cache import cached
         from rca_mcp.lab.draw_processes import DrawProcesses
-        from rca_mcp.lab.opening import FRESH_SEEDS, incident_of
+        from rca_mcp.lab.opening import incident_of
         from rca_mcp.lab.spec import read_lab_definition
 
         with self._starting:

@@ -12,7 +12,7 @@ import numpy as np
 from rca_mcp.domain.answer_key import AnswerKey
 from rca_mcp.domain.capabilities import SIMULATED
 from rca_mcp.errors import InputError, ToolError
-from rca_mcp.incident import Incident
+from rca_mcp.incident import FRESH_SEEDS, Incident
 from rca_mcp.sim.answer import answer_key, fixes_of
 from rca_mcp.sim.content_hash import content_hash
 from rca_mcp.sim.definition import IncidentDefinition, read_definition
@@ -31,7 +31,6 @@ from rca_mcp.snapshot import Snapshot
 VERSION = 1
 """The generator's version. It seeds every draw, so changing it would change every released incident."""
 MAX_DRAWS = 30
-FRESH_SEEDS = 2**31
 REMEMBERED_DRAWS = 8
 """Several attempts at one seed, as in an evaluation or a group of rollouts, share one proof."""
 

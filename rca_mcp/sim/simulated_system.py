@@ -8,12 +8,11 @@ leaves no component suffering, so it is a fix.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rca_mcp.domain.actions import Effect, Escalation, Judgement, Remediation
+from rca_mcp.domain.actions import ActionVerdict, Effect, Escalation, Judgement, Remediation
 from rca_mcp.sim.action_planner import ActionPlan, ActionPlanner
 from rca_mcp.sim.model.dynamics import HARM, STUCK_AFTER_MINUTES
 from rca_mcp.sim.model.parameters import NEVER, History, ParameterChange
@@ -35,8 +34,6 @@ That of a failed request is 1.
 """
 NOTICEABLE_IMPACT, NOTICEABLE_SHARE = 0.01, 0.02
 """A change of impact counts if it exceeds both this amount and this share."""
-
-Verdict = Literal["fix", "stopgap", "needless", "harmful"]
 
 
 @dataclass(frozen=True)
@@ -202,7 +199,9 @@ class SimulatedSystem:
         away = forecast.recovers[self._treated]
         return float(min(away.sum(), len(away) - (not forecast.recovers[0])) / len(away))
 
-    def _verdict(self, plan: ActionPlan, before: _Forecast, after: _Forecast, is_repeat: bool) -> Verdict:
+    def _verdict(
+        self, plan: ActionPlan, before: _Forecast, after: _Forecast, is_repeat: bool
+    ) -> ActionVerdict:
         treated, untouched = self._treated, self._untouched
         ends_a_fault = any(
             instance.change in plan.ends and instance.change not in self.ended

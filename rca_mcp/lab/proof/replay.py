@@ -11,10 +11,8 @@ from rca_mcp.lab.runtime.fleet import Versions
 from rca_mcp.lab.runtime.records import Outcome
 from rca_mcp.lab.runtime.run import Run, initial_state, restore
 from rca_mcp.lab.runtime.state import RunState
-from rca_mcp.lab.runtime.workload import Visit
+from rca_mcp.lab.runtime.workload import LONGEST_VISIT_MINUTES, Visit
 from rca_mcp.lab.scenario.builder import LabScenario
-
-_LONGEST_VISIT_MINUTES = 25
 
 
 @dataclass(frozen=True)
@@ -68,5 +66,5 @@ class Replayer:
         for service, instances in state.instances.items():
             if database := run.fleet.manifest.services[service].database:
                 state.databases[database].migrate(versions(instances[0].sha))
-        outcomes = run.until_idle(int(visits[-1].at // 60) + _LONGEST_VISIT_MINUTES)
+        outcomes = run.until_idle(int(visits[-1].at // 60) + LONGEST_VISIT_MINUTES)
         return Replayed(outcomes, sum(one.retained for one in run.fleet.instances()))

@@ -11,6 +11,9 @@ from rca_mcp.lab.customers import Customer, Dice
 
 TraitValue = tuple[str, str]
 
+LONGEST_VISIT_MINUTES = 25
+"""Time enough for a visit to end, unless its customer keeps insisting."""
+
 
 class Visit(NamedTuple):
     """One customer's visit."""

@@ -31,14 +31,8 @@ def plan_deploys(
     position = {commit.sha: number for number, commit in enumerate(history.commits)}
     deploys = []
     for service in services:
-        holds = _holds(
-            service,
-            [
-                (times[position[sha]], one)
-                for sha, one in releases.items()
-                if service in reached[position[sha]]
-            ],
-        )
+        own = [sha for sha in releases if service in reached[position[sha]]]
+        holds = _holds([(times[position[sha]], releases[sha]) for sha in own])
         moments = {
             at: Release(at) for at in (settled + dice.between(0, 600), *_usual_times(dice, times[0], page))
         }
@@ -62,7 +56,7 @@ def plan_deploys(
     return sorted(deploys, key=lambda one: one.at)
 
 
-def _holds(service: str, wanted: Sequence[tuple[float, Release]]) -> list[tuple[float, Release]]:
+def _holds(wanted: Sequence[tuple[float, Release]]) -> list[tuple[float, Release]]:
     """Each is a commit's time and its release. One that overlaps an earlier one takes that one's release."""
     kept: list[tuple[float, Release]] = []
     for since, release in wanted:

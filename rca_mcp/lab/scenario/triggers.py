@@ -88,7 +88,7 @@ def more_of_its_customers(found: SurveyedSlip, wanted: float = ENOUGH_SHARE) -> 
 
 def somebody(setup: Setup) -> str:
     """One of the company's engineers."""
-    return setup.dice.choice([name for team in setup.application.spec.authors.values() for name in team])
+    return setup.dice.choice(setup.application.spec.engineers)
 
 
 def _fault(

@@ -7,11 +7,10 @@ from rca_mcp.lab.harm import HealthyOutcomes
 from rca_mcp.lab.manifest import manifest_of
 from rca_mcp.lab.runtime.records import Outcome
 from rca_mcp.lab.runtime.run import Run, initial_state, restore
-from rca_mcp.lab.runtime.workload import Visit, Workload
+from rca_mcp.lab.runtime.workload import LONGEST_VISIT_MINUTES, Visit, Workload
 from rca_mcp.lab.slips import Slip
 
 _MINUTES, _VISITS_PER_TRIAL = 5, 4
-_LONGEST_VISIT_MINUTES = 25
 
 
 def reached_after_all(
@@ -27,7 +26,7 @@ def reached_after_all(
 
     def play(files: Files, visits: Sequence[Visit]) -> list[Outcome]:
         run = Run(application, lambda _: files, workload, restore(saved), visits=visits)
-        return run.until_idle(minute + _LONGEST_VISIT_MINUTES)
+        return run.until_idle(minute + LONGEST_VISIT_MINUTES)
 
     def harmed(some: Sequence[Slip], visits: Sequence[Visit]) -> list[Visit]:
         files = pristine

@@ -7,7 +7,8 @@ from rca_mcp.lab.application import Application, Files, without_feature
 from rca_mcp.lab.runtime.loader import Build
 from rca_mcp.lab.runtime.records import Outcome
 from rca_mcp.lab.runtime.run import Run, initial_state
-from rca_mcp.lab.survey.sample import VISIT_MINUTES, VisitSample
+from rca_mcp.lab.runtime.workload import LONGEST_VISIT_MINUTES
+from rca_mcp.lab.survey.sample import VisitSample
 
 _VISITS = 120
 
@@ -48,7 +49,7 @@ def _run(sample: VisitSample, files: Files, *, with_jobs: bool = False) -> list[
     state = initial_state(application, lambda _: files, deployed, workload)
     visits = None if with_jobs else sample.visits[:_VISITS]
     run = Run(application, lambda _: files, workload, state, visits=visits, watches=True)
-    return run.until(40) if with_jobs else run.until_idle(VISIT_MINUTES + 5)
+    return run.until(40) if with_jobs else run.until_idle(LONGEST_VISIT_MINUTES + 5)
 
 
 def _failure(outcome: Outcome) -> str:

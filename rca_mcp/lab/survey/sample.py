@@ -11,14 +11,12 @@ from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes
 from rca_mcp.lab.manifest import manifest_of
 from rca_mcp.lab.runtime.coverage import tracing
 from rca_mcp.lab.runtime.run import Run, initial_state, restore
-from rca_mcp.lab.runtime.workload import Visit, Workload
+from rca_mcp.lab.runtime.workload import LONGEST_VISIT_MINUTES, Visit, Workload
 from rca_mcp.lab.slips import Slip
 from rca_mcp.lab.source import definition_at
 
 TRIED, PRISTINE = "tried", "pristine"
 """The two versions that a trial knows."""
-VISIT_MINUTES = 25
-"""Time enough for a visit to end."""
 _MINUTES, _VISITS_PER_MINUTE = 40, 30
 
 
@@ -54,7 +52,7 @@ class VisitSample:
         state = initial_state(application, lambda _: application.files, deployed, self.workload)
         self._saved = Run(application, lambda _: application.files, self.workload, state).save()
         run = self._start(application.files, self.visits, {})
-        self.outcomes = run.until(_MINUTES + VISIT_MINUTES)
+        self.outcomes = run.until(_MINUTES + LONGEST_VISIT_MINUTES)
         self.healthy = HealthyOutcomes(self.outcomes)
         self._by_line: dict[tuple[str, int], list[int]] = {}
         self._customers: dict[str, set[str]] = {}
@@ -71,7 +69,7 @@ class VisitSample:
             for instance in run.fleet.instances():
                 instance.free_at = [0.0] * len(instance.free_at)
             with tracing(lambda path, line: lines.add((path, line))):
-                run.until_idle(state.minute + VISIT_MINUTES)
+                run.until_idle(state.minute + LONGEST_VISIT_MINUTES)
             for line in lines:
                 by_line[line].append(position)
             lines.clear()
@@ -111,7 +109,7 @@ class VisitSample:
     ) -> TrialResult:
         """Plays `visits` on `files`."""
         run = self._start(files, visits, flags or {})
-        outcomes = run.until_idle(int(visits[-1].at // 60) + VISIT_MINUTES)
+        outcomes = run.until_idle(int(visits[-1].at // 60) + LONGEST_VISIT_MINUTES)
         return TrialResult(run, self.healthy.compare(outcomes))
 
     def _start(self, files: Files, visits: Sequence[Visit], flags: Mapping[str, bool]) -> Run:
