@@ -32,7 +32,7 @@ COPY . .
 """
 _LAB_SECONDS = {"agent": 3600.0, "grade": 1200.0, "build": 1200.0}
 """A lab incident has more steps, is drawn in the build, and its grade runs the system on for each action."""
-_APPLICATION_PARTS = ("application.yaml", "traffic.py", "slips.json", "features", "repo")
+_APPLICATION_PARTS = ("application.yaml", "traffic", "slips.json", "features", "repo")
 
 
 def write(task: ExportTask) -> None:

@@ -5,13 +5,15 @@
 | `repo/` | The company's repository at its newest, with no slip in it. `../kit/` is added to it |
 | `application.yaml` | `ApplicationSpec` |
 | `features/*.yaml` | Each a `FeatureFile`: the written commits |
-| `traffic.py` | `customers.Traffic` |
+| `traffic/` | A package that is a `customers.Traffic` |
 """
 
 import importlib.util
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from hashlib import blake2b
 from pathlib import Path
 from typing import Literal, cast
 
@@ -140,20 +142,25 @@ def without_feature(files: Files, feature: Feature) -> dict[str, str]:
 
 @cache
 def load_application(folder: Path) -> Application:
-    """The application in `folder`. Its `traffic.py` is run, so the folder must be trusted."""
+    """The application in `folder`. Its `traffic/` is run, so the folder must be trusted."""
     spec = load_yaml(folder / "application.yaml", ApplicationSpec)
     files = _read_tree(folder / "repo", "") | _read_tree(APPLICATIONS / "kit", "kit/")
     features: dict[str, Feature] = {}
     for path in sorted((folder / "features").glob("*.yaml")):
         features |= load_yaml(path, FeatureFile).features
-    source = importlib.util.spec_from_file_location(f"{folder.name}_traffic", folder / "traffic.py")
-    if not (source and source.loader and (folder / "traffic.py").is_file()):
-        raise InputError(f"{folder} has no traffic.py")
-    traffic = importlib.util.module_from_spec(source)
-    source.loader.exec_module(traffic)
-    return Application(
-        folder.name, folder, spec, dict(sorted(files.items())), features, cast(Traffic, traffic)
-    )
+    traffic = _load_traffic(folder / "traffic")
+    return Application(folder.name, folder, spec, dict(sorted(files.items())), features, traffic)
+
+
+def _load_traffic(package: Path) -> Traffic:
+    # Two applications may have folders of one name, and the package's modules import each other by its name.
+    name = f"lab_traffic_{blake2b(bytes(package), digest_size=6).hexdigest()}"
+    source = importlib.util.spec_from_file_location(name, package / "__init__.py")
+    if not (source and source.loader and (package / "__init__.py").is_file()):
+        raise InputError(f"{package.parent} has no traffic/__init__.py")
+    sys.modules[name] = module = importlib.util.module_from_spec(source)
+    source.loader.exec_module(module)
+    return cast(Traffic, module)
 
 
 def _read_tree(root: Path, prefix: str) -> dict[str, str]:

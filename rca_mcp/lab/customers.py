@@ -1,6 +1,6 @@
-"""What an application's `traffic.py` is written with: its customers, their visits and their requests.
+"""What an application's `traffic/` is written with: its customers, their visits and their requests.
 
-That module defines what `Traffic` lists. Each customer makes one visit, and reads only reference data and
+That package defines what `Traffic` lists. Each customer makes one visit, and reads only reference data and
 their own rows. So a visit can be replayed alone, and two runs differ only where their code does.
 """
 
@@ -103,7 +103,7 @@ class Journey(NamedTuple):
 
 
 class Traffic(Protocol):
-    """An application's `traffic.py`."""
+    """An application's `traffic/`."""
 
     JOURNEYS: Sequence[Journey]
 

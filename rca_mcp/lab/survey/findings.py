@@ -56,7 +56,7 @@ def source_digest(application: Application) -> str:
         application.files,
         application.spec.model_dump(include={"traits"}),
         {name: feature.model_dump() for name, feature in application.features.items()},
-        read_text(application.folder / "traffic.py", _MAX_BYTES),
+        [read_text(path, _MAX_BYTES) for path in sorted(application.folder.glob("traffic/*.py"))],
     ]
     return blake2b(json.dumps(parts).encode(), digest_size=8).hexdigest()
 

@@ -1,4 +1,4 @@
-"""Finds two slips in different services that harm customers only together, as when both drop the same safeguard."""
+"""Finds two slips that harm customers only together, as when both drop the same safeguard."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from rca_mcp.lab.runtime.workload import Visit
 from rca_mcp.lab.slips import Slip
 from rca_mcp.lab.survey.findings import SurveyedSlip
 from rca_mcp.lab.survey.sample import VisitSample
-from rca_mcp.lab.survey.single_slips import describe_harm
+from rca_mcp.lab.survey.single_slips import describe_harm, services_of
 
 _VISITS = 3
 _MOST_PARTNERS, _MOST_PER_DEFINITION = 2, 4
@@ -25,7 +25,7 @@ def find_partners(
     visits, partners = passes_on[:_VISITS], 0
     files = first.apply(sample.application.files)
     ids = {visit.customer.id for visit in visits}
-    near = [one for one in harmless if _service(one) != _service(first) and ids & sample.customers_near(one)]
+    near = [one for one in harmless if one.location != first.location and ids & sample.customers_near(one)]
     for group in _groups(near):
         second = _partner(sample, files, group, visits)
         if second and (found := _described(sample, first, second, visits)):
@@ -76,4 +76,5 @@ def _described(
         return None
     if any(sample.trial(one.apply(pristine), reaching[:60]).harmed for one in (first, second)):
         return None
-    return found.model_copy(update={"with_slip": second, "services": (_service(first), _service(second))})
+    services = tuple(dict.fromkeys((*found.services, *services_of(trial.harmed, second))))
+    return found.model_copy(update={"with_slip": second, "services": services})

@@ -93,7 +93,7 @@ def describe_harm(
         harm=kind,
         share=round(len(harmed) / len(played) * len(reaching) / len(sample.visits), 4),
         cohort=find_cohort(requests, list(sample.application.spec.traits)),
-        services=_services(harmed, slip),
+        services=services_of(harmed, slip),
         raises_in=frame,
         raises_service=service,
         flag=_hiding_flag(sample, files, few),
@@ -133,7 +133,8 @@ def _repair(sample: VisitSample, trial: TrialResult) -> str | None:
     return ""
 
 
-def _services(harmed: Sequence[ComparedRequest], slip: Slip) -> tuple[str, ...]:
+def services_of(harmed: Sequence[ComparedRequest], slip: Slip) -> tuple[str, ...]:
+    """The slip's own service. For shared code and settings, all that the harmed requests pass through."""
     folder, name = slip.path.split("/")[:2]
     passed = {instance.rpartition("-")[0] for one in harmed for instance, _ in one.outcome.served_by}
     return (name,) if folder == "services" else tuple(sorted(passed))
