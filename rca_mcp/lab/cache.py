@@ -22,6 +22,7 @@ from filelock import FileLock
 
 from rca_mcp.errors import InputError
 from rca_mcp.lab.draw import ProvenIncident
+from rca_mcp.lab.runtime.compressing import compress, decompress
 from rca_mcp.lab.spec import LabDefinition
 from rca_mcp.lab.survey.findings import load_findings
 
@@ -119,12 +120,12 @@ def _read(path: Path, secret: bytes) -> ProvenIncident | None:
         return None
     with suppress(OSError):
         path.touch()
-    proven: ProvenIncident = pickle.loads(data)
+    proven: ProvenIncident = pickle.loads(decompress(data))
     return proven
 
 
 def _write(path: Path, secret: bytes, proven: ProvenIncident, most_bytes: int) -> None:
-    data = pickle.dumps(proven, pickle.HIGHEST_PROTOCOL)
+    data = compress(pickle.dumps(proven, pickle.HIGHEST_PROTOCOL))
     tag, partial = hmac.digest(secret, data, "sha256"), path.with_suffix(".partial")
     partial.write_bytes(_MARK + tag + _ciphered(data, secret, tag))
     partial.replace(path)

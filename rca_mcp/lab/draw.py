@@ -20,6 +20,7 @@ from rca_mcp.lab.proof.replay import Replayer
 from rca_mcp.lab.proof.runs import ScenarioRuns, run_scenario
 from rca_mcp.lab.remarks import write_remarks
 from rca_mcp.lab.runtime.changes import Deploy
+from rca_mcp.lab.runtime.garbage import rare_collections
 from rca_mcp.lab.runtime.workload import Visit
 from rca_mcp.lab.scenario.builder import LabScenario, build_lab_scenario
 from rca_mcp.lab.scenario.plan import PlannedFault, RejectedDrawError
@@ -64,6 +65,7 @@ class ProvenIncident:
     content_hash: str
 
 
+@rare_collections()
 def draw_lab_incident(definition: LabDefinition, seed: int) -> ProvenIncident:
     """The first scenario of `seed` that passes its proof, or an `InputError` with the commonest reason for failing."""
     root, rejected = f"{LAB_VERSION}/{definition.name}/{seed}", list[str]()
@@ -116,7 +118,7 @@ def _prove(definition: LabDefinition, scenario: LabScenario, rejected: tuple[str
         thinning=_THINNING if all(map(_shows_in_few_visits, faults, impacts)) else 1,
     )
     actual = packed(runs.actual)
-    prove_plans(scenario, actual, truth)
+    truth = prove_plans(scenario, actual, truth)
     timeline = replace(
         scenario.timeline,
         remarks=write_remarks(

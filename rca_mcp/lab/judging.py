@@ -1,9 +1,8 @@
 """Judges actions and recovery by running the system on, beside the healthy run of the same requests."""
 
-import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from rca_mcp.domain.actions import ActionVerdict, Remediation
 from rca_mcp.lab.application import Application, Files
@@ -13,6 +12,8 @@ from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes
 from rca_mcp.lab.history import RepositoryHistory, reverted
 from rca_mcp.lab.operations import ActionEffects
 from rca_mcp.lab.runtime.changes import FlagSwitch, SystemChange
+from rca_mcp.lab.runtime.compressing import compress, decompress
+from rca_mcp.lab.runtime.continuation import Continuation
 from rca_mcp.lab.runtime.fleet import Versions
 from rca_mcp.lab.runtime.records import Outcome
 from rca_mcp.lab.runtime.run import Run, restore
@@ -51,6 +52,8 @@ class Truth:
     """The flag for a stand-by whose answers may differ from its provider's. The healthy run follows it."""
     thinning: int = 1
     """Outside the faults' cohorts, forecasts play one visit in this many. It is 1 where the load matters."""
+    healthy_ahead: bytes | None = None
+    """The healthy run after the page, as far as the proof played it with this thinning. No episode plays that again."""
 
     def watches(self, customer: Customer) -> bool:
         """Whether forecasts play that customer's visit."""
@@ -80,12 +83,12 @@ class Forecast:
 
 def packed(run: Run) -> bytes:
     """A run's state, small enough to keep one for each action."""
-    return zlib.compress(run.save(), 1)
+    return compress(run.save())
 
 
 def unpacked(state: bytes) -> RunState:
     """A copy of the state that `packed` was called on."""
-    return restore(zlib.decompress(state))
+    return restore(decompress(state))
 
 
 def without(history: RepositoryHistory, shas: Iterable[str]) -> Versions:
@@ -118,49 +121,55 @@ class Judge:
         actions: Iterable[SystemChange] = (),
     ) -> None:
         self._application, self._workload, self._truth = application, workload, truth
-        self._run = self.resume(truth.healthy, without(history, truth.culprits))
-        self._run.plan(one for one in actions if isinstance(one, FlagSwitch) and one.flag == truth.failover)
-        self._healthy = HealthyOutcomes()
-        self._most_retained: dict[str, int] = {}
+        self._healthy_versions = without(history, truth.culprits)
+        self._failovers = failovers(truth, actions)
+        self.healthy = self._new_healthy()
 
     def resume(self, state: bytes, versions: Versions) -> Run:
         """A run from a state that `packed` gave."""
-        return Run(self._application, versions, self._workload, unpacked(state), only=self._truth.watches)
+        return self._run(versions, unpacked(state))
 
     def harmed(self, outcomes: Sequence[Outcome], until_minute: int) -> list[ComparedRequest]:
         """Those of a run's outcomes before that minute that show harm."""
-        self._healthy.add(self._run.until(until_minute))
-        for one in self._run.fleet.instances():
-            self._most_retained[one.service] = max(one.retained, self._most_retained.get(one.service, 0))
-        return self._healthy.harmed(outcomes)
+        return self._healthy_outcomes(until_minute).harmed(outcomes)
 
-    def forecast(self, run: Run) -> Forecast:
-        """Runs `run` on, untouched."""
-        began = run.state.minute
+    def forecast(
+        self, course: Continuation, began: int, is_enough: Callable[[Forecast], bool] = lambda _: False
+    ) -> Forecast:
+        """What happens in `course` from the minute `began` on.
+
+        Each minute can only add harm. So a caller that needs no more than some harm says so with `is_enough`,
+        and gets the forecast as soon as that holds.
+        """
         settled = began + SETTLING_MINUTES
-        outcomes = run.until(settled + WATCHED_MINUTES)
-        harmed = self.harmed(outcomes, run.state.minute)
-        # A customer who was once given a wrong price may be shown it for good, so only new visits can be wrong.
-        lasting = [
-            one
-            for one in harmed
-            if one.outcome.at >= settled * 60
-            and (one.harm != "wrong" or not one.outcome.visit or one.outcome.visit.at >= (settled - 5) * 60)
-        ]
+        end = settled + WATCHED_MINUTES
+        healthy, harmed, lasting = (
+            self._healthy_outcomes(end),
+            list[ComparedRequest](),
+            list[ComparedRequest](),
+        )
+        for minute in range(began, end):
+            if is_enough(so_far := Forecast(harmed, lasting, leaks=False)):
+                return so_far
+            found = healthy.harmed(course.minute(minute).outcomes)
+            harmed += found
+            lasting += [one for one in found if _lasts(one, settled)]
+        usual = self.healthy.before(end)
         leaks = any(
-            one.retained > 1.5 * self._most_retained[one.service] + _LEAKED_OBJECTS
-            for one in run.fleet.instances()
+            retained > 1.5 * max(one.retained[service] for one in usual) + _LEAKED_OBJECTS
+            for service, retained in course.minute(end - 1).retained.items()
         )
         return Forecast(harmed, lasting, leaks)
 
     def mends_rows(self, run: Run, changes: Sequence[SystemChange]) -> bool:
         """Whether a job gives rows the contents that they have in the healthy run, which is further on."""
-        before = _rows(run)
+        before, healthy = _rows(run), self._new_healthy().run
+        healthy.until(run.state.minute + SETTLING_MINUTES + WATCHED_MINUTES)
         run.state.agenda.clear()
         alone = Run(self._application, run.fleet.versions, self._workload, run.state, visits=())
         alone.plan(changes)
         alone.until(run.state.minute + 1)
-        return bool((_rows(alone) - before) & _rows(self._run))
+        return bool((_rows(alone) - before) & _rows(healthy))
 
     def recovery(self, forecast: Forecast) -> float:
         """The share of the faults that are gone. It stays below 1 while any harm lasts."""
@@ -176,33 +185,61 @@ class Judge:
         self,
         action: Remediation,
         operation: ActionEffects,
-        before: Forecast,
+        without_it: Continuation,
         after: Forecast,
+        *,
+        minute: int,
         was_limited: bool,
     ) -> ActionVerdict:
-        """What an action did, given the forecasts without and with it."""
+        """What an action at that minute did, given the system's course without it and the forecast with it."""
         truth = self._truth
         if action.action == "restore_traffic":
             return "fix" if was_limited else "needless"
         if action.action == "limit_traffic" and any(one.action == action.action for one in truth.fixes):
             return "fix"
-        harmed_anyway = {one.who for one in before.harmed}
-        newly = {one.who for one in after.harmed if one.harm != "slow"} - harmed_anyway - truth.harmed
-        newly |= {one.who for one in after.lasting} - harmed_anyway - truth.harmed
-        relieved = before.customers - after.customers
-        if len(newly) >= max(_LEAST_HARM_DONE, len(harmed_anyway) // 5):
-            return "harmful"
         is_listed = any(
             (one.action, one.target) == (action.action, action.target) for one in truth.fixes if one.target
         )
-        if (
-            is_listed
-            or self.recovery(after) > self.recovery(before)
-            or set(operation.undone) & set(truth.culprits)
-        ):
+        is_known_fix = is_listed or bool(set(operation.undone) & set(truth.culprits))
+        harmed = ({one.who for one in after.harmed if one.harm != "slow"} | after.customers) - truth.harmed
+
+        def does_harm(before: Forecast) -> bool:
+            anyway = {one.who for one in before.harmed}
+            return len(harmed - anyway) >= max(_LEAST_HARM_DONE, len(anyway) // 5)
+
+        before = self.forecast(without_it, minute, lambda so_far: is_known_fix and not does_harm(so_far))
+        if does_harm(before):
+            return "harmful"
+        if is_known_fix or self.recovery(after) > self.recovery(before):
             return "fix"
+        relieved = before.customers - after.customers
         relieves = len(relieved) > CHANCE_HARM and len(after.harmed) < 0.85 * len(before.harmed)
         return "stopgap" if relieves else "needless"
+
+    def _run(self, versions: Versions, state: RunState) -> Run:
+        return Run(self._application, versions, self._workload, state, only=self._truth.watches)
+
+    def _new_healthy(self) -> Continuation:
+        if self._truth.healthy_ahead and not self._failovers:
+            return Continuation.unpack(self._truth.healthy_ahead, partial(self._run, self._healthy_versions))
+        run = self.resume(self._truth.healthy, self._healthy_versions)
+        run.plan(self._failovers)
+        return Continuation(run)
+
+    def _healthy_outcomes(self, until_minute: int) -> HealthyOutcomes:
+        return HealthyOutcomes(one for played in self.healthy.before(until_minute) for one in played.outcomes)
+
+
+def failovers(truth: Truth, actions: Iterable[SystemChange]) -> list[FlagSwitch]:
+    """Those of `actions` that the healthy run follows."""
+    return [one for one in actions if isinstance(one, FlagSwitch) and one.flag == truth.failover]
+
+
+def _lasts(harmed: ComparedRequest, settled: int) -> bool:
+    # A customer who was once given a wrong price may be shown it for good, so only new visits can be wrong.
+    visit = harmed.outcome.visit
+    is_new = not visit or visit.at >= (settled - 5) * 60
+    return harmed.outcome.at >= settled * 60 and (harmed.harm != "wrong" or is_new)
 
 
 def _shows(harmed: ComparedRequest, signs: FaultSigns) -> bool:

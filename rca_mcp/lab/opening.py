@@ -1,6 +1,5 @@
 """Opens a lab incident from its YAML and a seed."""
 
-import gc
 import secrets
 from pathlib import Path
 
@@ -15,18 +14,8 @@ from rca_mcp.lab.telemetry import load_snapshot
 
 
 def proven_incident(definition: LabDefinition, seed: int) -> ProvenIncident:
-    """From the cache, or else drawn, which takes some twenty seconds."""
-
-    def draw() -> ProvenIncident:
-        # A draw keeps millions of small records, and the garbage collector would go through them again and again.
-        thresholds = gc.get_threshold()
-        gc.set_threshold(200_000, 50, 100)
-        try:
-            return draw_lab_incident(definition, seed)
-        finally:
-            gc.set_threshold(*thresholds)
-
-    return cached(definition, seed, draw)
+    """From the cache, or else drawn, which takes some ten seconds or more."""
+    return cached(definition, seed, lambda: draw_lab_incident(definition, seed))
 
 
 def open_lab_incident(path: Path, seed: int | None = None) -> Incident:

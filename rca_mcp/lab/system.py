@@ -9,8 +9,10 @@ from rca_mcp.errors import ToolError
 from rca_mcp.lab.application import Application
 from rca_mcp.lab.draw import ProvenIncident
 from rca_mcp.lab.history import RepositoryHistory
-from rca_mcp.lab.judging import Forecast, Judge, Truth, packed, unpacked
+from rca_mcp.lab.judging import Judge, Truth, packed, unpacked
 from rca_mcp.lab.operations import ActionEffects, Operations
+from rca_mcp.lab.runtime.continuation import Continuation
+from rca_mcp.lab.runtime.garbage import rare_collections
 from rca_mcp.lab.runtime.records import Outcome
 from rca_mcp.lab.runtime.run import Run
 from rca_mcp.lab.telemetry import Instrumentation, lab_writer, store_rows
@@ -23,6 +25,7 @@ class _Done:
     operation: ActionEffects
     state: bytes
     """Just before it."""
+    minute: int
     was_limited: bool
 
 
@@ -38,12 +41,15 @@ class LabSystem:
         self._instrumentation = Instrumentation(application, self.history, timeline, proven.instrumentation)
         self._outcomes: list[Outcome] = []
         self._done: list[_Done] = []
+        self._courses: dict[int, Continuation] = {}
+        """By the number of actions taken. The course with one action is also the course without the next."""
 
     @property
     def clock(self) -> datetime:
         """The time now."""
         return self.proven.timeline.time_of(self._run.state.minute * 60).replace(tzinfo=None)
 
+    @rare_collections()
     def wait(self, minutes: int) -> None:
         """Serves the traffic of that many minutes, and stores its telemetry."""
         minute = self._run.state.minute + minutes
@@ -56,41 +62,56 @@ class LabSystem:
         if isinstance(action, Escalation):
             raise ToolError("No other team is on call. All that can be done, you can do with remediate.")
         operation = self._operations.plan(action, self._run.fleet)
-        self._done.append(_Done(action, operation, packed(self._run), self._run.state.percent_admitted < 100))
+        state = self._run.state
+        self._done.append(
+            _Done(action, operation, packed(self._run), state.minute, state.percent_admitted < 100)
+        )
         if operation.commit:
             with lab_writer(self._snapshot) as writer:
                 self._instrumentation.add_commit(writer, operation.commit)
         self._run.plan(operation.changes)
         return operation.report
 
+    @rare_collections()
     def judge(self, index: int, *, final: bool) -> Judgement | None:
-        """What an action did. That takes two runs of twenty minutes, so it is left until the episode ends."""
+        """What an action did. That takes runs of twenty minutes, so it is left until the episode ends."""
         if not final:
             return None
         done = self._done[index]
-        before, after = self._forecast(done.state), self._forecast(done.state, done.operation)
-        verdict = self._judge.verdict(done.action, done.operation, before, after, done.was_limited)
+        without_it = self._known_course(index, done.minute) or self._new_course(done.state)
+        with_it = self._new_course(done.state, done.operation)
+        self._courses = {index + 1: with_it}
+        after = self._judge.forecast(with_it, done.minute)
+        verdict = self._judge.verdict(
+            done.action, done.operation, without_it, after, minute=done.minute, was_limited=done.was_limited
+        )
         if verdict == "needless" and done.action.action == "run_job":
             # Wrong rows that no later request happens to read are worth mending all the same.
             run = self._judge.resume(done.state, self._operations.files)
             verdict = "fix" if self._judge.mends_rows(run, done.operation.changes) else verdict
         return Judgement(verdict=verdict, recovery=self._judge.recovery(after))
 
+    @rare_collections()
     def harmed_requests(self) -> int:
         """How many requests were harmed since the page."""
-        return len(
-            self._new_judge(replace(self.proven.truth, thinning=1)).harmed(
-                self._outcomes, self._run.state.minute
-            )
+        truth = self.proven.truth
+        judge = (
+            self._judge
+            if truth.thinning == 1
+            else self._new_judge(replace(truth, thinning=1, healthy_ahead=None))
         )
+        return len(judge.harmed(self._outcomes, self._run.state.minute))
 
+    @rare_collections()
     def recovery(self) -> float:
         """The share of the faults that stay away if the system now runs on, untouched."""
-        return self._judge.recovery(self._forecast(packed(self._run)))
+        now = self._run.state.minute
+        course = self._known_course(len(self._done), now) or self._new_course(packed(self._run))
+        return self._judge.recovery(self._judge.forecast(course, now))
 
     def close(self) -> None:
         """Frees the outcomes and the saved states."""
-        self._outcomes, self._done = [], []
+        self._outcomes, self._done, self._courses = [], [], {}
         vars(self).pop("_judge", None)
 
     @cached_property
@@ -101,7 +122,12 @@ class LabSystem:
         changes = [change for done in self._done for change in done.operation.changes]
         return Judge(self.application, self.history, self.proven.timeline.workload, truth, changes)
 
-    def _forecast(self, state: bytes, operation: ActionEffects | None = None) -> Forecast:
+    def _known_course(self, actions: int, minute: int) -> Continuation | None:
+        """The course after that many actions, if it has been played into that minute."""
+        course = self._courses.get(actions)
+        return course if course and course.has_played(minute) else None
+
+    def _new_course(self, state: bytes, operation: ActionEffects | None = None) -> Continuation:
         run = self._judge.resume(state, self._operations.files)
         run.plan(operation.changes if operation else ())
-        return self._judge.forecast(run)
+        return Continuation(run)

@@ -104,7 +104,10 @@ class LabDatabase:
             ":memory:", isolation_level=None, check_same_thread=False, cached_statements=256
         )
         if content:
-            self.connection.deserialize(content)
+            # A deserialized database copies each page that it reads or writes, so the rows move to a plain one.
+            with closing(sqlite3.connect(":memory:")) as saved:
+                saved.deserialize(content)
+                saved.backup(self.connection)
         ticks = self._ticks = [0]
 
         def tick() -> bool:

@@ -47,6 +47,7 @@ class Fleet:
         self.sandboxes = Build(application.files)
         self.log = RunLog()
         self._builds: dict[str, Build] = {}
+        self._services: dict[tuple[str, str], Any] = {}
         self._settings: dict[tuple[str, str], Mapping[str, Any]] = {}
 
     def build(self, sha: str) -> Build:
@@ -57,7 +58,9 @@ class Fleet:
 
     def service(self, name: str, sha: str) -> Any:
         """The framework's `Service` of that name, at `sha`."""
-        return self.build(sha).module(f"services.{name}.app").service
+        if (name, sha) not in self._services:
+            self._services[name, sha] = self.build(sha).module(f"services.{name}.app").service
+        return self._services[name, sha]
 
     def provider(self, name: str) -> Any:
         """The framework's `Service` that stands in for a provider."""

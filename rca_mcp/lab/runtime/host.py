@@ -6,6 +6,7 @@ import math
 import sqlite3
 from collections.abc import Coroutine, Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from hashlib import blake2b
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -241,8 +242,7 @@ def serve(
     if instance is None:
         return work.fleet.route_of(name, request), (503, {"error": "no_healthy_upstream"})
     service = work.fleet.service(name, instance.sha)
-    template, handler, values = service.match(request.method, request.path)
-    route = f"{request.method} {template}"
+    route, handler, values = _match(service, request.method, request.path)
     handling = Handling(work, instance, "server", route, deadline, parent)
     with handling as host:
         response = complete(service.handle(host, request, handler, values))
@@ -255,7 +255,7 @@ def _ask_provider(
 ) -> tuple[str, tuple[int, dict[str, Any]]]:
     fleet = work.fleet
     service, trouble = fleet.provider(name), fleet.state.troubles.get(name)
-    template, handler, values = service.match(request.method, request.path)
+    route, handler, values = _match(service, request.method, request.path)
     host = VirtualHost(work, None, fleet.sandboxes, deadline, None)
     luck = work.luck(name) % 10_000 / 10_000
     latency = fleet.manifest.providers[name].latency_ms / 1000 * _JITTER[int(luck * 1e4) % len(_JITTER)]
@@ -263,7 +263,14 @@ def _ask_provider(
     hangs = is_troubled and trouble and trouble.hangs
     host.finish(None, math.inf if hangs else latency)
     if is_troubled or (luck < PROVIDER_BLIP_SHARE and work.sent[name] == 1):
-        return f"{request.method} {template}", (503, {"error": "service_unavailable"})
+        return route, (503, {"error": "service_unavailable"})
     if work.effects:
         work.effects.sent_out.append(f"{name} {request.path} {json.dumps(request.body, sort_keys=True)}")
-    return f"{request.method} {template}", complete(service.handle(host, request, handler, values))
+    return route, complete(service.handle(host, request, handler, values))
+
+
+@lru_cache(2048)
+def _match(service: Any, method: str, path: str) -> tuple[str, Any, Mapping[str, str]]:
+    """The route that a request takes, such as `GET /orders/{order_id}`, its handler, and the values in the path."""
+    template, handler, values = service.match(method, path)
+    return f"{method} {template}", handler, values

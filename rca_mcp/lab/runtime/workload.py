@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from rca_mcp.lab.application import Application
@@ -51,14 +52,27 @@ class Workload:
             if shift.minute <= minute < shift.until:
                 rate *= shift.volume
                 factors |= {value: factors.get(value, 1) * by for value, by in shift.factors.items()}
-        absent = [value for value, factor in factors.items() if factor == 0]
-        journeys = {journey.name: journey.weight for journey in application.traffic.JOURNEYS}
-        dice, visits, at = Dice(f"{self.seed}/visits/{minute}"), [], minute * 60.0
-        while (at := round(at - math.log(1 - dice.random()) * 60 / rate, 3)) < minute * 60 + 60:
-            traits = application.draw_traits(dice, factors)
-            customer = Customer(f"{dice.between(0, 2**32 - 1):08x}", traits, self.start + timedelta(0, at))
-            journey = dice.weighted(journeys)
-            # A trait that follows another can take a value whose own weight is 0.
-            if not any(traits[name] == value for name, value in absent):
-                visits.append(Visit(at, customer, journey))
-        return visits
+        return list(_visits(application, self.seed, self.start, minute, rate, tuple(factors.items())))
+
+
+@lru_cache(128)
+def _visits(
+    application: Application,
+    seed: str,
+    start: datetime,
+    minute: int,
+    rate: float,
+    mix: tuple[tuple[TraitValue, float], ...],
+) -> list[Visit]:
+    """They are kept, since each of an incident's runs asks for the same ones."""
+    factors, absent = dict(mix), [value for value, factor in mix if factor == 0]
+    journeys = {journey.name: journey.weight for journey in application.traffic.JOURNEYS}
+    dice, visits, at = Dice(f"{seed}/visits/{minute}"), [], minute * 60.0
+    while (at := round(at - math.log(1 - dice.random()) * 60 / rate, 3)) < minute * 60 + 60:
+        traits = application.draw_traits(dice, factors)
+        customer = Customer(f"{dice.between(0, 2**32 - 1):08x}", traits, start + timedelta(0, at))
+        journey = dice.weighted(journeys)
+        # A trait that follows another can take a value whose own weight is 0.
+        if not any(traits[name] == value for name, value in absent):
+            visits.append(Visit(at, customer, journey))
+    return visits
