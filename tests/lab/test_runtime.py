@@ -1,3 +1,4 @@
+import gc
 import json
 import sys
 from decimal import Decimal
@@ -10,7 +11,9 @@ from rca_mcp.lab.cohort import find_cohort
 from rca_mcp.lab.customers import Dice
 from rca_mcp.lab.harm import HealthyOutcomes, differences
 from rca_mcp.lab.runtime import changes, quick_json
+from rca_mcp.lab.runtime.continuation import Continuation
 from rca_mcp.lab.runtime.coverage import tracing
+from rca_mcp.lab.runtime.garbage import rare_collections
 from rca_mcp.lab.runtime.loader import Build
 from rca_mcp.lab.runtime.run import Run, initial_state, restore
 from rca_mcp.lab.runtime.workload import MixShift, Workload
@@ -45,6 +48,29 @@ def test_a_run_repeats_exactly_and_a_copy_goes_on_as_the_original():
     copy = Run(APPLICATION, run.fleet.versions, WORKLOAD, restore(run.save()))
     answers = [[(one.trace_id, one.status, one.body) for one in requests(each, 4)] for each in (run, copy)]
     assert answers[0] == answers[1] and len(answers[0]) > 30
+
+
+def test_a_continuation_plays_each_minute_once_and_a_copy_goes_on_from_there():
+    def answers(outcomes):
+        return [(one.trace_id, one.status, one.body) for one in outcomes]
+
+    course = Continuation(start())
+    second = course.minute(1)
+    assert course.minute(1) is second and course.has_played(0) and not course.has_played(2)
+    versions = course.run.fleet.versions
+    copy = Continuation.unpack(course.pack(), lambda state: Run(APPLICATION, versions, WORKLOAD, state))
+    assert copy.run.state.minute == 2
+    assert answers(one for played in copy.before(3) for one in played.outcomes) == answers(start().until(3))
+
+
+def test_the_garbage_collector_is_as_before_once_the_last_of_overlapping_blocks_ends():
+    usual, first, second = gc.get_threshold(), rare_collections(), rare_collections()
+    first.__enter__()
+    second.__enter__()
+    first.__exit__(None, None, None)
+    assert gc.get_threshold() != usual
+    second.__exit__(None, None, None)
+    assert gc.get_threshold() == usual
 
 
 def test_two_versions_of_a_module_run_side_by_side_and_stay_out_of_sys_modules():

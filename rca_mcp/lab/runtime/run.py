@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 from zlib import crc32
 
-from rca_mcp.lab.application import Application
+from rca_mcp.lab.application import Application, Files
 from rca_mcp.lab.customers import ClientRequest, Customer, Dice, Reply, Requests
 from rca_mcp.lab.manifest import flags_of, manifest_of
 from rca_mcp.lab.runtime.changes import JobRun, SystemChange
@@ -47,6 +47,12 @@ def initial_state(
     connections = {name: database.unmetered() for name, database in databases.items()}
     application.traffic.seed(connections, Dice(f"{workload.seed}/rows"), workload.start)
     return RunState(instances, databases, flags_of(application.files))
+
+
+def seeded_state(application: Application, files: Files, workload: Workload, sha: str = "") -> RunState:
+    """As `initial_state`, with every service on `files`, which go by the name `sha`."""
+    deployed = dict.fromkeys(manifest_of(application.files).services, sha)
+    return initial_state(application, lambda _: files, deployed, workload)
 
 
 class Run:
@@ -100,7 +106,7 @@ class Run:
 
     def save(self) -> bytes:
         """The state, for `restore`."""
-        return pickle.dumps(self.state, pickle.HIGHEST_PROTOCOL)
+        return save(self.state)
 
     def take_log(self) -> RunLog:
         """What was recorded since the last call."""
@@ -271,8 +277,13 @@ class Run:
         return bool(finished)
 
 
+def save(state: RunState) -> bytes:
+    """`state`, for `restore`."""
+    return pickle.dumps(state, pickle.HIGHEST_PROTOCOL)
+
+
 def restore(saved: bytes) -> RunState:
-    """A copy of the state that `Run.save` was called on."""
+    """A copy of the state that `save` was called on."""
     state: RunState = pickle.loads(saved)
     return state
 

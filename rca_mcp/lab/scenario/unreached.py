@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from rca_mcp.lab.application import Application, Files
 from rca_mcp.lab.harm import HealthyOutcomes
-from rca_mcp.lab.manifest import manifest_of
 from rca_mcp.lab.runtime.records import Outcome
-from rca_mcp.lab.runtime.run import Run, initial_state, restore
+from rca_mcp.lab.runtime.run import Run, restore, save, seeded_state
 from rca_mcp.lab.runtime.workload import LONGEST_VISIT_MINUTES, Visit, Workload
 from rca_mcp.lab.slips import Slip
 
@@ -18,11 +17,9 @@ def reached_after_all(
 ) -> list[Slip]:
     """Those of `slips` that harm one of the visits of the few minutes before `minute`."""
     pristine = application.files
-    state = initial_state(
-        application, lambda _: pristine, dict.fromkeys(manifest_of(pristine).services, ""), workload
-    )
+    state = seeded_state(application, pristine, workload)
     state.minute = minute - _MINUTES
-    saved = Run(application, lambda _: pristine, workload, state).save()
+    saved = save(state)
 
     def play(files: Files, visits: Sequence[Visit]) -> list[Outcome]:
         run = Run(application, lambda _: files, workload, restore(saved), visits=visits)

@@ -6,7 +6,7 @@ from rca_mcp.errors import InputError
 from rca_mcp.lab.application import Application, Files, without_feature
 from rca_mcp.lab.runtime.loader import Build
 from rca_mcp.lab.runtime.records import Outcome
-from rca_mcp.lab.runtime.run import Run, initial_state
+from rca_mcp.lab.runtime.run import Run, seeded_state
 from rca_mcp.lab.runtime.workload import LONGEST_VISIT_MINUTES
 from rca_mcp.lab.survey.sample import VisitSample
 
@@ -45,8 +45,7 @@ def _feature_problems(sample: VisitSample, application: Application) -> Iterator
 
 def _run(sample: VisitSample, files: Files, *, with_jobs: bool = False) -> list[Outcome]:
     application, workload = sample.application, sample.workload
-    deployed = dict.fromkeys({path.split("/")[1] for path in files if path.startswith("services/")}, "")
-    state = initial_state(application, lambda _: files, deployed, workload)
+    state = seeded_state(application, files, workload)
     visits = None if with_jobs else sample.visits[:_VISITS]
     run = Run(application, lambda _: files, workload, state, visits=visits, watches=True)
     return run.until(40) if with_jobs else run.until_idle(LONGEST_VISIT_MINUTES + 5)

@@ -8,9 +8,8 @@ from datetime import UTC, datetime
 
 from rca_mcp.lab.application import Application, Files
 from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes
-from rca_mcp.lab.manifest import manifest_of
 from rca_mcp.lab.runtime.coverage import tracing
-from rca_mcp.lab.runtime.run import Run, initial_state, restore
+from rca_mcp.lab.runtime.run import Run, restore, save, seeded_state
 from rca_mcp.lab.runtime.workload import LONGEST_VISIT_MINUTES, Visit, Workload
 from rca_mcp.lab.slips import Slip
 from rca_mcp.lab.source import definition_at
@@ -48,9 +47,7 @@ class VisitSample:
         self.application = application
         self.workload = Workload("survey", datetime(2026, 3, 17, 13, tzinfo=UTC), _VISITS_PER_MINUTE)
         self.visits = [one for minute in range(_MINUTES) for one in self.workload.visits(application, minute)]
-        deployed = dict.fromkeys(manifest_of(application.files).services, TRIED)
-        state = initial_state(application, lambda _: application.files, deployed, self.workload)
-        self._saved = Run(application, lambda _: application.files, self.workload, state).save()
+        self._saved = save(seeded_state(application, application.files, self.workload, TRIED))
         run = self._start(application.files, self.visits, {})
         self.outcomes = run.until(_MINUTES + LONGEST_VISIT_MINUTES)
         self.healthy = HealthyOutcomes(self.outcomes)
