@@ -48,17 +48,25 @@ def _lab_attempt(instance: AuditedInstance, key: AnswerKey, lab: LabKnowledge, g
     def with_the_culprits(guess: LabGuess) -> Iterable[Sequence[FaultGuess]]:
         return (faults for faults in guess.endings() if needed <= {one.commit for one in faults})
 
+    def is_right(transcript: Transcript) -> bool:
+        return _is_right(fault_accuracy(EpisodeFacts(key, transcript).diagnosis, key.faults, bar))
+
     def judge(transcript: Transcript) -> Attempt:
         diagnosis = EpisodeFacts(key, transcript).diagnosis
-        is_right = _is_right(fault_accuracy(diagnosis, key.faults, bar))
-        return _played(diagnosis.suspects if diagnosis else (), is_right, transcript)
+        suspects = diagnosis.suspects if diagnosis else ()
+        return _played(suspects, True, transcript) if is_right(transcript) else _wrong(suspects, key)
 
     # Finding a location opens the incident, and can't make up for a wrong commit or cohort.
     if any(min(one.commit, one.cohort) == 1 for one in map(accuracy, with_the_culprits(guess))):
         guess = with_locations(instance.reader(), lab, guess)
         if any(_is_right(accuracy(faults)) for faults in with_the_culprits(guess)):
-            return instance.attempt(repr(guess), guess.play, judge)
-    culprit, origin = _named([one.suspect for one in guess.tried], key)
+            return instance.attempt(repr(guess), guess.play, judge, needs_grade=is_right)
+    return _wrong([one.suspect for one in guess.tried], key)
+
+
+def _wrong(suspects: Sequence[Suspect], key: AnswerKey) -> Attempt:
+    """A wrong diagnosis can't pass, so it gets no grade."""
+    culprit, origin = _named(suspects, key)
     return Attempt(
         score=None, passed=False, named_culprit=culprit, named_origin=origin, right_diagnosis=False
     )

@@ -64,7 +64,7 @@ class AuditedInstance:
         """Plays the oracle."""
         if self._work.oracle is None:
             key = self.key
-            transcript = self._play(oracle(key))
+            transcript = self._play(oracle(key), lambda _: True)
             grade = transcript.grade
             assert grade
             problems = (*_oracle_problems(transcript, grade), *_hidden_evidence(transcript, key))
@@ -73,10 +73,16 @@ class AuditedInstance:
             )
         return self._work.oracle
 
-    def attempt(self, name: str, agent: Agent, judge: Callable[[Transcript], Attempt]) -> Attempt:
+    def attempt(
+        self,
+        name: str,
+        agent: Agent,
+        judge: Callable[[Transcript], Attempt],
+        needs_grade: Callable[[Transcript], bool] = lambda _: True,
+    ) -> Attempt:
         """Plays `agent` in an episode of its own, unless one of that name has been played."""
         if name not in self._work.attempts:
-            attempt = judge(self._play(agent))
+            attempt = judge(self._play(agent, needs_grade))
             self._work.attempts[name] = attempt
         return self._work.attempts[name]
 
@@ -106,19 +112,20 @@ class AuditedInstance:
             self._work.results[call], self._has_new_work = replace(step, text=""), True
         return self._work.results[call]
 
-    def _play(self, agent: Agent) -> Transcript:
+    def _play(self, agent: Agent, needs_grade: Callable[[Transcript], bool]) -> Transcript:
         episode, self._has_new_work = self._episode(), True
         # Playing changes a live system, but not recorded data.
         if episode.incident.system is None:
-            return _graded(Episode(episode.incident, exam=True), agent)
+            return _played(Episode(episode.incident, exam=True), agent, needs_grade)
         self._unplayed = None
         with episode:
-            return _graded(episode, agent)
+            return _played(episode, agent, needs_grade)
 
 
-def _graded(episode: Episode, agent: Agent) -> Transcript:
+def _played(episode: Episode, agent: Agent, needs_grade: Callable[[Transcript], bool]) -> Transcript:
     agent(Toolbox(episode))
-    episode.call("grade")
+    if needs_grade(episode.transcript):
+        episode.call("grade")
     return episode.transcript
 
 

@@ -24,7 +24,7 @@ class Attempt(BaseModel, frozen=True):
     """How one shortcut did."""
 
     score: float | None
-    """None if it wasn't played, since its diagnosis could not have passed."""
+    """None if it wasn't graded, since its diagnosis could not have passed."""
     passed: bool
     named_culprit: bool
     named_origin: bool
