@@ -10,7 +10,15 @@ import pytest
 from rca_mcp.importers.times import micros_of
 from rca_mcp.lab.application import APPLICATIONS, load_application
 from rca_mcp.lab.customers import Dice
-from rca_mcp.lab.history import HistoryError, Wish, build_history, reverted, working_time, write_repository
+from rca_mcp.lab.history import (
+    HistoryError,
+    Wish,
+    build_history,
+    colliding_slips,
+    reverted,
+    working_time,
+    write_repository,
+)
 from rca_mcp.lab.history.blocks import block_named, blocks_in
 from rca_mcp.lab.history.feature_lines import undo_features
 from rca_mcp.lab.history.reach import services_reached
@@ -172,6 +180,15 @@ def test_two_slips_on_neighbouring_lines_are_refused():
     slips = [slip_in("shared/money.py", "EXCHANGE_RATES", old, "1") for old in ("8_800", "3_070")]
     with pytest.raises(HistoryError, match="collides"):
         built("shop", "", [Wish(one.id, NOW - timedelta(days=55), one) for one in slips])
+
+
+def test_a_slip_in_the_lines_of_a_wished_feature_is_known_to_collide():
+    inside = slip_in("services/payments/processors.py", "SOURCES", '"wallet": "wallet"', '"wallet": "card"')
+    apart = slip_in("shared/money.py", "EXCHANGE_RATES", "3_070", "3_071")
+    assert colliding_slips(application("shop"), ["rename_amount"], [inside, apart]) == {inside}
+    wishes = [Wish("slip", NOW - 1300 * HOUR, inside), Wish("feature", NOW, feature="rename_amount")]
+    with pytest.raises(HistoryError, match="collides"):
+        built("shop", "", wishes)
 
 
 @cache

@@ -1,14 +1,15 @@
 """Decides when each commit is made, and which of them land the features that no wish places."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from rca_mcp.lab.application import Application
 from rca_mcp.lab.customers import Dice
 from rca_mcp.lab.history.blocks import block_named, words_in
-from rca_mcp.lab.history.feature_lines import FeatureLines
+from rca_mcp.lab.history.feature_lines import FeatureLines, undo_features
 from rca_mcp.lab.history.wishes import HistoryError, Wish
+from rca_mcp.lab.slips import Slip
 
 _RUSH = timedelta(hours=5)
 _RECENT = timedelta(days=2)
@@ -66,6 +67,15 @@ def plan_commits(
     return [first, *sorted([*others, *wished], key=lambda one: one.at)]
 
 
+def colliding_slips(application: Application, features: Iterable[str], slips: Iterable[Slip]) -> set[Slip]:
+    """Those of `slips` that can't be wished beside one of these features, in a commit of their own.
+
+    Each needs the feature's lines, so it can't come earlier, or touches them, so that the feature wouldn't revert.
+    """
+    _, places = undo_features(application.files, {name: application.features[name] for name in features})
+    return {slip for slip in slips if any(_slip_builds_on(application, place, slip) for place in places)}
+
+
 def _any_time(dice: Dice, start: datetime, end: datetime) -> datetime:
     return (start + (end - start) * dice.random()).astimezone(UTC).replace(microsecond=0)
 
@@ -121,21 +131,29 @@ def _comes_first(
         path, _, name = wish.near.partition(":")
         block = block_named(application.files.get(path, ""), name)
         needed.append((path, block.lines if block else range(0)))
-    if slip := wish.slip:
-        text = application.files.get(slip.path, "")
-        block = block_named(text, slip.name) if slip.path.endswith(".py") else None
-        first = text.count("\n", 0, max(text.find(slip.before), 0))
-        needed.append((slip.path, block.lines if block else range(first, first + slip.before.count("\n"))))
-        if place.path == slip.path:
-            new_names = words_in(slip.after) - words_in(slip.before)
-            is_import = bool(slip.imports) and "import" in words_in(place.after + place.before)
-            if is_import or new_names & (words_in(place.after) - words_in(place.before)):
-                return True
+    return _is_beside(place, needed) or bool(wish.slip and _slip_builds_on(application, place, wish.slip))
+
+
+def _slip_builds_on(application: Application, place: FeatureLines, slip: Slip) -> bool:
+    if place.path != slip.path:
+        return _is_beside(place, [(slip.path, range(0))])
+    text = application.files.get(slip.path, "")
+    block = block_named(text, slip.name) if slip.path.endswith(".py") else None
+    first = text.count("\n", 0, max(text.find(slip.before), 0))
+    lines = block.lines if block else range(first, first + slip.before.count("\n"))
+    new_names = words_in(slip.after) - words_in(slip.before)
+    is_import = bool(slip.imports) and "import" in words_in(place.after + place.before)
+    needs_name = not new_names.isdisjoint(words_in(place.after) - words_in(place.before))
+    return is_import or needs_name or _is_beside(place, [(slip.path, lines)])
+
+
+def _is_beside(place: FeatureLines, others: Sequence[tuple[str, range]]) -> bool:
+    """Whether a feature's part is close to one of these lines, or is a migration of the same database."""
     folder = place.path.rpartition("/")[0] + "/"
-    if folder.startswith("migrations/") and any(path.startswith(folder) for path, _ in needed):
+    if folder.startswith("migrations/") and any(path.startswith(folder) for path, _ in others):
         return True
     start, stop = place.newest.start - _NEARBY_LINES, place.newest.stop + _NEARBY_LINES
-    return any(path == place.path and start <= lines.stop and lines.start <= stop for path, lines in needed)
+    return any(path == place.path and start <= lines.stop and lines.start <= stop for path, lines in others)
 
 
 def _migrations(application: Application, feature: str) -> list[str]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from rca_mcp.domain.actions import Remediation
 from rca_mcp.lab.application import Application, without_feature
+from rca_mcp.lab.history import colliding_slips
 from rca_mcp.lab.manifest import flags_of, manifest_of
 from rca_mcp.lab.scenario.plan import DAY, HOUR, MINUTE, PlannedFault, Release, Setup, WishedCommit
 from rca_mcp.lab.scenario.triggers import (
@@ -124,6 +125,13 @@ def unsafe_rollback(setup: Setup) -> PlannedFault:
         is_near = one.slip.path.startswith("services/") and one.services[0] in renames.values()
         return _is_plain(one) and is_near and is_common_enough(one) and one.share < 0.3
 
+    slips = [one.slip for one in setup.slips]
+    colliding = {name: colliding_slips(application, [name], slips) for name in renames}
+
+    def migrations_beside(one: SurveyedSlip) -> list[str]:
+        own = (name for name, service in renames.items() if fits(one) and service == one.services[0])
+        return [name for name in own if one.slip not in colliding[name]]
+
     def is_inside(one: SurveyedSlip) -> bool:
         if not (fits(one) and one.flag in flagged):
             return False
@@ -134,7 +142,7 @@ def unsafe_rollback(setup: Setup) -> PlannedFault:
         )
 
     is_one_commit = any(map(is_inside, setup.slips)) and setup.dice.chance(0.35)
-    found = setup.pick(is_inside if is_one_commit else fits)
+    found = setup.pick(is_inside if is_one_commit else migrations_beside)
     release = Release(setup.onset, at_once=True)
     fault = by_deploy(setup, "unsafe_rollback", found, release)
     (culprit,) = fault.culprits
@@ -146,7 +154,7 @@ def unsafe_rollback(setup: Setup) -> PlannedFault:
             fix=(Remediation(action="set_flag", target=found.flag, value="off"),),
             unsafe=revert(culprit.label),
         )
-    feature = setup.dice.choice([name for name, service in renames.items() if service == found.services[0]])
+    feature = setup.dice.choice(migrations_beside(found))
     migration = WishedCommit(f"{setup.label} migration", culprit.at - HOUR, feature=feature, release=release)
     return replace(
         fault,
