@@ -21,10 +21,12 @@ from rca_mcp.lab.history import (
 )
 from rca_mcp.lab.history.blocks import block_named, blocks_in
 from rca_mcp.lab.history.feature_lines import undo_features
+from rca_mcp.lab.history.idle_settings import idle_setting_changes, with_idle_setting
 from rca_mcp.lab.history.reach import services_reached
+from rca_mcp.lab.history.rewriter import Rewriter
 from rca_mcp.lab.history.rewrites import KINDS, RewriteSite
 from rca_mcp.lab.history.working_tree import WorkingTree
-from rca_mcp.lab.manifest import manifest_of
+from rca_mcp.lab.manifest import flat_toml, manifest_of
 from rca_mcp.lab.runtime.loader import Build
 from rca_mcp.lab.runtime.run import Run, initial_state
 from rca_mcp.lab.runtime.workload import Workload
@@ -86,7 +88,7 @@ def test_commits_span_weeks_and_crowd_before_the_end():
     commits = shop_history()[0].commits
     times = [one.ts for one in commits]
     assert times == sorted(times) and times[-1] <= micros_of(NOW)
-    assert 160 <= len(commits) <= 200
+    assert 160 <= len(commits) <= max(200, len(application("shop").features) + 77)
     assert micros_of(NOW - timedelta(weeks=8)) <= times[0] <= micros_of(NOW - timedelta(weeks=5))
     assert 22 <= sum(ts >= micros_of(NOW - 5 * HOUR) for ts in times) <= 28
     assert sum(8 <= ts // 3_600_000_000 % 24 < 18 for ts in times) > 0.8 * len(times)
@@ -276,6 +278,28 @@ def test_rewriting_every_definition_twice_keeps_behaviour(name):
     assert len(+used) >= 35
     assert list(Build(tree.files).failing_tests()) == []
     assert answers(name, tree.files) == pristine_answers(name)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_adding_and_dropping_redundant_code_keeps_behaviour(name):
+    tree = WorkingTree(application(name).files, [], [], [])
+    rewriter = Rewriter(tree, Dice(name))
+    modules = rewriter.modules("services/", "shared/")
+    rewriter.add_redundant_code(modules)
+    assert answers(name, tree.files) == pristine_answers(name)
+    assert len(list(iter(lambda: rewriter.drop_redundant_code(modules, 0), None))) >= 40
+    assert answers(name, tree.files) == pristine_answers(name)
+
+
+def test_only_the_timeout_of_a_provider_that_is_never_called_is_changed():
+    files, path, dice = dict(application("shop").files), "config/notifications.toml", Dice("")
+    assert "[clients.postwren]" in files[path] and not list(idle_setting_changes(files, path, [], dice))
+    pristine = flat_toml(files[path])
+    files[path] = with_idle_setting(files, path, [], dice)
+    (added,) = flat_toml(files[path]).keys() - pristine.keys()
+    (changed,) = idle_setting_changes(files, path, [], dice)
+    assert {name for name, _ in flat_toml(changed).items() ^ flat_toml(files[path]).items()} == {added}
+    assert not list(idle_setting_changes(files, path, [f'ctx.call("{added.split(".")[1]}"'], dice))
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -94,7 +94,46 @@ EXAMPLES = [
     ),
     ("add_log_field", 'ctx.log.info("x", n=1)', 'ctx.log.info("x", n=1, sku=sku)', "f(token: str, sku: str)"),
     ("reorder_log_fields", 'ctx.log.info("x", n=a, order_id=b)', 'ctx.log.info("x", order_id=b, n=a)'),
+    ("shift_bound", "return len(a) < 2", "return len(a) <= 1"),
+    ("shift_bound", "return n >= 4", "return n > 3", "f(n: int)"),
+    ("change_unit", "return a + timedelta(days=2)", "return a + timedelta(hours=48)"),
+    ("change_unit", "return timedelta(hours=n + 1)", "return timedelta(minutes=(n + 1) * 60)", "f(n: int)"),
+    ("write_as_product", "ctx.cache.set(a, b, 300)", "ctx.cache.set(a, b, 5 * 60)"),
+    ("write_as_product", "return a // (5 * 60)", "return a // 300"),
+    ("restate_limit", "return 2 * max(a - b, 0)", "return 2 * (a - min(a, b))", "f(a: int, b: int)"),
+    ("restate_limit", "return min(a, b)", "return b if a > b else a"),
+    ("restate_fallback", "c = RATES.get(a, 0)", "c = RATES[a] if a in RATES else 0"),
+    ("restate_fallback", "c = a or b", "c = a if a else b"),
+    ("set_field_apart", 'c = {"x": a, "y": b, "z": 1, "n": 2}', 'c = {"x": a, "y": b, "z": 1}; c["n"] = 2'),
 ]
+
+# Each is added by `add_` and that name, and dropped by `drop_`: the lines without it and with it, and the head.
+REDUNDANT = [
+    (
+        "usual_case",
+        'if plan == "plus" and b:;     return 0; return 5',
+        'if plan == "staff":;     return 5; if plan == "plus" and b:;     return 0; return 5',
+        "f(plan, b)",
+    ),
+    (
+        "empty_check",
+        "return sum(x for x in a)",
+        "if not a:;     return 0; return sum(x for x in a)",
+        "f(a: list[int])",
+    ),
+    (
+        "known_condition",
+        "if a is None:;     return 0; if b:;     g()",
+        "if a is None:;     return 0; if a is not None and b:;     g()",
+        "f(a, b)",
+    ),
+    ("needless_get", 'c = a["n"]; return c + a["n"]', 'c = a["n"]; return c + a.get("n")', "f(a: Json)"),
+]
+EXAMPLES += [(f"add_{name}", lean, padded, head) for name, lean, padded, head in REDUNDANT]
+EXAMPLES += [(f"drop_{name}", padded, lean, head) for name, lean, padded, head in REDUNDANT]
+
+LOOKUP = "\n\n\ndef f(k):\n    return T.get(k, 0)\n"
+BRANCHED = 'T = {"a": 1, "b": 2}\n\n\ndef f(k):\n    if k == "c":\n        return 3\n    return T.get(k, 0)\n'
 
 # The kind, the definition's name, and the module before and after.
 MODULES = [
@@ -159,6 +198,27 @@ MODULES = [
         "def f():\n    pass\n\n\ndef g():\n    pass\n",
         "def g():\n    pass\n\n\ndef f():\n    pass\n",
     ),
+    (
+        "regroup_difference",
+        "f",
+        "def f(a, b) -> int:\n    return a - b + 1\n",
+        "def f(a, b) -> int:\n    return a - (b - 1)\n",
+    ),
+    (
+        "swap_parameters",
+        "f",
+        "def f(a, b):\n    return a - b\n\n\ndef g(c):\n    return f(c, 1)\n",
+        "def f(b, a):\n    return a - b\n\n\ndef g(c):\n    return f(1, c)\n",
+    ),
+    (
+        "add_default_entry",
+        "T",
+        'U = {"a": 5, "b": 6}\nT = {"a": 1}' + LOOKUP,
+        'U = {"a": 5, "b": 6}\nT = {"b": 0, "a": 1}' + LOOKUP,
+    ),
+    ("drop_default_entry", "T", 'T = {"b": 0, "a": 1}' + LOOKUP, 'T = {"a": 1}' + LOOKUP),
+    ("entry_to_branch", "T", 'T = {"a": 1, "c": 3, "b": 2}' + LOOKUP, BRANCHED),
+    ("branch_to_entry", "T", BRANCHED.replace(', "b": 2', ""), 'T = {"c": 3, "a": 1}' + LOOKUP),
 ]
 
 UNSAFE = [
@@ -191,13 +251,27 @@ UNSAFE = [
     ("to_loop", "a = [x for x in a]"),
     ("continue_early", "for x in a:;     if x:;         g();     else:;         h()"),
     ("swap_arguments", "return min(a, 0.0)"),
+    ("shift_bound", "return a < 2"),
+    ("change_unit", "return timedelta(days=a)"),
+    ("restate_limit", "return max(a - b, 0)"),
+    ("regroup_difference", "return a - b + 1"),
+    ("restate_fallback", "c = a.pop() or b"),
+    ("set_field_apart", 'c = {"x": a, "y": b, "z": 1, "n": len(c)}'),
+    ("drop_usual_case", 'if a == "x":;     return 5; if a in ("x", "y"):;     return 0; return 5'),
+    ("drop_usual_case", 'if a == "x":;     return 5; if b == "y":;     return 0; return 5'),
+    ("drop_usual_case", 'if a == "x":;     return 4; if a == "y":;     return 0; return 5'),
+    ("drop_empty_check", "if not a:;     return 0; return sum(x for x in a)"),
+    ("drop_empty_check", "c = [x for x in a]; if not c:;     return False; return all(x for x in c)"),
+    ("drop_known_condition", "if a is None:;     return 0; a = b; if a is not None and b:;     g()"),
+    ("drop_known_condition", "if not a:;     return 0; a.clear(); if a and b:;     g()"),
+    ("drop_known_condition", "if a is None:;     g(); if a is not None and b:;     g()"),
 ]
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda one: one[0])
 def test_a_kind_rewrites_its_example(example):
     kind, before, after, *head = example
-    assert function(after, *head) in results(kind, function(before, *head))
+    assert function(after, *head) in results(kind, function(before, *head), elsewhere=['plan == "staff"'])
 
 
 @pytest.mark.parametrize(("kind", "name", "before", "after"), MODULES, ids=[one[0] for one in MODULES])
@@ -215,6 +289,13 @@ def test_a_rewrite_that_would_change_behaviour_is_not_made(kind, body):
 
 
 @pytest.mark.parametrize(
+    "first", ['c = b and a["n"]', 'c = a["n"]; g(a)', 'c = a["n"]; del a["n"]', 'c = a["m"]']
+)
+def test_get_stays_where_the_key_may_be_missing(first):
+    assert results("drop_needless_get", function(f'{first}; return a.get("n")', "f(a: Json, b)")) == []
+
+
+@pytest.mark.parametrize(
     ("kind", "elsewhere"),
     [
         ("rename_parameter", "f(row=1)"),
@@ -222,6 +303,11 @@ def test_a_rewrite_that_would_change_behaviour_is_not_made(kind, body):
         ("inline_constant", "from a import N"),
         ("inline_function", "from a import f"),
         ("sort_table", "first = [key for key in T]"),
+        ("swap_parameters", "from a import f"),
+        ("add_default_entry", "n = T.get(k, 1)"),
+        ("drop_default_entry", "n = T[k]"),
+        ("drop_default_entry", "is_known = k in T"),
+        ("entry_to_branch", "from a import T"),
     ],
 )
 def test_what_another_file_relies_on_stays(kind, elsewhere):

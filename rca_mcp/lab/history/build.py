@@ -38,9 +38,12 @@ def build_history(
     writer, chain = CommitWriter(application, tree, dice, wishes), CommitChain(application.spec.domain)
     chain.add(micros_of(first.at), *writer.first_commit(), tree.files)
     by_label, feature_commits, trails = {}, {}, dict[str, SlipTrail]()
+    last_honest = [
+        one.at for one in later if one.at >= quiet_from and not (one.feature or (one.wish and one.wish.slip))
+    ]
     for planned in later:
         wish, before = planned.wish, chain.commits[-1].files
-        text = writer.next_commit(wish, planned.feature)
+        text = writer.next_commit(wish, planned.feature, sum(at > planned.at for at in last_honest))
         if tree.files == before:
             if wish:
                 raise HistoryError(f"nothing is left to rewrite for the wish {wish.label}")

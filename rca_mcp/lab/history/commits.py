@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rca_mcp.lab.application import Application
 from rca_mcp.lab.customers import Dice
 from rca_mcp.lab.history.doc_edits import doc_edits
+from rca_mcp.lab.history.idle_settings import idle_setting_changes, with_idle_setting
 from rca_mcp.lab.history.messages import feature_message, rewrite_message, with_ticket
 from rca_mcp.lab.history.reach import owners_of
 from rca_mcp.lab.history.rewriter import CommitFocus, Rewriter
@@ -18,7 +19,9 @@ from rca_mcp.lab.slips import Slip
 
 _FIRST_REWRITES = 30
 _FIRST_UNUSED_INDEXES = 3
-_SORTS = {"code": 0.62, "docs": 0.17, "tests": 0.1, "settings": 0.08, "migration": 0.03}
+_SORTS = {"code": 0.72, "docs": 0.14, "tests": 0.07, "settings": 0.05, "migration": 0.02}
+_DROPPING_SHARE = 0.75
+_IDLE_SETTING_SHARE = 0.5
 _PLAIN_FEATURE_SHARE = 0.4
 _SPACED_SHARE = 0.7
 _OTHER_TEAM_SHARE = 0.1
@@ -43,6 +46,8 @@ class CommitWriter:
         self._ticket_number = dice.between(300, 4000)
         self._new_indexes = dice.shuffled(unused_indexes(tree.files, tree.expected_texts()))
         self._old_indexes: list[UnusedIndex] = []
+        # How much redundant code is left for the last commits, which are the ones that get read.
+        self._spared = 0
         # Files with a slip in a constant need the space. Others have it too, so that it tells nothing.
         needed = [wish.slip.path for wish in wishes if wish.slip and wish.slip.name.isupper()]
         paths = (path for path in application.files if path.startswith(("services/", "shared/")))
@@ -55,6 +60,11 @@ class CommitWriter:
             self._tree.space_constants(path)
         for _ in range(_FIRST_REWRITES):
             self._rewriter.rewrite_any(CommitFocus(""), [modules])
+        self._rewriter.add_redundant_code(modules)
+        for path in [one for one in self._tree.files if one.startswith("config/")]:
+            text = with_idle_setting(self._tree.files, path, self._tree.expected_texts(), self._dice)
+            if text and self._dice.chance(_IDLE_SETTING_SHARE):
+                self._tree.rewrite(path, text)
         # Later commits drop these, so that not every dropped index is a slip.
         for index in self._new_indexes[:_FIRST_UNUSED_INDEXES]:
             self._new_indexes.remove(index)
@@ -62,8 +72,12 @@ class CommitWriter:
                 self._old_indexes.append(index)
         return CommitText(self._author(""), self._dice.choice(_IMPORT_MESSAGES))
 
-    def next_commit(self, wish: Wish | None, feature: str | None) -> CommitText:
-        """Makes what the wish asks for, and lands the feature. With neither, any honest change."""
+    def next_commit(self, wish: Wish | None, feature: str | None, to_come: int) -> CommitText:
+        """Makes what the wish asks for, and lands the feature. With neither, any honest change.
+
+        `to_come` is how many of the last day's honest commits follow.
+        """
+        self._spared = int(to_come * _DROPPING_SHARE * _SORTS["code"])
         self._ticket_number += self._dice.between(1, 6)
         if feature:
             return self._feature_commit(feature, wish)
@@ -118,7 +132,12 @@ class CommitWriter:
 
     def _code(self, *folders: str) -> CommitFocus:
         modules = self._rewriter.modules(*folders)
-        focus = self._rewriter.stand_in(modules) or self._rewriter.stand_in(modules, is_needed=True)
+        focus = (
+            self._rewriter.drop_redundant_code(modules, self._spared)
+            if self._dice.chance(_DROPPING_SHARE)
+            else None
+        )
+        focus = focus or self._rewriter.stand_in(modules) or self._rewriter.stand_in(modules, is_needed=True)
         if not focus:
             raise HistoryError(f"nothing is left to rewrite in {folders[0]}")
         return focus
@@ -129,6 +148,10 @@ class CommitWriter:
 
     def _settings(self) -> CommitFocus | None:
         paths = [path for path in self._tree.files if path.startswith("config/") and path != FLAGS]
+        for path in self._dice.shuffled(paths):
+            changes = idle_setting_changes(self._tree.files, path, self._tree.expected_texts(), self._dice)
+            if any(self._tree.rewrite(path, text) for text in changes):
+                return CommitFocus(path)
         for path in self._dice.shuffled(paths):
             if self._rewriter.rewrite_settings(CommitFocus(path)):
                 return CommitFocus(path)

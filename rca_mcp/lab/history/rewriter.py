@@ -1,12 +1,13 @@
 """Chooses where and how a commit rewrites code. Commits with and without a slip go through the same steps."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 
 from rca_mcp.lab.customers import Dice
-from rca_mcp.lab.history.blocks import Block, block_named, blocks_in
+from rca_mcp.lab.history.blocks import Block, block_named, blocks_in, words_in
 from rca_mcp.lab.history.line_diff import hunks_between, line_after, lines_written
 from rca_mcp.lab.history.reach import owners_of
 from rca_mcp.lab.history.rewrites import KINDS, RewriteKind, RewriteSite
@@ -21,6 +22,13 @@ _SAME_LINES_SHARE = 0.7
 _SAME_DEFINITION_SHARE = 0.4
 _SAME_FILE_SHARE = 0.8
 _RISKY_KINDS = tuple(kind for kind in KINDS if kind.looks_risky)
+_ADDING_KINDS = tuple(kind._replace(weight=1) for kind in KINDS if kind.redundancy == "adds")
+_DROPPING_KINDS = tuple(kind for kind in KINDS if kind.redundancy == "drops")
+# Beside a slip, the others could undo it, or make another definition look just as much to blame.
+_KINDS_AT_FOCUS = tuple(kind for kind in KINDS if not (kind.redundancy or kind.spans_definitions))
+_MOST_REDUNDANT = {"function": 2, "constant": 4}
+_REDUNDANT_SHARE = 0.9
+_TABLE_WEIGHT = 18
 
 
 @dataclass
@@ -43,6 +51,8 @@ class Rewriter:
         self._tree, self._dice = tree, dice
         self._used: dict[tuple[str, str, str], RewriteKind] = {}
         self._failed: set[tuple[str, str, int]] = set()
+        # The path and name of a definition, once for each redundant check or entry that it has been given.
+        self._redundant: list[tuple[str, str]] = []
 
     def modules(self, *folders: str) -> list[str]:
         """The Python files in these folders that hold anything."""
@@ -50,6 +60,31 @@ class Rewriter:
         return [
             path for path, text in files.items() if path.startswith(folders) and path.endswith(".py") and text
         ]
+
+    def add_redundant_code(self, paths: Sequence[str]) -> None:
+        """Adds checks and entries that change nothing, so that honest commits can drop some, as slips do."""
+        for path in paths:
+            for block in blocks_in(self._tree.files[path]):
+                if (
+                    _is_rewritten(block)
+                    and self._tree.is_free(path, block)
+                    and self._dice.chance(_REDUNDANT_SHARE)
+                ):
+                    for _ in range(_MOST_REDUNDANT[block.kind]):
+                        if not self._rewrite(
+                            CommitFocus(""), path, block.name, _ADDING_KINDS, is_needed=True
+                        ):
+                            break
+
+    def drop_redundant_code(self, paths: Sequence[str], spared: int) -> CommitFocus | None:
+        """Drops one such check or entry in `paths`, as an honest commit's untold change, if over `spared` are left."""
+        if len(self._redundant) <= spared:
+            return None
+        for path, name in self._dice.shuffled([one for one in self._redundant if one[0] in paths]):
+            if focus := self._untold(path, name, _DROPPING_KINDS, is_needed=True):
+                return focus
+            self._redundant.remove((path, name))
+        return None
 
     def stand_in(self, paths: Sequence[str], is_needed: bool = False) -> CommitFocus | None:
         """Makes the untold change that an honest commit has in place of a slip, in one of `paths`."""
@@ -61,10 +96,7 @@ class Rewriter:
 
     def stand_in_at(self, path: str, name: str, is_needed: bool = False) -> CommitFocus | None:
         """Makes that change in one definition. If it `is_needed`, any kind will do, also one that was used there."""
-        old, untold = self._tree.files[path], CommitFocus(path, name)
-        if not self._rewrite(untold, path, name, KINDS if is_needed else _RISKY_KINDS, is_needed=is_needed):
-            return None
-        return CommitFocus(path, untold.name, lines_written(old, self._tree.files[path]))
+        return self._untold(path, name, KINDS if is_needed else _RISKY_KINDS, is_needed)
 
     def document(self, path: str, name: str) -> CommitFocus | None:
         """Notes in a function where it is called from: the last resort if no rewrite fits it."""
@@ -101,10 +133,15 @@ class Rewriter:
     def rewrite_any(self, focus: CommitFocus, groups: Iterable[Sequence[str]]) -> bool:
         """Rewrites some definition in the first group of files where that can be done."""
         places = (place for paths in groups for place in self._definitions(paths))
-        return any(self._rewrite(focus, path, name, KINDS) for path, name in places)
+        block = block_named(self._tree.files.get(focus.path, ""), focus.name)
+        named = words_in(block.text if block else "")
+        return any(
+            self._rewrite(focus, path, name, _KINDS_AT_FOCUS if name in named else KINDS)
+            for path, name in places
+        )
 
     def rewrite_settings(self, focus: CommitFocus) -> bool:
-        """Changes the focus, a settings file, so that it gives the same values."""
+        """Changes the focus, a settings file, so that its service behaves the same."""
         for found in settings_rewrites(self._tree.files, focus.path, self._dice):
             if self._tree.rewrite(focus.path, found.text):
                 focus.summaries.append(found.summary)
@@ -112,11 +149,21 @@ class Rewriter:
                 return True
         return False
 
+    def _untold(
+        self, path: str, name: str, kinds: Sequence[RewriteKind], is_needed: bool
+    ) -> CommitFocus | None:
+        old, untold = self._tree.files[path], CommitFocus(path, name)
+        if not self._rewrite(untold, path, name, kinds, is_needed=is_needed):
+            return None
+        return CommitFocus(path, untold.name, lines_written(old, self._tree.files[path]))
+
     def _at_focus(self, focus: CommitFocus, is_on_its_lines: bool) -> bool:
         if focus.path.endswith(".toml"):
             return not focus.summaries and self.rewrite_settings(focus)
         lines = focus.lines if is_on_its_lines else ()
-        return focus.path.endswith(".py") and self._rewrite(focus, focus.path, focus.name, KINDS, lines)
+        return focus.path.endswith(".py") and self._rewrite(
+            focus, focus.path, focus.name, _KINDS_AT_FOCUS, lines
+        )
 
     def _close_to(self, path: str) -> Iterator[Sequence[str]]:
         if path.endswith(".py"):
@@ -128,15 +175,13 @@ class Rewriter:
             yield self.modules(*(f"services/{name}/" for name in owners)) or self.modules("services/")
 
     def _definitions(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """Some of the files' functions and constants, longer ones more often."""
+        """Some of the files' functions and constants, as often as slips are in them."""
         files = self._tree.files
-        sizes = {path: len(files[path]) for path in paths}
+        sizes = {path: sum(_weights(files[path]).values()) for path in paths}
         seen = set()
         for _ in range(_MOST_DEFINITIONS_TRIED if sizes else 0):
             path = self._dice.weighted(sizes)
-            blocks = {
-                one.name: min(len(one.lines) + 3, 15) for one in blocks_in(files[path]) if _is_rewritten(one)
-            }
+            blocks = _weights(files[path])
             if blocks and (place := (path, self._dice.weighted(blocks))) not in seen:
                 seen.add(place)
                 yield place
@@ -155,7 +200,7 @@ class Rewriter:
         block = block_named(old, name)
         if not block or (block.kind == "class" and all(one.name != name for one in definitions(block.text))):
             return False
-        attempt = (path, block.text, len(kinds))
+        attempt = (path, block.text, id(kinds))
         if attempt in self._failed and not is_needed:
             return False
         site = RewriteSite(path, old, block, name, self._dice, self._tree)
@@ -168,11 +213,15 @@ class Rewriter:
                 ):
                     break
                 # Slips hardly ever lengthen the code, so what stands in for one doesn't either.
-                if kinds is _RISKY_KINDS and found.text.count("\n") > old.count("\n"):
+                if (
+                    kinds is _RISKY_KINDS
+                    and not kind.spans_definitions
+                    and found.text.count("\n") > old.count("\n")
+                ):
                     break
                 if self._tree.rewrite(path, found.text, name, found.heir, kind.is_local):
                     is_gone = not block_named(found.text, name)
-                    self._used |= {(path, one, kind.family): kind for one in (name, found.heir)}
+                    self._note(kind, path, name, found.heir)
                     if (path, name) == (focus.path, focus.name) and is_gone:
                         focus.name = found.heir
                     focus.summaries.append(found.summary)
@@ -181,6 +230,14 @@ class Rewriter:
         if not lines:
             self._failed.add(attempt)
         return False
+
+    def _note(self, kind: RewriteKind, path: str, name: str, heir: str) -> None:
+        if kind.redundancy == "adds":
+            self._redundant.append((path, name))
+            return
+        self._used |= {(path, one, kind.family): kind for one in (name, heir)}
+        if kind.redundancy == "drops" and (path, name) in self._redundant:
+            self._redundant.remove((path, name))
 
     def _kinds_to_try(
         self, site: RewriteSite, kinds: Sequence[RewriteKind], is_needed: bool
@@ -193,6 +250,20 @@ class Rewriter:
             if (site.is_free or kind.is_local) and (is_needed or (is_fresh and turn < 1)):
                 turns[kind] = turn
         return sorted(turns, key=turns.__getitem__)
+
+
+@lru_cache(512)
+def _weights(text: str) -> Mapping[str, int]:
+    """A module's definitions. Slips are commonest in tables and in functions with branches, and rare in handlers."""
+    weights = {}
+    for block in filter(_is_rewritten, blocks_in(text)):
+        if block.kind == "constant":
+            weights[block.name] = _TABLE_WEIGHT if "{" in block.text else 4
+        else:
+            weights[block.name] = (
+                4 if block.text.startswith("@") else 5 + 4 * min(block.text.count(" if "), 3)
+            )
+    return weights
 
 
 def _is_rewritten(block: Block) -> bool:

@@ -15,6 +15,7 @@ _RUSH = timedelta(hours=5)
 _RECENT = timedelta(days=2)
 _SECOND = timedelta(seconds=1)
 _NEARBY_LINES = 3
+_LEAST_PLAIN_COMMITS = 70
 # Written commits are as common among the last ones as wished features are, so that being one tells nothing.
 _LATE_FEATURE_SHARE = 0.25
 
@@ -53,7 +54,10 @@ def plan_commits(
     if shortest <= longest or any(wish.at > now for wish in wishes):
         raise HistoryError("a wish must lie within the 8 weeks before now")
     first = PlannedCommit(working_time(dice, longest, shortest))
-    others = [PlannedCommit(at) for at in _other_times(dice, first.at, now, [one.at for one in wished])]
+    least = len(application.features) + len(wishes) + _LEAST_PLAIN_COMMITS
+    others = [
+        PlannedCommit(at) for at in _other_times(dice, first.at, now, [one.at for one in wished], least)
+    ]
     deadlines = _deadlines(application, places, wishes, now, quiet_from)
     for name in sorted(deadlines, key=deadlines.__getitem__):
         free = [one for one in others if not one.feature and one.at < deadlines[name]]
@@ -85,8 +89,10 @@ def _activity(moment: datetime) -> float:
     return hourly * (0.06 if moment.weekday() >= 5 else 1)
 
 
-def _other_times(dice: Dice, start: datetime, now: datetime, wished: Sequence[datetime]) -> list[datetime]:
-    rush, recent, total = now - _RUSH, now - _RECENT, dice.between(160, 200)
+def _other_times(
+    dice: Dice, start: datetime, now: datetime, wished: Sequence[datetime], least: int
+) -> list[datetime]:
+    rush, recent, total = now - _RUSH, now - _RECENT, max(dice.between(160, 200), least)
     times = [
         _any_time(dice, rush, now) for _ in range(dice.between(23, 27) - sum(at >= rush for at in wished))
     ]

@@ -125,8 +125,12 @@ class Code:
         """A constant's expression."""
         self.is_entry = definition.kind == "method" or bool(self.function and self.function.decorator_list)
         """It may run though no code names it, as a handler does."""
-        self.every = list(ast.walk(self.node))
-        self.parents = {child: node for node in self.every for child in ast.iter_child_nodes(node)}
+        self.every: list[ast.AST] = [self.node]
+        self.parents: dict[ast.AST, ast.AST] = {}
+        for node in self.every:
+            for child in ast.iter_child_nodes(node):
+                self.every.append(child)
+                self.parents[child] = node
 
     def nodes(self, kind: type[N]) -> list[N]:
         """The nodes of one type that a slip may change, in the order of the text.

@@ -11,7 +11,10 @@ from rca_mcp.lab.history.rewrites import (
     definitions,
     idioms,
     loops,
+    redundant_checks,
     renames,
+    tables,
+    values,
     variables,
 )
 from rca_mcp.lab.history.rewrites.site import RewriteKind, RewriteSite, Rewritten, Surroundings
@@ -25,6 +28,9 @@ KINDS: tuple[RewriteKind, ...] = (
     *branches.KINDS,
     *loops.KINDS,
     *idioms.KINDS,
+    *values.KINDS,
+    *tables.KINDS,
+    *redundant_checks.KINDS,
 )
 
 __all__ = ["KINDS", "RewriteKind", "RewriteSite", "Rewritten", "Surroundings"]

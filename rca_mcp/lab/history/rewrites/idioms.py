@@ -67,9 +67,7 @@ def use_setdefault(site: RewriteSite) -> Iterator[Rewritten]:
 
 def swap_arguments(site: RewriteSite) -> Iterator[Rewritten]:
     """The factors of a product change places, or the arguments of `min` or `max` where all numbers are whole."""
-    is_whole = (
-        not re.search(r"float|Decimal|Fraction| / |\d\.\d", site.top.text) and "-> int:" in site.top.text
-    )
+    is_whole = site.has_only_whole_numbers
     for node in site.each(ast.expr):
         match node:
             case ast.Call(ast.Name("min" | "max" as pick), [left, right], []) if is_whole:

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from rca_mcp.lab.customers import Dice
 from rca_mcp.lab.history.blocks import Block, global_names, words_in
@@ -85,6 +85,12 @@ class RewriteSite(Code):
         """How often the definition reads or sets each name."""
         return Counter(one.id for one in self.every if isinstance(one, ast.Name))
 
+    @property
+    def has_only_whole_numbers(self) -> bool:
+        """Whether the function returns an int, and shows no sign of another sort of number."""
+        text = self.top.text
+        return "-> int:" in text and not re.search(r"float|Decimal|Fraction| / |\d\.\d", text)
+
     def following(self, node: ast.stmt) -> ast.stmt | None:
         """The next statement of the same block."""
         block = self.block(node)
@@ -159,6 +165,10 @@ class RewriteKind(NamedTuple):
     """It holds whatever the definition's other lines are."""
     looks_risky: bool = False
     """It changes a condition or a value's spelling, or removes lines, as slips do."""
+    redundancy: Literal["adds", "drops"] | None = None
+    """What it does with a check or a table's entry that changes nothing."""
+    spans_definitions: bool = False
+    """It moves code between this definition and those that use it, or changes them to match."""
 
 
 def _first_usable(names: Iterable[str], *taken: Collection[str]) -> str | None:
