@@ -20,11 +20,12 @@ from rca_mcp.lab.history import (
     write_repository,
 )
 from rca_mcp.lab.history.blocks import block_named, blocks_in
-from rca_mcp.lab.history.feature_lines import undo_features
+from rca_mcp.lab.history.feature_lines import FeatureLines, undo_features
 from rca_mcp.lab.history.idle_settings import idle_setting_changes, with_idle_setting
 from rca_mcp.lab.history.reach import services_reached
 from rca_mcp.lab.history.rewriter import Rewriter
 from rca_mcp.lab.history.rewrites import KINDS, RewriteSite
+from rca_mcp.lab.history.rewrites.tables import add_copied_entry
 from rca_mcp.lab.history.working_tree import WorkingTree
 from rca_mcp.lab.manifest import flat_toml, manifest_of
 from rca_mcp.lab.runtime.loader import Build
@@ -289,6 +290,15 @@ def test_adding_and_dropping_redundant_code_keeps_behaviour(name):
     assert answers(name, tree.files) == pristine_answers(name)
     assert len(list(iter(lambda: rewriter.drop_redundant_code(modules, 0), None))) >= 40
     assert answers(name, tree.files) == pristine_answers(name)
+
+
+def test_no_entry_is_copied_from_a_table_that_a_feature_is_yet_to_change():
+    path, text = "services/a/b.py", 'T = {\n    "a": 1,\n}\n\n\ndef f(k):\n    return T[k]\n'
+    place = FeatureLines("dearer", path, '    "a": 1,\n', '    "a": 2,\n', range(1, 2), 1)
+    for places, is_copied in (([], True), ([place], False)):
+        tree = WorkingTree({path: text}, places, [], [])
+        site = RewriteSite(path, text, block_named(text, "f"), "f", Dice(""), tree)
+        assert bool(list(add_copied_entry(site))) == is_copied
 
 
 def test_only_the_timeout_of_a_provider_that_is_never_called_is_changed():

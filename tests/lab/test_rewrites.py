@@ -14,13 +14,16 @@ BY_NAME = {kind.find.__name__: kind for kind in KINDS}
 LONG = "a_rather_long_name_for_a_parameter"
 
 
-def results(kind, text, name="f", elsewhere=()):
+def results(kind, text, name="f", elsewhere=(), seed=0):
     """Every text that a kind makes of one definition. `elsewhere` are other files."""
     around = SimpleNamespace(
         expected_words=lambda path: (),
+        is_free=lambda path, block: True,
         other_uses=lambda path, word: [one for one in elsewhere if word in one],
     )
-    site = RewriteSite("services/a/b.py", text, block_named(text, name), name, Dice(kind), around)
+    site = RewriteSite(
+        "services/a/b.py", text, block_named(text, name), name, Dice(kind + "." * seed), around
+    )
     return [one.text for one in BY_NAME[kind].find(site)]
 
 
@@ -217,6 +220,8 @@ MODULES = [
         'U = {"a": 5, "b": 6}\nT = {"b": 0, "a": 1}' + LOOKUP,
     ),
     ("drop_default_entry", "T", 'T = {"b": 0, "a": 1}' + LOOKUP, 'T = {"a": 1}' + LOOKUP),
+    ("add_copied_entry", "f", 'T = {"c": 3}' + LOOKUP, BRANCHED.replace('"a": 1, "b": 2', '"c": 3')),
+    ("drop_copied_entry", "f", BRANCHED.replace('"a": 1, "b": 2', '"c": 3'), 'T = {"c": 3}' + LOOKUP),
     ("entry_to_branch", "T", 'T = {"a": 1, "c": 3, "b": 2}' + LOOKUP, BRANCHED),
     ("branch_to_entry", "T", BRANCHED.replace(', "b": 2', ""), 'T = {"c": 3, "a": 1}' + LOOKUP),
 ]
@@ -276,7 +281,8 @@ def test_a_kind_rewrites_its_example(example):
 
 @pytest.mark.parametrize(("kind", "name", "before", "after"), MODULES, ids=[one[0] for one in MODULES])
 def test_a_kind_rewrites_its_module(kind, name, before, after):
-    assert after in results(kind, before, name)
+    # An entry is added at a random place.
+    assert any(after in results(kind, before, name, seed=seed) for seed in range(10))
 
 
 def test_every_kind_has_an_example():
@@ -308,11 +314,17 @@ def test_get_stays_where_the_key_may_be_missing(first):
         ("drop_default_entry", "n = T[k]"),
         ("drop_default_entry", "is_known = k in T"),
         ("entry_to_branch", "from a import T"),
+        ("drop_copied_entry", "T['c'] = 4"),
     ],
 )
 def test_what_another_file_relies_on_stays(kind, elsewhere):
     _, name, before, _ = next(one for one in MODULES if one[0] == kind)
     assert results(kind, before, name, [elsewhere]) == []
+
+
+@pytest.mark.parametrize("entries", ['"c": 4', '"a": 3'])
+def test_a_special_case_stays_unless_the_table_gives_the_same(entries):
+    assert results("drop_copied_entry", BRANCHED.replace('"a": 1, "b": 2', entries)) == []
 
 
 def test_blocks_are_the_definitions_that_the_parser_finds():

@@ -20,7 +20,7 @@ from rca_mcp.lab.slips import Slip
 _FIRST_REWRITES = 30
 _FIRST_UNUSED_INDEXES = 3
 _SORTS = {"code": 0.72, "docs": 0.14, "tests": 0.07, "settings": 0.05, "migration": 0.02}
-_DROPPING_SHARE = 0.75
+_DROPPING_SHARE = 0.85
 _IDLE_SETTING_SHARE = 0.5
 _PLAIN_FEATURE_SHARE = 0.4
 _SPACED_SHARE = 0.7

@@ -22,12 +22,12 @@ _SAME_LINES_SHARE = 0.7
 _SAME_DEFINITION_SHARE = 0.4
 _SAME_FILE_SHARE = 0.8
 _RISKY_KINDS = tuple(kind for kind in KINDS if kind.looks_risky)
-_ADDING_KINDS = tuple(kind._replace(weight=1) for kind in KINDS if kind.redundancy == "adds")
+_ADDING_KINDS = tuple(kind._replace(weight=3 * kind.weight) for kind in KINDS if kind.redundancy == "adds")
 _DROPPING_KINDS = tuple(kind for kind in KINDS if kind.redundancy == "drops")
 # Beside a slip, the others could undo it, or make another definition look just as much to blame.
 _KINDS_AT_FOCUS = tuple(kind for kind in KINDS if not (kind.redundancy or kind.spans_definitions))
+_MAY_TAKE_MORE = re.compile(r"= \{|    if |\bfor |[A-Z](?:\[|\.get\()")
 _MOST_REDUNDANT = {"function": 2, "constant": 4}
-_REDUNDANT_SHARE = 0.9
 _TABLE_WEIGHT = 18
 
 
@@ -64,16 +64,11 @@ class Rewriter:
     def add_redundant_code(self, paths: Sequence[str]) -> None:
         """Adds checks and entries that change nothing, so that honest commits can drop some, as slips do."""
         for path in paths:
-            for block in blocks_in(self._tree.files[path]):
-                if (
-                    _is_rewritten(block)
-                    and self._tree.is_free(path, block)
-                    and self._dice.chance(_REDUNDANT_SHARE)
-                ):
+            for block in filter(_is_rewritten, blocks_in(self._tree.files[path])):
+                current = block_named(self._tree.files[path], block.name)
+                if current and self._tree.is_free(path, current) and _MAY_TAKE_MORE.search(block.text):
                     for _ in range(_MOST_REDUNDANT[block.kind]):
-                        if not self._rewrite(
-                            CommitFocus(""), path, block.name, _ADDING_KINDS, is_needed=True
-                        ):
+                        if not self._rewrite(CommitFocus(""), path, block.name, _ADDING_KINDS):
                             break
 
     def drop_redundant_code(self, paths: Sequence[str], spared: int) -> CommitFocus | None:
@@ -133,12 +128,7 @@ class Rewriter:
     def rewrite_any(self, focus: CommitFocus, groups: Iterable[Sequence[str]]) -> bool:
         """Rewrites some definition in the first group of files where that can be done."""
         places = (place for paths in groups for place in self._definitions(paths))
-        block = block_named(self._tree.files.get(focus.path, ""), focus.name)
-        named = words_in(block.text if block else "")
-        return any(
-            self._rewrite(focus, path, name, _KINDS_AT_FOCUS if name in named else KINDS)
-            for path, name in places
-        )
+        return any(self._rewrite(focus, *place, self._kinds_beside(focus, *place)) for place in places)
 
     def rewrite_settings(self, focus: CommitFocus) -> bool:
         """Changes the focus, a settings file, so that its service behaves the same."""
@@ -156,6 +146,15 @@ class Rewriter:
         if not self._rewrite(untold, path, name, kinds, is_needed=is_needed):
             return None
         return CommitFocus(path, untold.name, lines_written(old, self._tree.files[path]))
+
+    def _kinds_beside(self, focus: CommitFocus, path: str, name: str) -> Sequence[RewriteKind]:
+        """Fewer kinds for a definition that is the focus, names it or is named in it."""
+        for own_path, own, other in ((focus.path, focus.name, name), (path, name, focus.name)):
+            if (block := block_named(self._tree.files.get(own_path, ""), own)) and other in words_in(
+                block.text
+            ):
+                return _KINDS_AT_FOCUS
+        return KINDS
 
     def _at_focus(self, focus: CommitFocus, is_on_its_lines: bool) -> bool:
         if focus.path.endswith(".toml"):

@@ -92,9 +92,11 @@ def add_usual_case(site: RewriteSite) -> Iterator[Rewritten]:
         if len(lines := site.lines_of([last])) > 1 or len(lines[0]) > _LONGEST_REPEATED or "#" in lines[0]:
             return
         others = [one for one in _values_compared_with(site, subject) if f'"{one}"' not in site.top.text]
-        for value in site.dice.shuffled([one for one in others if one not in (*own, *below)]):
-            guard = _above(site, node, [f'if {site.flat(subject)} == "{value}":', f"    {lines[0]}"])
-            yield from site.edited(f"spell out the case of {value} in {site.name}", guard)
+        if values := site.dice.shuffled([one for one in others if one not in (*own, *below)]):
+            is_pair = len(values) > 1 and site.dice.chance(0.35)
+            test = f'in ("{values[0]}", "{values[1]}")' if is_pair else f'== "{values[0]}"'
+            guard = _above(site, node, [f"if {site.flat(subject)} {test}:", f"    {lines[0]}"])
+            yield from site.edited(f"spell out the case of {values[0]} in {site.name}", guard)
 
 
 def drop_usual_case(site: RewriteSite) -> Iterator[Rewritten]:
@@ -266,8 +268,8 @@ KINDS = (
     RewriteKind(drop_usual_case, "case", 0.15, looks_risky=True, redundancy="drops"),
     RewriteKind(add_empty_check, "empty", 0.3, redundancy="adds"),
     RewriteKind(drop_empty_check, "empty", 0.15, looks_risky=True, redundancy="drops"),
-    RewriteKind(add_known_condition, "known", 0.2, redundancy="adds"),
+    RewriteKind(add_known_condition, "known", 0.3, redundancy="adds"),
     RewriteKind(drop_known_condition, "known", 0.15, looks_risky=True, redundancy="drops"),
-    RewriteKind(add_needless_get, "get", 0.2, redundancy="adds"),
+    RewriteKind(add_needless_get, "get", 0.1, redundancy="adds"),
     RewriteKind(drop_needless_get, "get", 0.15, looks_risky=True, redundancy="drops"),
 )

@@ -31,6 +31,9 @@ class Surroundings(Protocol):
     def other_uses(self, path: str, name: str) -> Sequence[str]:
         """The texts that mention a name: other files than `path`, and code that may yet come into any file."""
 
+    def is_free(self, path: str, block: Block) -> bool:
+        """Whether no feature or slip to come, and no revert that must work, changes a definition."""
+
 
 class Rewritten(NamedTuple):
     """A file after one rewrite."""
