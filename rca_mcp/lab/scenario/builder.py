@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from rca_mcp.lab.application import Application
 from rca_mcp.lab.customers import Dice
-from rca_mcp.lab.history import HistoryError, RepositoryHistory, Wish, build_history
+from rca_mcp.lab.history import HistoryError, RepositoryHistory, Wish, build_history, colliding_slips
 from rca_mcp.lab.manifest import FLAGS, manifest_of
 from rca_mcp.lab.runtime.changes import Deploy, FlagSwitch, SystemChange
 from rca_mcp.lab.runtime.workload import Workload
@@ -97,7 +97,7 @@ def build_lab_scenario(definition: LabDefinition, mechanisms: Sequence[Mechanism
     page = page_minute * MINUTE
     setup = Setup(application, slips, dice, page - dice.between(22 * 60, 30 * 60), "")
     faults = _separate_faults(setup, mechanisms)
-    distractors = plan_distractors(setup, faults, page)
+    distractors = plan_distractors(_without_colliding_slips(setup, faults), faults, page)
     shifts = (*distractors.shifts, *(one for fault in faults for one in fault.shifts))
     workload = Workload(seed, start, VISITS_PER_MINUTE, shifts)
     _keep_only_unreached(application, workload, distractors, page_minute)
@@ -181,6 +181,15 @@ def _history(
         )
     except HistoryError as error:
         raise RejectedDrawError(f"the history can't be built ({error})") from error
+
+
+def _without_colliding_slips(setup: Setup, faults: Sequence[PlannedFault]) -> Setup:
+    """`setup` without the slips that lie in the lines of a feature that one of the faults lands."""
+    features = [
+        one.feature for fault in faults for one in (*fault.culprits, *fault.bystanders) if one.feature
+    ]
+    colliding = colliding_slips(setup.application, features, [one.slip for one in setup.slips])
+    return replace(setup, slips=[one for one in setup.slips if one.slip not in colliding])
 
 
 def _added_at(history: RepositoryHistory, flag: str, start: datetime) -> float:
