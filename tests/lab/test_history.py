@@ -25,6 +25,7 @@ from rca_mcp.lab.history.idle_settings import idle_setting_changes, with_idle_se
 from rca_mcp.lab.history.reach import services_reached
 from rca_mcp.lab.history.rewriter import Rewriter
 from rca_mcp.lab.history.rewrites import KINDS, RewriteSite
+from rca_mcp.lab.history.rewrites.definitions import move_function
 from rca_mcp.lab.history.rewrites.tables import add_copied_entry
 from rca_mcp.lab.history.working_tree import WorkingTree
 from rca_mcp.lab.manifest import flat_toml, manifest_of
@@ -290,6 +291,15 @@ def test_adding_and_dropping_redundant_code_keeps_behaviour(name):
     assert answers(name, tree.files) == pristine_answers(name)
     assert len(list(iter(lambda: rewriter.drop_redundant_code(modules, 0), None))) >= 40
     assert answers(name, tree.files) == pristine_answers(name)
+
+
+def test_a_function_is_not_moved_past_one_that_is_yet_to_get_a_slip():
+    path, text = "services/a/b.py", "def f():\n    pass\n\n\ndef g():\n    return 1\n"
+    slip = Slip("test", path, "g", "    return 1\n", "    return 2\n", 6, "")
+    for slips, is_moved in (([], True), ([slip], False)):
+        tree = WorkingTree({path: text}, [], slips, [])
+        site = RewriteSite(path, text, block_named(text, "f"), "f", Dice(""), tree)
+        assert bool(list(move_function(site))) == is_moved
 
 
 def test_no_entry_is_copied_from_a_table_that_a_feature_is_yet_to_change():

@@ -43,14 +43,15 @@ def build_history(
     ]
     for planned in later:
         wish, before = planned.wish, chain.commits[-1].files
-        text = writer.next_commit(wish, planned.feature, sum(at > planned.at for at in last_honest))
+        is_late, to_come = planned.at >= quiet_from, sum(at > planned.at for at in last_honest)
+        text = writer.next_commit(wish, planned.feature, is_late, to_come)
         if tree.files == before:
             if wish:
                 raise HistoryError(f"nothing is left to rewrite for the wish {wish.label}")
             continue
         sha = chain.add(micros_of(planned.at), *text, tree.files).sha
         # An agent may revert any recent commit, and that should do no harm.
-        if wish or planned.at >= quiet_from:
+        if wish or is_late:
             tree.keep_revertible(before, is_required=bool(wish and (wish.slip or wish.feature)))
         if wish:
             by_label[wish.label] = sha

@@ -17,12 +17,13 @@ from rca_mcp.lab.history.working_tree import WorkingTree
 from rca_mcp.lab.manifest import FLAGS, manifest_of
 from rca_mcp.lab.slips import Slip
 
-_FIRST_REWRITES = 30
+_FIRST_REWRITES = 12
 _FIRST_UNUSED_INDEXES = 3
 _SORTS = {"code": 0.72, "docs": 0.14, "tests": 0.07, "settings": 0.05, "migration": 0.02}
 _DROPPING_SHARE = 0.85
 _IDLE_SETTING_SHARE = 0.5
-_PLAIN_FEATURE_SHARE = 0.4
+# Rewrites are costly, and only the last day's features need to look like one that comes with a slip.
+_PLAIN_FEATURE_SHARE, _PLAIN_EARLY_FEATURE_SHARE = 0.4, 0.85
 _SPACED_SHARE = 0.7
 _OTHER_TEAM_SHARE = 0.1
 _IMPORT_MESSAGES = ("Import the platform into one repository", "Move all services into this repository")
@@ -72,15 +73,15 @@ class CommitWriter:
                 self._old_indexes.append(index)
         return CommitText(self._author(""), self._dice.choice(_IMPORT_MESSAGES))
 
-    def next_commit(self, wish: Wish | None, feature: str | None, to_come: int) -> CommitText:
+    def next_commit(self, wish: Wish | None, feature: str | None, is_late: bool, to_come: int) -> CommitText:
         """Makes what the wish asks for, and lands the feature. With neither, any honest change.
 
-        `to_come` is how many of the last day's honest commits follow.
+        `is_late` is whether it is made on the last day, and `to_come` how many of that day's honest commits follow.
         """
         self._spared = int(to_come * _DROPPING_SHARE * _SORTS["code"])
         self._ticket_number += self._dice.between(1, 6)
         if feature:
-            return self._feature_commit(feature, wish)
+            return self._feature_commit(feature, wish, is_late)
         if wish and wish.slip:
             return self._described(self._slip(wish.slip))
         if wish and wish.near:
@@ -95,7 +96,7 @@ class CommitWriter:
             (others[sort]() if sort in others else None) or self._code("services/", "shared/")
         )
 
-    def _feature_commit(self, name: str, wish: Wish | None) -> CommitText:
+    def _feature_commit(self, name: str, wish: Wish | None, is_late: bool) -> CommitText:
         feature = self._application.features[name]
         self._tree.land(name)
         paths = [edit.path for edit in feature.edits]
@@ -105,7 +106,7 @@ class CommitWriter:
         owners = [owner for path in paths for owner in owners_of(self._tree.files, path)]
         if not code or self._dice.chance(0.3):
             code += self._rewriter.modules(*(f"services/{owner}/" for owner in owners[:1]))
-        if not wish and self._dice.chance(_PLAIN_FEATURE_SHARE):
+        if not wish and self._dice.chance(_PLAIN_FEATURE_SHARE if is_late else _PLAIN_EARLY_FEATURE_SHARE):
             code = []
         focus = self._slip(wish.slip) if wish and wish.slip else self._rewriter.stand_in(code)
         if focus:

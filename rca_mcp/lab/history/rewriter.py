@@ -245,9 +245,10 @@ class Rewriter:
         for kind in kinds:
             earlier = self._used.get((site.path, site.name, kind.family))
             is_fresh = not earlier or (earlier is kind and kind.repeats)
-            turn = self._dice.random() / kind.weight
-            if (site.is_free or kind.is_local) and (is_needed or (is_fresh and turn < 1)):
-                turns[kind] = turn
+            if (site.is_free or kind.is_local) and (is_needed or is_fresh):
+                turn = self._dice.random() / kind.weight
+                if is_needed or turn < 1:
+                    turns[kind] = turn
         return sorted(turns, key=turns.__getitem__)
 
 

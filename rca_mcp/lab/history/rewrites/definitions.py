@@ -147,6 +147,8 @@ def move_function(site: RewriteSite) -> Iterator[Rewritten]:
     for other in blocks[blocks.index(site.top) + 1 :][:1]:
         pair = (site.top, other)
         is_movable = all(one.kind == "function" and one.comments_start == one.start for one in pair)
+        # A diff may show either of the two as the one that moved.
+        is_movable = is_movable and site.surroundings.is_free(site.path, other)
         is_short = min(len(one.lines) for one in pair) <= 8
         # A default value is computed when its function is defined.
         has_default = any(re.search(r" = |^@", one.text.partition(":\n")[0]) for one in pair)
