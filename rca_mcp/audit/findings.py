@@ -38,7 +38,7 @@ class ShortcutResult(BaseModel):
     right_diagnosis: float | None = None
     """In the lab, the share with the right commits, locations and cohorts, whether or not the fix worked."""
     played: int
-    """In how many incidents it was played. In the others, its diagnosis could not have passed."""
+    """In how many incidents it was played and graded. In the others, its diagnosis could not have passed."""
     passed_seeds: list[int] = []
     """In the lab, the seeds that it passed."""
 
