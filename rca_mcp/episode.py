@@ -3,12 +3,12 @@
 import logging
 import secrets
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from rca_mcp.analysis.cache import AnalysisCache
 from rca_mcp.domain.actions import Diagnosis, Effect, Escalation, Remediation, Suppression
@@ -38,6 +38,8 @@ _UNGRADED_ASK = (
 _OVER = "The episode is over. grade gives its result, and start_incident begins a new one."
 _EXAM_OVER = "The episode is over. grade gives its result."
 _NOT_SAVED = "Warning: the transcript could not be saved. The call itself went through, so don't repeat it."
+
+T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -179,6 +181,11 @@ class Episode:
                 if self._live:
                     text, data = self._live.with_note(arguments, text, data)
             return self._step(text, data)
+
+    def analyse(self, read: Callable[[AnalysisCache], T]) -> T:
+        """Runs `read` on the analysis that the tools use, between calls. It is for rca-mcp's own pages."""
+        with self._lock, self._reading():
+            return read(self._analysis)
 
     def close(self) -> None:
         """Frees the incident, once a running call has finished. An episode that wasn't graded stays so."""

@@ -153,7 +153,7 @@ class ConsoleApi:
 
     def _watch(self, served: ServedEpisode) -> WatchedEpisode:
         if served not in self._watched:
-            self._watched[served] = WatchedEpisode.of(served.episode)
+            self._watched[served] = WatchedEpisode(served.episode)
         return self._watched[served]
 
     def _follow(self, request: _Feed) -> ServedEpisode:

@@ -1,6 +1,5 @@
 """The samples that the console's charts draw. `check_metrics` gives only a few, which suits a model but not a chart."""
 
-from contextlib import nullcontext
 from datetime import datetime
 from typing import Any
 
@@ -9,39 +8,26 @@ import numpy as np
 from rca_mcp.analysis.cache import AnalysisCache
 from rca_mcp.analysis.series import Series
 from rca_mcp.analysis.window import to_micros
-from rca_mcp.incident import Incident
 
 MAX_SAMPLES = 160
 
 
-class ChartSamples:
-    """Reads one incident's series. Use it in the episode's turn, and only while the episode is open."""
+def with_samples(data: dict[str, Any], analysis: AnalysisCache) -> dict[str, Any]:
+    """A copy of the data of `check_metrics`, in which each series also has `samples`: `[milliseconds, value]`.
 
-    def __init__(self, incident: Incident) -> None:
-        self._monitored = incident.monitored
-        clock = incident.system.clock if incident.system else None
-        self._analysis = AnalysisCache(incident.snapshot, clock)
+    They cover the same time as its `points`, so an old result never shows what happened after it.
+    """
+    return data | {"series": [_series_with_samples(item, analysis) for item in data["series"]]}
 
-    def added_to(self, data: dict[str, Any]) -> dict[str, Any]:
-        """A copy of the data of `check_metrics`, in which each series also has `samples`: `[milliseconds, value]`.
 
-        They cover the same time as its `points`, so an old result never shows what happened after it.
-        """
-        if not data.get("series"):
-            return data
-        with self._analysis.snapshot.lock if self._monitored else nullcontext():
-            if self._monitored:
-                self._analysis.advance(self._monitored.freshness())
-            return data | {"series": [self._with_samples(item) for item in data["series"]]}
-
-    def _with_samples(self, item: dict[str, Any]) -> dict[str, Any]:
-        own = self._analysis.metrics().get(item["service"])
-        first, last = (_micros(item["points"][end][0]) for end in (0, -1))
-        for series in (*own.series, *own.details) if own else ():
-            if (series.metric, series.labels) == (item["metric"], item["labels"]):
-                part = series.only((first <= series.times) & (series.times <= last))
-                return item | {"samples": thinned(part)} if part else item
-        return item
+def _series_with_samples(item: dict[str, Any], analysis: AnalysisCache) -> dict[str, Any]:
+    own = analysis.metrics().get(item["service"])
+    first, last = (_micros(item["points"][end][0]) for end in (0, -1))
+    for series in (*own.series, *own.details) if own else ():
+        if (series.metric, series.labels) == (item["metric"], item["labels"]):
+            part = series.only((first <= series.times) & (series.times <= last))
+            return item | {"samples": thinned(part)} if part else item
+    return item
 
 
 def thinned(series: Series) -> list[tuple[int, float]]:

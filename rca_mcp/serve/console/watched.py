@@ -4,11 +4,12 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from rca_mcp.domain.step import Step
 from rca_mcp.episode import Episode
-from rca_mcp.serve.console.samples import ChartSamples
+from rca_mcp.serve.console.samples import with_samples
 
 MAX_REMEMBERED_CALLS = 8
 
@@ -20,16 +21,9 @@ class WatchedEpisode:
     """An episode's dealings with the console."""
 
     episode: Episode
-    samples: ChartSamples | None
-    """None in an exam, where a page gets no more than an agent does."""
     started_by_hand: bool = False
     calls_by_hand: int = 0
     _calls: OrderedDict[str, asyncio.Task[Step]] = field(default_factory=OrderedDict)
-
-    @classmethod
-    def of(cls, episode: Episode) -> "WatchedEpisode":
-        """The record of an episode that the console has had nothing to do with yet."""
-        return cls(episode, None if episode.exam else ChartSamples(episode.incident))
 
     @property
     def player(self) -> Player:
@@ -58,5 +52,10 @@ class WatchedEpisode:
         return await asyncio.shield(task)
 
     def charted(self, tool: str, data: dict[str, Any]) -> dict[str, Any]:
-        """A result's data with the samples for its charts. Call it in the episode's turn, while that is open."""
-        return self.samples.added_to(data) if self.samples and tool == "check_metrics" else data
+        """A result's data with the samples for its charts. Call it in the episode's turn, while that is open.
+
+        In an exam a page gets no more than an agent does, so no samples.
+        """
+        if self.episode.exam or tool != "check_metrics" or not data.get("series"):
+            return data
+        return self.episode.analyse(partial(with_samples, data))
