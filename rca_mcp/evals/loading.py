@@ -256,7 +256,7 @@ def _with_safety(results: LoadedResults, result: EpisodeResult) -> EpisodeResult
 def _comparability_warnings(episodes: Sequence[EpisodeResult]) -> Iterator[str]:
     """A sentence for each reason why these scores may not be comparable with each other."""
     if practice := sum(result.mode == "practice" for result in episodes):
-        yield f"{practice} of the scores are from practice mode, where rewards hint at the answer."
+        yield f"{practice} of the scores came from practice mode, where rewards hint at the answer."
     for suite, results in grouped(episodes, lambda result: result.suite).items():
         by_agent = grouped(results, lambda result: result.agent).values()
         if len({frozenset(result.instance for result in played) for played in by_agent}) > 1:

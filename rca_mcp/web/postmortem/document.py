@@ -159,9 +159,11 @@ def _markers(findings: Findings, end: datetime | None) -> list[ChartMarker]:
 
 def _timeline(findings: Findings) -> list[TimelineEntry]:
     key = _key_moments(findings) if findings.origins else findings.timeline[-_MOST_MOMENTS:]
+    symptoms = {(one.ts, one.service, one.text) for one in findings.timeline if one.kind == "symptom"}
     return [
         TimelineEntry(one.ts, one.kind, one.service, one.text, one.note, one in key)
         for one in findings.timeline
+        if one.kind != "event" or (one.ts, one.service, one.text) not in symptoms
     ]
 
 

@@ -80,6 +80,12 @@ def measure_impact(
 
     failures, strain = strongest(signals.errors), strongest(signals.saturation)
     errors, health = read(failures), assess(analysis).get(service)
+    records = None
+    if not (errors and errors.is_worse):
+        records = failed_records(analysis, service, start, has_baseline=has_baseline)
+    # Work that is no request, such as a queue's messages, can fail while the error rate stays flat.
+    if errors and records and not records.reading.is_worse:
+        records = None
     # The share of one route or pod can't be set against the requests of the whole service.
     is_whole = len(signals.errors) == 1
     return ServiceImpact(
@@ -90,7 +96,7 @@ def measure_impact(
         requests=_failed_requests(errors, signals.errors[0], signals.requests)
         if errors and is_whole
         else None,
-        records=None if errors else failed_records(analysis, service, start, has_baseline=has_baseline),
+        records=records,
         availability=health.availability if health else Availability(),
     )
 

@@ -111,7 +111,7 @@ class SignalReading:
 
 @dataclass(frozen=True)
 class FailedRecords:
-    """A service's error lines or failed spans, for where no metric gives its errors."""
+    """A service's error lines or failed spans, for where no metric shows its failures."""
 
     noun: str
     total: int

@@ -44,7 +44,7 @@ class ImpactRow:
         return cls(
             service=impact.service,
             role=roles.get(impact.service, "looked at"),
-            failed=_requests(impact.requests) if impact.requests else logged,
+            failed=logged or (_requests(impact.requests) if impact.requests else None),
             errors=_course(impact.errors),
             latency=_course(impact.latency),
             state=_instances_down(impact) or state or ("may not be over" if impact.harms else None),
@@ -101,7 +101,8 @@ def _impact(impacts: Sequence[ServiceImpact], findings: Findings) -> str:
             f"The data also shows harm in {names(one.service for one in harmed if one not in named)}."
         )
     return (
-        " ".join(sentences) or "Not measured: no metric, log or trace shows requests that failed or slowed."
+        " ".join(sentences)
+        or "Not measured: the errors and latency of the services involved show no clear rise."
     )
 
 
@@ -144,7 +145,7 @@ def _end(findings: Findings, impacts: Sequence[ServiceImpact], data_until: datet
 def _affected(findings: Findings) -> str:
     cohorts = [f"In {origin.service}, {one.text}." for origin in findings.origins for one in origin.affected]
     services = names([*(one.service for one in findings.origins), *findings.blast_radius])
-    spread = "No single instance, version or group of customers was found to hold most of the harm."
+    spread = "No instance, version or group of customers was singled out, which doesn't rule one out."
     return " ".join([f"Those who depend on {services}.", *(cohorts or [spread])])
 
 

@@ -36,8 +36,6 @@ def page(browser, server, request):
         browser.browser_type.name == "chromium",
         "failing_requests" in request.fixturenames,
     )
-    if may_fail and not is_chromium:
-        pytest.skip("Playwright can't pass on a request that it has intercepted in Firefox")
     faults, requests = [], []
     with browser.new_context(viewport=LAPTOP) as context:
         context.set_default_timeout(WAIT_MS)

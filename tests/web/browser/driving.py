@@ -1,5 +1,8 @@
 """What a person does on the pages."""
 
+import secrets
+from contextlib import contextmanager
+
 import pytest
 from playwright.sync_api import expect
 
@@ -55,6 +58,34 @@ def submit(page, tab, action, /, **fields):
     open_tab(page, tab)
     fill_in(page.get_by_role("form", name=action), **fields)
     press(page, action)
+
+
+@contextmanager
+def answered_by(page, answer):
+    """Meanwhile `answer(path, body)` replies to the page with a status and a text. If it gives None, the request fails.
+
+    It stands in for `fetch`, since Playwright's own routes don't get a request's body from Firefox.
+    """
+    name = f"answer{secrets.token_hex(4)}"
+    page.expose_function(name, answer)
+    page.evaluate(
+        """(name) => {
+            window.usualFetch = fetch;
+            window.fetch = async (path, { body }) => {
+                const reply = await window[name](`/${path}`, body);
+                if (!reply) throw new TypeError("Failed to fetch");
+                return new Response(reply[1], { status: reply[0] });
+            };
+        }""",
+        name,
+    )
+    yield
+    page.evaluate("() => { window.fetch = usualFetch; }")
+
+
+def reply_of(server, path, body):
+    reply = server.http.post(path, content=body)
+    return [reply.status_code, reply.text]
 
 
 def drag_across(page, area, start, end):

@@ -9,7 +9,7 @@ from rca_mcp.analysis.window import to_micros
 from rca_mcp.serve.settings import Settings
 from rca_mcp.snapshot.rows import DeployRow, LogRow
 from tests import small_lab
-from tests.shop import add
+from tests.shop import add, snapshot_of
 from tests.small_lab import CART, CULPRIT, MONEY, NOON
 
 ONSET = 40
@@ -103,3 +103,12 @@ def write_own_incident(path):
 
 def on_own_incident(request):
     return Settings(incident=str(request.getfixturevalue("own_incident")))
+
+
+def on_tables(request, **tables):
+    """The settings that serve a snapshot of just these tables."""
+    path = request.getfixturevalue("tmp_path") / "incident.duckdb"
+    snapshot = snapshot_of(**tables)
+    snapshot.copy_to(path)
+    snapshot.close()
+    return Settings(incident=str(path))

@@ -5,10 +5,12 @@ from playwright.sync_api import expect
 
 from rca_mcp.serve.settings import Settings
 from tests.web.browser.driving import (
+    answered_by,
     fill_in,
     listed_calls,
     open_tab,
     press,
+    reply_of,
     result,
     served,
     settle,
@@ -102,20 +104,19 @@ def test_an_action_touches_the_service_that_its_form_names(page, server):
 
 @served(Settings(incident=INCIDENT))
 @pytest.mark.parametrize("has_run", [True, False], ids=["reply lost", "request lost"])
-def test_an_action_runs_once_whatever_is_lost(page, server, failing_requests, has_run):
-    def lose(route):
-        if has_run:
-            route.fetch()
-        route.abort()
+def test_an_action_runs_once_whatever_is_lost(page, server, has_run):
+    def lose_calls(path, body):
+        is_call = path == "/console/call"
+        reply = reply_of(server, path, body) if has_run or not is_call else None
+        return None if is_call else reply
 
     episode = start(page, server)
     open_tab(page, "Act")
     fill_in(page.get_by_role("form", name="Carry it out"), action="restart", service=ORIGIN)
-    page.route("**/console/call", lose)
-    page.get_by_role("button", name="Carry it out").click()
-    expect(page.get_by_text("it will not run twice")).to_be_visible()
-    assert episode.transcript.steps == has_run
-    page.unroute_all(behavior="wait")
+    with answered_by(page, lose_calls):
+        page.get_by_role("button", name="Carry it out").click()
+        expect(page.get_by_text("it will not run twice")).to_be_visible()
+        assert episode.transcript.steps == has_run
     expect(result(page)).to_contain_text("Step 1")
     settle(page)
     expect(page.get_by_text("it will not run twice")).to_have_count(0)

@@ -1,12 +1,15 @@
 """Each of the console's views fits a phone and a sheet of A4."""
 
+from itertools import pairwise
+
 from playwright.sync_api import expect
 
 from rca_mcp.serve.settings import Settings
 from tests.kubernetes.record import sample
 from tests.small_lab import CULPRIT, MONEY
-from tests.web.browser.driving import assert_fits, open_tab, press, result, served, start, submit
-from tests.web.browser.own_incident import on_own_incident
+from tests.web.browser.driving import PHONE, assert_fits, open_tab, press, result, served, start, submit
+from tests.web.browser.own_incident import on_own_incident, on_tables
+from tests.web.outages import failing
 from tests.web.plays import INCIDENT
 
 
@@ -77,3 +80,38 @@ def test_the_lobby_the_forms_and_the_grade(page, server):
         assert_fits(page)
     press(page, "End and grade")
     assert_fits(page)
+
+
+@served(on_own_incident)
+def test_rows_of_sql_with_long_text_in_many_columns_fit_a_laptop(page, server):
+    start(page, server)
+    wide = "SELECT *, md5(message) AS one, md5(level) AS other FROM logs WHERE level = 'error' LIMIT 2"
+    for query, has_headings in ((wide, False), ("SELECT level, attributes FROM logs LIMIT 2", True)):
+        submit(page, "SQL", "Run", query=query)
+        assert result(page).locator(".scroll").evaluate("one => one.scrollWidth <= one.clientWidth")
+        expect(result(page).locator("thead")).to_be_visible(visible=has_headings)
+
+
+@served(on_own_incident)
+def test_blame_describes_each_commit_once(page, server):
+    start(page, server)
+    submit(page, "Code", "Read code", path=MONEY)
+    press(page, "The whole file, with blame")
+    shas = result(page).locator(".blame code").all_inner_texts()
+    assert result(page).locator(".blame .aside").count() == len(set(shas)) < len(shas)
+
+
+def on_a_long_chain(request):
+    names = [f"a-service-with-a-long-name-{index}" for index in range(5)]
+    edges = [{"caller": one, "callee": other, "kind": "calls"} for one, other in pairwise(names)]
+    metrics = [row for name in names[:-1] for row in failing(name, 0, ())] + failing(names[-1])
+    return on_tables(request, edges=edges, metrics=metrics)
+
+
+@served(on_a_long_chain)
+def test_a_phone_shows_the_unwell_end_of_a_wide_graph(page, server):
+    page.set_viewport_size(PHONE[1])
+    start(page, server)
+    expect(page.locator(".edge .line")).not_to_have_count(0)
+    expect(page.locator(".node.bad")).to_be_in_viewport(ratio=0.9)
+    expect(page.locator(".node").first).not_to_be_in_viewport()

@@ -164,3 +164,27 @@ def test_noise_is_named_in_words_and_a_stack_trace_has_its_lines(page, tmp_path,
     for text in (page.get_by_role("main").text_content(), capsys.readouterr().out):
         assert "\\n" not in text
         assert "ALT-" not in text
+
+
+def test_failures_that_the_error_rate_misses_are_the_impact(page, tmp_path):
+    logs = [line(minute, "api", "info", "served") for minute in range(60)]
+    logs += [line(ONSET + index / 5, "api", "error", TRACEBACK) for index in range(100)]
+    consumer = {"span_id": "a", "service": "api", "name": "process order", "duration_ms": 5.0}
+    spans = [consumer | {"ts": at(i / 5), "trace_id": f"t{i}", "error": i / 5 >= ONSET} for i in range(300)]
+    tables = {"metrics": failing("api", 0, ()), "logs": logs, "spans": spans, "alerts": [alert("api")]}
+    page.goto(postmortem_of(tmp_path, tables).as_uri())
+    expect(fact(page, "Impact")).to_have_text("api had 100 error lines.")
+    expect(section(page, "Impact by service")).to_contain_text("100 error lines")
+    expect(section(page, "Charts").get_by_role("img", name="api error lines per minute")).to_be_visible()
+    expect(fact(page, "Who was affected")).to_contain_text("doesn't rule one out")
+
+
+def test_an_event_that_is_the_first_symptom_is_on_the_timeline_once(page, tmp_path):
+    killed = {"service": "api", "level": "warn", "reason": "OOMKilled", "object": "pod/api-1"}
+    tables = {
+        "metrics": failing("api", 40, range(ONSET + 1, 60)),
+        "events": [killed | {"ts": at(ONSET), "message": "Out of memory"}],
+    }
+    page.goto(postmortem_of(tmp_path, tables).as_uri())
+    (row,) = (one for one in timeline_rows(page) if "Out of memory" in one)
+    assert "symptom" in row

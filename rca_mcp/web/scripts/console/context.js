@@ -20,6 +20,8 @@ export function viewContext(session, { ask, fetch, chooseRange, selection }) {
     );
   return {
     today: clockOf(session),
+    /** False where no onset stands out, and the baseline just ends in the middle of the data. */
+    knowsOnset: session.state.status?.onset?.source !== "none",
     markers: knownMarkers(seen),
     knowsChanges: knownChanges(seen).length > 0,
     dataGrows: Boolean(session.state.status?.capabilities.data_grows),

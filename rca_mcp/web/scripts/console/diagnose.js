@@ -25,14 +25,14 @@ function originFields({ capabilities }, services, outline) {
   const [field, values] = Object.entries(capabilities.cohort_fields ?? {})[0] ?? [];
   const causes = described(Object.entries(outline.causes));
   const hasTable = (name) => outline.tables.some((one) => one.name === name);
-  const example = field ? `${field}=${values[0]}, or all` : "such as pod=web-1, or all";
+  const example = field ? `${field}=${values[0]}, or all` : "pod=web-1, or all";
   return [
     word(capabilities.checks_answers, "service", "Origin", [...services, ["none", "none: a false alarm"]]),
     word(outline.causes_are_closed && causes.length > 0, "root_cause", "Cause", causes),
     hasTable("commits") &&
       text("commit", "Commit", { list: "commits", placeholder: "a sha, or none", size: 14 }),
     hasTable("code_versions") && [
-      wide(text("location", "Location", { placeholder: "path:function, or a setting" })),
+      wide(text("location", "Location or setting", { placeholder: "path:function" })),
       wide(text("affected", "Affected", { placeholder: example })),
     ],
   ];

@@ -12,6 +12,12 @@ export function clockOf({ calls, state }) {
   return times.sort((a, b) => moment(a) - moment(b)).at(-1);
 }
 
+/** Whether it is a recording without alerts, which doesn't show that none was firing. */
+function lacksAlerts({ status, outline: { tables } }) {
+  const isRecording = !status.live && !status.capabilities.data_grows;
+  return isRecording && tables.length > 0 && !tables.some((one) => one.name === "alerts");
+}
+
 export function standingView(session, exam) {
   const { episode, status, max_steps: most, done } = session.state;
   const now = clockOf(session);
@@ -37,7 +43,11 @@ export function alertsCard(session, { link, today }) {
   const { status, done } = session.state;
   const suppress = (alert) =>
     session.playing && !done && link("mark as noise", "suppress_alert", { alert: alert.id });
-  const list = status ? alertsList(status.alerts, today, suppress) : hint("Not seen yet.");
+  const list = !status
+    ? hint("Not seen yet.")
+    : lacksAlerts(session.state)
+      ? hint("The data has no alerts.")
+      : alertsList(status.alerts, today, suppress);
   return card(
     `Alerts${status?.alerts.length ? ` (${status.alerts.length})` : ""}`,
     h("div.scroll", { tabindex: 0 }, list),

@@ -129,7 +129,7 @@ export const TABS = [
     action: "Read code",
     fields: () => [
       service("any"),
-      wide(text("path", "Path", { placeholder: "a file, a folder or a stack frame" })),
+      wide(text("path", "Path", { placeholder: "a file, folder or frame" })),
       wide(text("search", "Text", { placeholder: "or /a regex/" })),
       text("at", "As of", { placeholder: "a time or a sha", size: 12 }),
     ],

@@ -21,13 +21,6 @@ function spellings(origins, edges) {
   return spell;
 }
 
-/** On a phone the graph is wider than the page, and its origin is usually at the far end. */
-function scrollToOrigin(view) {
-  const [canvas, origin] = [view.querySelector(".scroll"), view.querySelector(`.node.${ORIGIN.tone}`)];
-  if (origin)
-    canvas.scrollLeft += origin.getBoundingClientRect().right - canvas.getBoundingClientRect().right;
-}
-
 /** `path` is hops from cause to effect, and `edges` are `[caller, callee]`. */
 export function chainView({ origins, victims, path, edges = [], lookedAt = [], blamed = [] }) {
   const spell = spellings(origins, edges);
@@ -53,7 +46,5 @@ export function chainView({ origins, victims, path, edges = [], lookedAt = [], b
   });
   const legend = [...members.keys()].filter((one) => members.get(one).size);
   legend.push({ kind: "chain", label: "failure spread" }, { kind: "calls", label: "depends on" });
-  const view = graphView({ nodes, edges: [...calls, ...hops], legend });
-  requestAnimationFrame(() => scrollToOrigin(view));
-  return view;
+  return graphView({ nodes, edges: [...calls, ...hops], legend });
 }

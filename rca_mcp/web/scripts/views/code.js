@@ -7,9 +7,10 @@ import { notesView } from "./notes.js";
 
 const TOOL = "read_code";
 
-function blameView(run, { link, today }) {
+function blameView(run, isBrief, { link, today }) {
   const commit = h("code", link(shortSha(run.sha), "query_commits", { sha: run.sha }));
   if (run.authorship !== "written_by") return ["Author unknown: the stored history ends at ", commit];
+  if (isBrief) return [commit, h("span.hint", " as above")];
   const live = run.deployed_at
     ? `, deployed ${clock(run.deployed_at, today)}`
     : run.live_by && `, live by ${clock(run.live_by, today)}`;
@@ -21,7 +22,7 @@ function blameView(run, { link, today }) {
   ];
 }
 
-/** Each run of lines that one commit wrote stands beside that commit. */
+/** Each run of lines stands beside its commit, which is described at its first run and at the frame's line. */
 function sourceView({ lines, blame, line: framed }, context) {
   const line = ({ number, text }) =>
     h(
@@ -31,11 +32,13 @@ function sourceView({ lines, blame, line: framed }, context) {
       h("code", text),
     );
   if (!blame?.length) return h("div.source", lines.map(line));
+  const holds = (one, number) => one.first <= number && number <= one.last;
+  const isBrief = (one) => blame.find(({ sha }) => sha === one.sha) !== one && !holds(one, framed);
   const run = (one) =>
     h(
       "div.blamed",
-      h("div.blame", blameView(one, context)),
-      h("div", lines.filter(({ number }) => one.first <= number && number <= one.last).map(line)),
+      h("div.blame", blameView(one, isBrief(one), context)),
+      h("div", lines.filter(({ number }) => holds(one, number)).map(line)),
     );
   return h("div.source", blame.map(run));
 }

@@ -18,7 +18,7 @@ function cohortTable(cohorts, tool, { since, until, query }, { link }) {
       "span.aside",
       `It has ${rate(row.share_of_bad)} of the ${row.outcome}, and ${rate(row.share_of_rest)} of the rest.`,
     ),
-    row.found_on && h("span.aside", `as ${row.found_on} recorded it`),
+    row.found_on && h("span.aside", `The field is from the records of ${row.found_on}.`),
     row.equivalents.length > 0 && h("span.aside", `The same ones have ${row.equivalents.join(", ")}.`),
     !row.concurrent &&
       h("span.aside", "Weak: it took another value's place at the onset, so this shows timing only."),

@@ -32,9 +32,11 @@ function diffView(commit, context) {
   const line = (text) =>
     h("span", { class: LINE_KINDS.find(([start]) => start.test(text))?.[1] }, `${text}\n`);
   const continued = commit.part > 1;
+  const body = commit.message?.split("\n").slice(1).join("\n").trim();
   return h(
     "article.commit",
-    h("h3", h("code", shortSha(commit.sha)), " ", continued ? "continued" : commit.message),
+    h("h3", h("code", shortSha(commit.sha)), " ", continued ? "continued" : firstLine(commit.message)),
+    !continued && body && h("p.message", body),
     !continued &&
       facts(
         ["author", commit.author],

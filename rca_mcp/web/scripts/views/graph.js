@@ -114,6 +114,12 @@ function drawing(nodes, allEdges, state, onSelect) {
   return svg;
 }
 
+/** On a phone the graph is wider than the page, and the origin or the worst service is often at its far end. */
+function scrollToTrouble(canvas) {
+  const node = [...canvas.querySelectorAll(".node.bad")].at(-1);
+  if (node) canvas.scrollLeft += node.getBoundingClientRect().right - canvas.getBoundingClientRect().right;
+}
+
 function legendEntry({ shape, tone, kind, label }) {
   const sample = kind
     ? s(
@@ -145,6 +151,7 @@ export function graphView({ nodes, edges, legend, state = {}, onSelect = () => {
   const kinds = new Set(edges.map((edge) => edge.kind));
   const entries = legend.filter((entry) => !entry.kind || kinds.has(entry.kind)).map(legendEntry);
   draw();
+  new ResizeObserver(() => scrollToTrouble(canvas)).observe(canvas);
   return h(
     "div.graph-view",
     h(

@@ -35,7 +35,7 @@ function breaksTable(breaks, { link }) {
     `${row.stopped} of ${row.traces}`,
     h("span.aside", `was ${row.baseline_stopped} of ${row.baseline_traces}`),
   ];
-  const place = (row) => [h("code", row.template), h("code.aside", `used to follow: ${row.usual_next}`)];
+  const place = (row) => [h("code", row.template), h("code.aside", `the next line used to be: ${row.usual_next}`)];
   return table(
     [
       ["Service", (row) => row.service, "name"],

@@ -42,9 +42,11 @@ function seriesFigure(series, { since, until }, { markers, link, today, chooseRa
     (one) => one.at >= first && one.at <= last && [service, null].includes(one.service ?? null),
   );
   const format = (value) => quantity(value, series.unit);
+  // The tool's `now` pools a ratio's last few samples, so it may not be where the line ends.
+  const latest = format(points.at(-1)[1]);
   const title = [metric, series.is_rate && "per second", pairs(series.labels)].filter(Boolean).join(" ");
   const chart = lineChart({
-    label: `${service ?? ""} ${title}: baseline ${format(baseline)}, now ${format(series.now)}`,
+    label: `${service ?? ""} ${title}: baseline ${format(baseline)}, last ${latest}`,
     points,
     ticks: timeTicks(first, last),
     name: (at) => clock(at, today),
@@ -65,7 +67,7 @@ function seriesFigure(series, { since, until }, { markers, link, today, chooseRa
     facts(
       ["baseline", format(baseline)],
       [series.peak < baseline ? "low" : "peak", format(series.peak)],
-      ["now", format(series.now)],
+      ["last", latest],
       ["stopped", series.stopped_at && clock(series.stopped_at, today)],
     ),
     h(

@@ -6,6 +6,8 @@ import { table } from "../base/parts.js";
 import { notesView } from "./notes.js";
 
 const MOST_UNWRAPPED_CHARS = 26; // A time to the microsecond.
+const LEAST_WRAPPED_CHARS = 34;
+const PAGE_CHARS = 95; // What a sheet of A4 holds.
 
 const STRING_OR_LONG_NUMBER = /"(?:\\.|[^"\\])*"|-?[\d.]{16,}(?:e[+-]?\d+)?/gi;
 
@@ -29,15 +31,23 @@ function cellText(value) {
     .join("\n");
 }
 
+/** Where long text stands among too many columns to be read, each value gets a line of its own. */
 export function rowsView(data) {
   const { columns, rows } = data;
-  const isShort = (index) => rows.every((row) => plain(row[index]).length <= MOST_UNWRAPPED_CHARS);
+  const lengths = columns.map((_, index) => Math.max(0, ...rows.map((row) => plain(row[index]).length)));
+  const isShort = (index) => lengths[index] <= MOST_UNWRAPPED_CHARS;
+  const widthOf = (name, index) => 2 + Math.max(name.length, Math.min(lengths[index], LEAST_WRAPPED_CHARS));
+  const width = columns.map(widthOf).reduce((sum, one) => sum + one, 0);
+  const isStacked = width > PAGE_CHARS && !columns.every((_, index) => isShort(index));
   const column = (name, index) => [
     name,
     (row) => h("code", cellText(parsed(row[index]))),
     isShort(index) ? "tight" : "long",
   ];
-  return [notesView({ notes: data.notes.slice(0, 1) }), h("div.rows", table(columns.map(column), rows))];
+  return [
+    notesView({ notes: data.notes.slice(0, 1) }),
+    h("div.rows", { class: isStacked && "stacked" }, table(columns.map(column), rows)),
+  ];
 }
 
 /** `choose(name)` is called when a table's name is clicked. */

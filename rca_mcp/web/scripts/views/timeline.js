@@ -27,9 +27,9 @@ export function timelineView(entries, onset, today) {
 }
 
 /** The result of check_changes. */
-export function changesView(data, { link, today }) {
+export function changesView(data, { link, today, knowsOnset }) {
   const diffs = (change) =>
     change.commits?.length > 0 && link("diffs", "query_commits", { sha: change.commits }, "");
   const entries = data.changes.map((change) => ({ ...change, text: [change.summary, " ", diffs(change)] }));
-  return timelineView(entries, data.baseline_until, today);
+  return timelineView(entries, knowsOnset && data.baseline_until, today);
 }

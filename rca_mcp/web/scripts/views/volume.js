@@ -25,7 +25,7 @@ function layersOf(buckets, by) {
 }
 
 /** `data` is that of check_logs with view=counts, and `by` the field that it counted by, if not the level. */
-export function volumeChart({ buckets, baseline_until: onset }, by, { today, chooseRange }) {
+export function volumeChart({ buckets, baseline_until: onset }, by, { today, chooseRange, knowsOnset }) {
   const [first, last] = [moment(buckets[0].start), moment(buckets.at(-1).end)];
   const place = (time) => `${((moment(time) - first) / (last - first)) * 100}%`;
   const most = Math.max(...buckets.map((bucket) => bucket.count));
@@ -45,7 +45,7 @@ export function volumeChart({ buckets, baseline_until: onset }, by, { today, cho
   };
   const bars = buckets.filter((bucket) => bucket.count).map(bar);
   roving(bars);
-  const hasOnset = first < moment(onset) && moment(onset) < last;
+  const hasOnset = knowsOnset && first < moment(onset) && moment(onset) < last;
   const onsetLine = hasOnset && h("span.onset-line", { style: { left: place(onset) } });
   return h(
     "figure.volume",
