@@ -141,5 +141,8 @@ def assert_fits(page):
         )
         assert misfits == [], media
         assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
+        if media == "print":
+            cut = "all => all.filter((one) => one.scrollWidth > one.clientWidth + 1).length"
+            assert page.locator(".steps *").evaluate_all(cut) == 0
     page.emulate_media(media="screen")
     page.set_viewport_size(usual)

@@ -230,7 +230,11 @@ def test_a_services_requests_errors_and_latency_are_charted_in_their_units(page,
     expect(charts).to_contain_text(
         [
             re.compile(one)
-            for one in (r"Requests.*now10/s", r"Errors.*now33\.3%", r"Latency p95.*baseline20 ms.*now1\.5 s")
+            for one in (
+                r"Requests.*last10/s",
+                r"Errors.*last33\.3%",
+                r"Latency p95.*baseline20 ms.*last1\.5 s",
+            )
         ]
     )
     submit(page, "Metrics", "Check metrics", metric="http_requests_total", by="code")

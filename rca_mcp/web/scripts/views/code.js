@@ -10,7 +10,7 @@ const TOOL = "read_code";
 function blameView(run, isBrief, { link, today }) {
   const commit = h("code", link(shortSha(run.sha), "query_commits", { sha: run.sha }));
   if (run.authorship !== "written_by") return ["Author unknown: the stored history ends at ", commit];
-  if (isBrief) return [commit, h("span.hint", " as above")];
+  if (isBrief) return [commit, h("span.hint", " (described above)")];
   const live = run.deployed_at
     ? `, deployed ${clock(run.deployed_at, today)}`
     : run.live_by && `, live by ${clock(run.live_by, today)}`;

@@ -117,7 +117,11 @@ function drawing(nodes, allEdges, state, onSelect) {
 /** On a phone the graph is wider than the page, and the origin or the worst service is often at its far end. */
 function scrollToTrouble(canvas) {
   const node = [...canvas.querySelectorAll(".node.bad")].at(-1);
-  if (node) canvas.scrollLeft += node.getBoundingClientRect().right - canvas.getBoundingClientRect().right;
+  const middle = (element) => {
+    const { left, right } = element.getBoundingClientRect();
+    return (left + right) / 2;
+  };
+  if (node) canvas.scrollLeft += middle(node) - middle(canvas);
 }
 
 function legendEntry({ shape, tone, kind, label }) {

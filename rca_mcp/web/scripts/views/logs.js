@@ -58,7 +58,7 @@ function groupsTable(groups, by, choices) {
       [by, (row) => h("code", clickableValue(by, row.value, choices)), "wide"],
       ["Lines", (row) => [number(row.lines), before(number(row.baseline_lines))], "number"],
       ["Errors", (row) => [number(row.errors), before(number(row.baseline_errors))], "number"],
-      ["Share of errors", share, "tight"],
+      ["Error rate", share, "tight"],
       ["Change", (row) => badge(row.change === "down" ? "fewer" : row.change, row.change), "tight"],
     ],
     groups,
