@@ -90,6 +90,7 @@ def test_rows_of_sql_with_long_text_in_many_columns_fit_a_laptop(page, server):
         submit(page, "SQL", "Run", query=query)
         assert result(page).locator(".scroll").evaluate("one => one.scrollWidth <= one.clientWidth")
         expect(result(page).locator("thead")).to_be_visible(visible=has_headings)
+    assert_fits(page)
 
 
 @served(on_own_incident)
