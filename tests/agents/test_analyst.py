@@ -393,3 +393,26 @@ def test_a_harmless_change_in_the_calling_function_is_not_blamed_for_a_lock():
     assert [(one.cause, one.commit, one.remedy) for one in findings.origins] == [
         ("lock_contention", None, None)
     ]
+
+
+@pytest.mark.parametrize("alerts", [[alert("api")], []])
+def test_new_errors_in_the_logs_forbid_an_all_clear_though_the_error_rate_is_flat(alerts):
+    logs = [line(minute, "api", "info", "served") for minute in range(60)]
+    logs += [line(ONSET + index / 5, "api", "error", "KeyError: 'A7'") for index in range(100)]
+    findings = findings_of(metrics=steady("api"), logs=logs, alerts=alerts)
+    assert (findings.verdict, findings.noise_alerts) == ("unknown", ())
+    assert "too weak to name an origin, or to rule out an outage" in findings.conclusion[0]
+    assert "Seen in api:" in findings.conclusion[1] and "KeyError: 'A7'" in findings.conclusion[1]
+
+
+def test_a_rise_in_dead_letters_forbids_an_all_clear():
+    findings = findings_of(metrics=steady("api") + rising("api", "dead_letters_per_s", 0, 3))
+    assert findings.verdict != "nothing_wrong" and "api" in findings.conclusion[0]
+
+
+@pytest.mark.parametrize("minutes", [range(60), (45, 50, 55)])
+def test_steady_or_few_error_lines_leave_an_alert_noise(minutes):
+    logs = [line(minute, "api", "info", "served") for minute in range(60)]
+    logs += [line(minute, "api", "error", "KeyError: 'A7'") for minute in minutes]
+    findings = findings_of(metrics=steady("api"), logs=logs, alerts=[alert("api")])
+    assert (findings.verdict, findings.noise_alerts) == ("nothing_wrong", ("api",))

@@ -4,6 +4,7 @@ import networkx as nx
 
 from rca_mcp.agents.analyst.blame import Blame
 from rca_mcp.agents.analyst.clues.model import Role
+from rca_mcp.agents.analyst.clues.unexplained import error_rises
 from rca_mcp.agents.analyst.observations import Observations
 from rca_mcp.domain.actions import MAX_ORIGINS, Link
 
@@ -54,9 +55,13 @@ def find_victims(blame: Blame, origins: list[str], path: list[Link]) -> list[str
 
 
 def noise_alerts(seen: Observations, blame: Blame, involved: set[str]) -> list[str]:
-    """The firing alerts of services that show no harm. One whose errors aren't measured can't be cleared."""
+    """The firing alerts of services that show no harm.
+
+    One whose errors aren't measured can't be cleared, nor can one whose errors rose outside its error rate.
+    """
     measured = {name for name, service in seen.services.items() if service.error_rate is not None} - involved
     harmless = {name for name in measured if blame.profiles[name].harm < _HARMED}
+    harmless -= {rise.service for rise in error_rises(seen)}
     return [alert.id for alert in seen.alerts if alert.state == "firing" and alert.service in harmless]
 
 

@@ -5,15 +5,17 @@ from datetime import datetime
 
 from rca_mcp.agents.analyst.blame import Blame
 from rca_mcp.agents.analyst.clues.model import Role
+from rca_mcp.agents.analyst.clues.unexplained import error_rises
 from rca_mcp.agents.analyst.clues.without_baseline import steadily_failing
 from rca_mcp.agents.analyst.findings import Conclusion, Confidence, Findings, LikelyOrigin
 from rca_mcp.agents.analyst.observations import Observations
 from rca_mcp.agents.analyst.paged_harm import find_paged_harm
-from rca_mcp.text import SHOWN_SHA_CHARS, names
+from rca_mcp.text import SHOWN_SHA_CHARS, names, one_line
 
 _SURE_SHARE, _LIKELY_SHARE = 0.6, 0.4
 _SURE_WEIGHT, _LIKELY_WEIGHT = 0.6, 0.4
 _COUNTING_WEIGHT = 0.2
+_MOST_RISES = 3
 
 
 def origin_confidence(seen: Observations, blame: Blame, service: str, origins: Sequence[str]) -> Confidence:
@@ -50,6 +52,13 @@ def conclude(findings: Findings, seen: Observations, *, has_commits: bool) -> Fi
         verdict = "unknown"
         if not is_measured:
             lines = ["Cause unknown: the data has no metrics, logs or traces of any service."]
+        elif rises := error_rises(seen):
+            lines = [
+                f"Cause unknown: errors rose in {names(one.service for one in rises)}, but the evidence is too "
+                "weak to name an origin, or to rule out an outage.",
+                *(f"Seen in {one_line(one.service, 100)}: {one.text}." for one in rises[:_MOST_RISES]),
+                "An error rate can stay flat while messages or jobs fail, or while errors are answered with a 200.",
+            ]
         elif unexplained or seen.onset.source == "stated" or not findings.has_baseline:
             lines = ["Cause unknown: nothing in the metrics, logs or traces shows where the trouble began."]
         else:
