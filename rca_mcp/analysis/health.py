@@ -89,7 +89,7 @@ def _assess(analysis: AnalysisCache, with_requests: bool) -> dict[str, Health]:
         own = [one for one in harms if one.series.service == name and one.series.meaning.role != "up"]
         symptoms = tuple(sorted(filter(_is_ongoing, own), key=lambda change: -change.score))
         availability = availabilities.get(name, Availability())
-        gauges = _gauges(() if name in unscraped else changes.get(name, ()), analysis.signals(name))
+        gauges = _gauges(() if name in unscraped else changes.get(name, ()), analysis.signals(name), symptoms)
         is_measured = (name in metrics and name not in ended) or name in readiness
         status: Status = "healthy" if is_measured or name in errors_rose else "unknown"
         if availability.is_down:
@@ -134,14 +134,22 @@ def _is_ongoing(change: Change) -> bool:
     return change.ongoing
 
 
-def _gauges(changes: Sequence[Change], signals: ServiceSignals) -> dict[str, float | None]:
-    """The worst current reading, in percent, of cpu, memory, disk and error_rate. None where no series gives one."""
+def _gauges(
+    changes: Sequence[Change], signals: ServiceSignals, symptoms: Sequence[Change]
+) -> dict[str, float | None]:
+    """The worst current reading, in percent, of cpu, memory, disk and error_rate. None where no series gives one.
+
+    The share of failed messages or jobs counts only among `symptoms`, since many fail and are retried on any day.
+    """
     found: dict[str, list[float]] = {"cpu": [], "memory": [], "disk": [], "error_rate": []}
     for change in changes:
         series = change.series
         gauge = "error_rate" if series in signals.errors else series.meaning.role
         if gauge in found and (series in signals.errors or series in signals.saturation):
             found[gauge].append(round(series.meaning.percent(change.now) or 0.0, 2))
+    for change in symptoms:
+        if signals.is_work_error(change.series) and signals.signal_of(change.series):
+            found["error_rate"].append(round(change.series.meaning.percent(change.now) or 0.0, 2))
     return {gauge: max(readings, default=None) for gauge, readings in found.items()}
 
 

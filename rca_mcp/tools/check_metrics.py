@@ -33,6 +33,7 @@ _CROWDING = 0.15
 _MINOR_WEIGHT = 0.3
 _IDLE_SHARE = 0.25
 _SIGNAL_ORDER = ("up", "errors", "latency", "requests", "saturation", None)
+_HARM_ORDER = ("up", "errors", "work", "latency")
 _HARM_ROLES = ("up", "errors", "success", "latency")
 
 
@@ -108,13 +109,15 @@ def _harm_lines(view: View, symptoms: Sequence[Change]) -> list[str]:
     harmed: dict[str, dict[str, Change]] = defaultdict(dict)
     for change in symptoms:
         service = change.series.service
-        signal = view.analysis.signals(service).signal_of(change.series)
-        if service and signal in ("up", "errors", "latency"):
+        signals = view.analysis.signals(service)
+        signal = "work" if signals.is_work_error(change.series) else signals.signal_of(change.series)
+        if service and signal and signal in _HARM_ORDER:
             harmed[service].setdefault(signal, change)
     if not harmed:
         return ["No service's own errors, latency or liveness got worse by enough to matter."]
     lines = [
-        f"{one_line(service, 60)} " + ", ".join(_harm(own[name]) for name in _SIGNAL_ORDER if name in own)
+        f"{one_line(service, 60)} "
+        + ", ".join(_harm(own[name], name == "work") for name in _HARM_ORDER if name in own)
         for service, own in list(harmed.items())[:_MOST_HARMED]
     ]
     rest = f"; and {len(harmed) - len(lines)} more" if len(harmed) > len(lines) else ""
@@ -128,12 +131,14 @@ def _unscraped_lines(changes: Sequence[Change]) -> list[str]:
     return [text] if services else []
 
 
-def _harm(change: Change) -> str:
+def _harm(change: Change, is_of_work: bool) -> str:
     series, meaning = change.series, change.series.meaning
     over = "" if change.ongoing else " (over)"
     if meaning.role == "up":
         return f"up at 0{over}"
     name = f"p{100 * meaning.quantile:g}" if meaning.quantile else meaning.role
+    if is_of_work:
+        name += f" of messages or jobs ({one_line(series.metric, 80)})"
     return f"{name} {quantity(series, change.baseline)} -> {quantity(series, change.level)}{over}"
 
 
@@ -254,7 +259,7 @@ def _run(view: View, arguments: _Arguments) -> Output:
 
 def _has_signals(view: View, service: str | None) -> bool:
     signals = [own.signals for name, own in view.analysis.metrics().items() if service in (None, name)]
-    return any(one.errors or one.latency for one in signals)
+    return any(one.errors or one.work_errors or one.latency for one in signals)
 
 
 def _set_aside(view: View, service: str | None) -> list[str]:

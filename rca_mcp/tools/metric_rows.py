@@ -115,7 +115,8 @@ def series_row(view: View, change: Change, window: Window, detailed: bool) -> Ro
         shown = (f"{stamp[:cut]}={number(value)}" for stamp, (_, value) in zip(stamps, points, strict=True))
         text += f"\n    {' '.join(shown)}"
     signals = view.analysis.signals(series.service)
-    requests = signals.requests if change.worse and signals.signal_of(series) in ("errors", "latency") else ()
+    is_of_requests = signals.signal_of(series) in ("errors", "latency") and not signals.is_work_error(series)
+    requests = signals.requests if change.worse and is_of_requests else ()
     item = SeriesItem(
         service=series.service,
         metric=series.metric,

@@ -12,7 +12,7 @@ from rca_mcp.analysis.metrics.exporters import utilizations
 from rca_mcp.analysis.metrics.labels import BUCKET_LABELS, instance_label, instance_of, outcome_of, side_of
 from rca_mcp.analysis.metrics.late_series import with_zeros
 from rca_mcp.analysis.metrics.meaning import Meaning
-from rca_mcp.analysis.metrics.naming import subject_of
+from rca_mcp.analysis.metrics.naming import is_about_work, subject_of
 from rca_mcp.analysis.metrics.periods import weighed_by_requests
 from rca_mcp.analysis.metrics.signals import ServiceSignals, choose_signals, volume_of
 from rca_mcp.analysis.series import Series, as_rate
@@ -80,19 +80,20 @@ def interpret(stored: Sequence[Series], classifier: Classifier) -> dict[str | No
 def _of_service(stored: list[Series], classifier: Classifier) -> ServiceMetrics:
     families: dict[tuple[str, Side], dict[Component, list[Series]]] = defaultdict(lambda: defaultdict(list))
     counted: dict[tuple[str, Side], list[Series]] = defaultdict(list)
-    covered = _exporters_own(stored)
+    covered, work = _exporters_own(stored), _counters_of_work(stored)
     for one in stored:
         family = classifier.family(one.metric)
         if not family and "le" in one.labels:  # A query has summed the buckets' rates.
             family = one.metric, "bucket"
-        if not family and one.meaning.role not in ("requests", "errors"):
+        is_counted = one.meaning.role in ("requests", "errors") or one.metric in work
+        if not family and not is_counted:
             continue
         if (side := side_of(one.labels, one.meaning.side)) is None:
             covered.add(one)
             continue
         if family:
             families[family[0], side][family[1]].append(one)
-        if one.meaning.role in ("requests", "errors") and one.meaning.unit not in PERCENT_PER_UNIT:
+        if is_counted and one.meaning.unit not in PERCENT_PER_UNIT:
             counted[one.metric, side].append(one)
     derived = []
     for (name, side), parts in families.items():
@@ -120,6 +121,16 @@ def _of_service(stored: list[Series], classifier: Classifier) -> ServiceMetrics:
     weighed = weighed_by_requests(readable)
     replaced = [one for one, new in zip(kept, weighed, strict=True) if new.source]
     return ServiceMetrics([*derived, *weighed], stored, [*set_aside, *replaced])
+
+
+def _counters_of_work(stored: Sequence[Series]) -> set[str]:
+    """The counters of messages or jobs whose labels say how those ended. They are read as requests are."""
+    return {
+        one.metric
+        for one in stored
+        if one.meaning.role == "throughput" and one.is_total
+        if is_about_work(one.meaning) and outcome_of(one.labels)
+    }
 
 
 def _exporters_own(stored: Sequence[Series]) -> set[Series]:
@@ -150,7 +161,7 @@ def _as_count(last_bucket: Series, meaning: Meaning) -> Series:
 def _of_requests(counted: dict[tuple[str, Side], list[Series]], covered: set[Series]) -> list[Series]:
     """A rate and an error ratio from each metric that counts requests. Adds what they stand for to `covered`."""
     made: list[Series] = []
-    requests = {key: own for key, own in counted.items() if own and own[0].meaning.role == "requests"}
+    requests = {key: own for key, own in counted.items() if own and own[0].meaning.role != "errors"}
     labelled = {key for key, own in requests.items() if any(outcome_of(one.labels) for one in own)}
     for key in sorted(requests, key=lambda key: key not in labelled):
         (name, side), own = key, requests[key]

@@ -84,6 +84,9 @@ _REQUESTS = _set(
 )
 _LEVELS = _set("active current open concurrent progress size entries objects items age depth length use live")
 _CLIENT = _set("client outbound outgoing egress upstream external dependency db sql jdbc")
+_WORK = _set("message messages messaging job jobs task tasks consumed dlq deadletter deadletters")
+_WORK_PAIRS = (*_DEAD_LETTERS, *((broker, "listener") for broker in ("kafka", "rabbit", "rabbitmq")))
+_SENDING = _set("publish published publisher produce produced producer send sent enqueue enqueued")
 _GENERAL = (
     _set(
         "http https grpc rpc api web app server service pod container process system inbound incoming handling"
@@ -130,6 +133,13 @@ def subject_of(name: str) -> frozenset[str]:
     )
 
 
+def is_about_work(meaning: Meaning) -> bool:
+    """Whether a metric is about the messages that a service consumes, or the jobs that it runs."""
+    subject = meaning.subject
+    is_named = bool(subject & _WORK) or any(map(subject.issuperset, _WORK_PAIRS))
+    return is_named and meaning.side == "server" and not subject & _SENDING
+
+
 def is_level(name: str) -> bool:
     """Whether the name says that the metric is an amount at one moment, which no running total is."""
     return bool(set(words_of(name)) & (_LEVELS | _USED | _FREE | _set("rate per avg average mean max min")))
@@ -157,7 +167,8 @@ def meaning_of_name(name: str, type_: MetricType | None = None, unit: MetricUnit
         meaning,
         role=role,
         bad=bad,
-        side="client" if present & _CLIENT and "server" not in present else "server",
+        # OpenTelemetry's `messaging.client.consumed.messages` counts work that comes in.
+        side="client" if present & _CLIENT and not present & {"server", "consumed"} else "server",
         subject=subject_of(name),
     )
 

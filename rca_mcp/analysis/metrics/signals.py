@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from rca_mcp.analysis.metrics.meaning import RESOURCES
+from rca_mcp.analysis.metrics.naming import is_about_work
 from rca_mcp.analysis.series import Series
 from rca_mcp.domain.metric_roles import PERCENT_PER_UNIT, SignalName
 
@@ -26,6 +27,15 @@ class ServiceSignals:
     saturation: tuple[Series, ...] = ()
     """The shares of CPU, memory, disk and other limits that are in use."""
     up: tuple[Series, ...] = ()
+    work_errors: tuple[Series, ...] = ()
+    """The failures of the messages that it consumes and of its jobs, as shares or counts, that `errors` leaves out.
+
+    They are its own errors too, but may come from several metrics, and are no part of `requests`.
+    """
+
+    def is_work_error(self, series: Series) -> bool:
+        """Whether a series, or a stretch of it, is one of `work_errors`."""
+        return any(one.title == series.title for one in self.work_errors)
 
     @property
     def every(self) -> tuple[Series, ...]:
@@ -37,7 +47,7 @@ class ServiceSignals:
         """The signal of each series, by its title."""
         signals: dict[SignalName, tuple[Series, ...]] = {
             "up": self.up,
-            "errors": self.errors,
+            "errors": (*self.errors, *_shares(self.work_errors)),
             "latency": self.latency,
             "requests": self.requests,
             "saturation": self.saturation,
@@ -57,9 +67,11 @@ def choose_signals(series: Sequence[Series]) -> ServiceSignals:
             roles.setdefault(one.meaning.role, []).append(one)
     succeeding = list(filter(is_believable, _shares(roles.get("success", ()))))
     latency = [one for one in roles.get("latency", ()) if not one.is_rate]
+    errors = _best([*_shares(roles.get("errors", ())), *succeeding])
+    failures = (*roles.get("errors", ()), *succeeding)
     return ServiceSignals(
         requests=_best(roles.get("requests", ())),
-        errors=_best([*_shares(roles.get("errors", ())), *succeeding]),
+        errors=errors,
         latency=tuple(sorted(_best(latency, alike=True), key=lambda one: one.meaning.quantile or 0)),
         saturation=tuple(
             one
@@ -68,6 +80,7 @@ def choose_signals(series: Sequence[Series]) -> ServiceSignals:
             for one in (shares if role == "saturation" else _best(shares))
         ),
         up=tuple(roles.get("up", ())),
+        work_errors=tuple(one for one in failures if is_about_work(one.meaning) and one not in errors),
     )
 
 

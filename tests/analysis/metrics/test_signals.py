@@ -240,3 +240,53 @@ def test_internals_and_buckets_are_shown_only_when_asked_for():
     assert (services["a"]["status"], result["total"], result["changed"]) == ("healthy", 1, 0)
     (asked,) = look(*parts, metric="heap")[1]["series"]
     assert (asked["role"], asked["shape"], asked["symptom"]) == ("internal", "step", False)
+
+
+def beside_healthy_routes(*metrics):
+    routes = counter("a", "http_server_requests_total", 600, status="200")
+    episode = episode_of(metrics=[row for rows in (routes, *metrics) for row in rows])
+    (service,) = episode.call("get_status").data["services"]
+    return service, episode.call("check_metrics", baseline_until=ONSET)
+
+
+def work(metric, good, bad, failing=80 * LATE):
+    return counter("a", metric, 100 - failing, **good) + counter("a", metric, failing, **bad)
+
+
+@pytest.mark.parametrize(
+    ("metric", "good", "bad"),
+    [
+        ("messages_handled_total", {"outcome": "success"}, {"outcome": "failure"}),
+        ("messaging_process_duration_seconds_count", {}, {"error_type": "KeyError"}),
+        ("messaging_client_consumed_messages_total", {}, {"error_type": "KeyError"}),
+        ("jobs_total", {"status": "completed"}, {"status": "failed"}),
+    ],
+)
+def test_failed_messages_and_jobs_are_a_services_own_errors(metric, good, bad):
+    seconds = counter("a", "messaging_process_duration_seconds_sum", 1)
+    service, step = beside_healthy_routes(work(metric, good, bad), seconds)
+    assert (service["status"], service["error_rate"]) == ("critical", 80)
+    assert f"a errors of messages or jobs ({metric}:error_ratio) 0% -> 80%" in step.text
+    found = named(step.data, f"{metric}:error_ratio")
+    assert (found["signal"], found.get("traffic")) == ("errors", None)
+
+
+def test_a_job_that_fails_is_harm_but_gives_no_error_rate():
+    service, step = beside_healthy_routes(gauge("a", "job_last_run_failed", 1.0 * LATE, job_name="sweep"))
+    assert (service["status"], service["error_rate"]) == ("degraded", 0)
+    assert "a errors of messages or jobs (job_last_run_failed)" in step.text
+
+
+@pytest.mark.parametrize(
+    ("metric", "failing"),
+    [
+        ("messages_handled_total", 30),
+        ("messaging_client_sent_messages_total", 80 * LATE),
+        ("messages_published_total", 80 * LATE),
+    ],
+)
+def test_usual_failures_of_messages_and_failures_to_send_are_no_harm_of_its_own(metric, failing):
+    service, step = beside_healthy_routes(
+        work(metric, {"outcome": "success"}, {"outcome": "failure"}, failing)
+    )
+    assert service["error_rate"] == 0 and "No service's own errors" in step.text
