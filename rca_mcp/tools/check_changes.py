@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from rca_mcp.analysis.cache import attributes_of
-from rca_mcp.analysis.history import load_commits, matching, seen_running
+from rca_mcp.analysis.history import SHORTEST_SHA, load_commits, matching, seen_running
 from rca_mcp.analysis.window import Window
 from rca_mcp.results.base import Output
 from rca_mcp.results.history import ChangeItem, ChangesResult
@@ -20,6 +20,7 @@ from rca_mcp.tools.view import View
 _NAME = "check_changes"
 _MOST_ROWS = 150
 _MESSAGE_CHARS = 500
+_MOST_COMMITS_SHOWN = 8
 _MOST_REPEATS_SHOWN = 5
 """Of an event that repeats more often, only the first and the last are told."""
 _LONG_AGO = timedelta(days=1)
@@ -40,8 +41,7 @@ def _deploys(view: View, window: Window) -> Iterator[ChangeItem]:
         removed = facts.get(REMOVED_COMMITS)
         previous = facts.get(PREVIOUS_VERSION)
         parts = [
-            one_line(version, 60) if version else "",
-            _brought(view, shas) if shas else one_line((head or "")[:SHOWN_SHA_CHARS]),
+            _release(view, version, head, shas),
             pairs({key: value for key, value in facts.items() if key not in _SHOWN_AS_REMARKS}, 200),
             f"[{'; '.join(remarks)}]" if remarks else "",
         ]
@@ -60,9 +60,24 @@ def _deploys(view: View, window: Window) -> Iterator[ChangeItem]:
         )
 
 
-def _brought(view: View, shas: list[str]) -> str:
-    """The commits of one deploy, with the subject if there is only one."""
-    text = names((sha[:SHOWN_SHA_CHARS] for sha in shas), 8)
+def _release(view: View, version: str | None, head: str | None, shas: list[str]) -> str:
+    """A deploy's version and commits. A version that is one of the commits shown is not given twice."""
+    shown = shas[:_MOST_COMMITS_SHOWN] or [head or ""]
+    same = next((sha for sha in shown if version and _is_same_sha(version, sha)), None)
+    commits = _brought(view, shas, same) if shas else one_line(shown[0][:SHOWN_SHA_CHARS])
+    return f"{one_line(version, 60)} {commits}".strip() if version and not same else commits
+
+
+def _is_same_sha(one: str, other: str) -> bool:
+    """Either may be shortened."""
+    short, long = sorted((one.lower(), other.lower()), key=len)
+    return short == long or (len(short) >= SHORTEST_SHA and long.startswith(short))
+
+
+def _brought(view: View, shas: list[str], version: str | None) -> str:
+    """The commits of one deploy, with the subject if there is only one. Among several, `version` is marked."""
+    marks = {version: " (the version)"} if len(shas) > 1 else {}
+    text = names((sha[:SHOWN_SHA_CHARS] + marks.get(sha, "") for sha in shas), _MOST_COMMITS_SHOWN)
     if len(shas) == 1 and len(found := matching(load_commits(view.analysis), shas[0])) == 1:
         text += f" ({one_line(found[0].message.partition(chr(10))[0], 80)})"
     return text

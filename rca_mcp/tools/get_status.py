@@ -28,10 +28,12 @@ def alert_row(view: View, alert: Alert, heading: str = "") -> Row:
     suppressed = alert.id in view.progress.suppressed
     state: Literal["firing", "resolved"] = "firing" if alert.firing else "resolved"
     when = "since" if alert.firing else "at"
+    # Only of a simulated system is it known that the message is never renewed; Alertmanager renews it.
+    dated = "; when it fired" if alert.firing and view.capabilities.executes_actions else ""
     text = (
         f"  {one_line(alert.id, 60)} [{one_line(alert.severity or '-', 20)}] "
         f"{one_line(alert.service or '-', 100)}, {state} {when} {view.time(alert.since)}"
-        f"{', suppressed' if suppressed else ''}: {one_line(alert.message, 240)}"
+        f"{', suppressed' if suppressed else ''}{dated}: {one_line(alert.message, 240)}"
     )
     item = AlertItem(
         id=alert.id,

@@ -2,6 +2,8 @@
 
 import pytest
 
+from rca_mcp import open_episode
+from rca_mcp.text import SHOWN_SHA_CHARS
 from tests.shop import ONSET, at, episode_of, line, series
 
 
@@ -41,3 +43,32 @@ def test_asking_for_the_causes_of_recorded_data_says_that_any_words_will_do():
     assert step.is_error
     assert "your own words" in step.text
     assert "memory_leak" in step.text
+
+
+SHA, OTHER = "abc1234def" * 4, "9" * 40
+
+
+@pytest.mark.parametrize(
+    ("version", "commits", "summary"),
+    [
+        (SHA, None, "{sha}"),
+        (SHA[:7].upper(), [SHA], "{sha}"),
+        (SHA[:12], [], "{sha}"),
+        (SHA[:7], [OTHER, SHA], "{other}, {sha} (the version)"),
+        ("abc", None, "abc {sha}"),
+        (SHA[:7], [OTHER], "abc1234 {other}"),
+    ],
+)
+def test_a_version_that_is_the_sha_is_shown_once(version, commits, summary):
+    deploy = {"ts": at(1), "service": "api", "version": version, "sha": SHA, "commits": commits}
+    (change,) = episode_of(deploys=[deploy]).call("check_changes").data["changes"]
+    assert change["summary"] == summary.format(sha=SHA[:SHOWN_SHA_CHARS], other=OTHER[:SHOWN_SHA_CHARS])
+    assert change["version"] == version
+
+
+def test_an_alerts_figure_is_dated_where_it_is_known_to_be_from_when_it_fired():
+    with open_episode("easy_disk_full", seed=0) as episode:
+        step = episode.call("get_status")
+    assert f"; when it fired: {step.data['alerts'][0]['message']}" in step.text
+    recorded = episode_of(alerts=[{"ts": at(1), "service": "api", "message": "2.6% errors"}])
+    assert "when it fired" not in recorded.call("get_status").text
