@@ -7,6 +7,7 @@ from rca_mcp.domain.actions import Remediation
 from rca_mcp.domain.answer_key import AnswerKey
 from rca_mcp.domain.cohorts import CohortFilter
 from rca_mcp.domain.proven_fault import ProvenFault
+from rca_mcp.domain.removals import removal_notes
 from rca_mcp.domain.transcript import Grade
 from rca_mcp.results.actions import GradeResult
 from rca_mcp.results.base import Output
@@ -101,10 +102,11 @@ def _describe(fault: ProvenFault) -> str:
         f"  origin: {one_line(' or '.join(fault.services))}; commit: {commits}; location: {one_line(places, 400)}; "
         f"affected: {one_line(CohortFilter.of(fault.cohort), 300)}"
     ]
-    for piece in fault.faulty_lines:
+    for piece, note in zip(fault.faulty_lines, removal_notes(fault), strict=True):
         lines.append(f"    {one_line(piece.path)}:")
         numbered = enumerate(piece.text.splitlines(), piece.first_line)
         lines += [f"    {number:>5} {one_line(line)}" for number, line in numbered]
+        lines += [f"      {note}"] if note else []
     if witness := fault.witness:
         lines += [
             one_line(f"    witness: {witness.method} {witness.path}", 200)

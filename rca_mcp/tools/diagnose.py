@@ -175,14 +175,20 @@ def _suspects(resolver: _Resolver, arguments: _Arguments) -> list[Suspect]:
     ]
 
 
-def _describe(one: Suspect, is_asked: bool) -> str:
+def _lack(entries: list[str] | None) -> str:
+    """The word for an empty location or cohort, given the argument's entries."""
+    return NONE if any(one.strip().lower() == NONE for one in entries or ()) else "not given"
+
+
+def _describe(one: Suspect, arguments: _Arguments, is_asked: bool) -> str:
     """A suspect's line of the reply. Where its location and cohort are asked for, a missing one shows."""
     details = {"location": ", ".join(one.location), "affected": one.affected}
+    lacks = {"location": _lack(arguments.location), "affected": _lack(arguments.affected)}
     return (
         f"  origin: {one_line(one.service, 100)}; cause: {one_line(one.root_cause or 'not given', 300)}; "
         f"commit: {one_line(one.commit or 'not given', 64)}"
     ) + "".join(
-        f"; {name}: {one_line(text or 'not given', 400)}"
+        f"; {name}: {one_line(text or lacks[name], 400)}"
         for name, text in details.items()
         if text or (is_asked and one.service != NONE)
     )
@@ -209,7 +215,7 @@ def _run(view: View, arguments: _Arguments) -> Output:
     diagnosis = _resolve(resolver, arguments)
     later = "the last one counts" if view.briefing.graded else "a later one replaces it"
     lines = [f"Diagnosis recorded; {later}."]
-    lines += [_describe(one, bool(view.capabilities.cohort_fields)) for one in diagnosis.suspects]
+    lines += [_describe(one, arguments, bool(view.capabilities.cohort_fields)) for one in diagnosis.suspects]
     lines.append(f"  blast radius: {names(diagnosis.blast_radius, 20) or 'none given'}")
     if diagnosis.propagation_path:
         lines.append(

@@ -7,6 +7,7 @@ from rca_mcp.domain.actions import Diagnosis, Escalation, Link, Remediation
 from rca_mcp.domain.answer_key import Origin
 from rca_mcp.domain.cohorts import CohortFilter
 from rca_mcp.domain.proven_fault import FaultyLines, ProvenFault, Witness
+from rca_mcp.domain.removals import removal_notes
 from rca_mcp.domain.transcript import Grade, Transcript
 from rca_mcp.grading.facts import Accuracy, EpisodeFacts
 from rca_mcp.web.failures import FailureExplanation, failures
@@ -20,13 +21,17 @@ class RevealedFault:
     location: str
     affected: str
     faulty_lines: tuple[FaultyLines, ...]
+    removals: list[str | None]
+    """For each of `faulty_lines`, what was removed there."""
     witness: Witness | None
 
     @classmethod
     def of(cls, fault: ProvenFault) -> Self:
         """The parts of `fault` that a reader needs."""
         affected = str(CohortFilter.of(fault.cohort))
-        return cls(fault.describe_locations(), affected, fault.faulty_lines, fault.witness)
+        return cls(
+            fault.describe_locations(), affected, fault.faulty_lines, removal_notes(fault), fault.witness
+        )
 
 
 @dataclass(frozen=True)

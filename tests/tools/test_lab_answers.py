@@ -3,6 +3,7 @@
 import json
 from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -11,8 +12,10 @@ from rca_mcp.agents.oracle import oracle
 from rca_mcp.agents.shortcuts.guess import Guess
 from rca_mcp.domain.actions import Remediation
 from rca_mcp.domain.proven_fault import FaultyLines
+from rca_mcp.domain.removals import REMOVED_BY_SLIP
 from rca_mcp.domain.transcript import Transcript
 from rca_mcp.domain.vocabulary import lab_vocabulary
+from rca_mcp.lab.slips import KINDS
 from rca_mcp.results.base import MAX_TEXT_CHARS
 from tests import small_lab as lab
 from tests.small_lab import CULPRIT, FIRST, INNOCENT, MONEY, PARTNER, ROUNDING, TIMEOUT, TOTAL
@@ -288,3 +291,27 @@ def test_an_alert_that_resolves_between_two_actions_is_told_once():
             assert (
                 f"{resolved} resolved meanwhile" in episode.call("remediate", action="wait", value="2").text
             )
+
+
+def test_none_is_echoed_as_none_and_only_silence_as_not_given(episode):
+    text = episode.call("diagnose", service="pricing", commit="none", location="None").text
+    assert "commit: none; location: none; affected: not given" in text
+    text = episode.call("diagnose", service="pricing", affected="none").text
+    assert "location: not given; affected: none" in text
+
+
+@pytest.mark.parametrize(
+    ("slip", "is_said"), [(("dropped_guard",), True), (("boundary",), False), ((), False)]
+)
+def test_the_debrief_says_when_the_fault_is_code_that_was_removed(snapshot, slip, is_said):
+    text = lab.episode_on(snapshot, lab.YEN.model_copy(update={"slip": slip})).call("grade").text
+    assert ("Removed at or next to these lines: an early return" in text) == is_said
+
+
+def test_every_stored_slip_that_only_deletes_lines_is_known_as_a_removal():
+    files = (Path(__file__).parents[2] / "incidents" / "lab").glob("*/slips.json")
+    slips = [one["slip"] for path in files for one in json.loads(path.read_text("utf-8"))["slips"]]
+    deleting = {
+        one["kind"] for one in slips if set(one["after"].splitlines()) < set(one["before"].splitlines())
+    }
+    assert deleting and deleting <= REMOVED_BY_SLIP.keys() <= KINDS.keys()

@@ -39,6 +39,9 @@ class Culprit(Rubric):
                 ("remediation", "remediation", self.weights.remediation, remedy),
             )
         ]
+        if not key.blast_radius and not overlap:
+            why = "The key lists no blast radius, so this earns nothing."
+            components[1] = components[1].model_copy(update={"explanation": why})
         partial = sum(component.score for component in components)
         why = (
             "The commit is right, which makes up the whole score."

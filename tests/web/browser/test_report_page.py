@@ -160,12 +160,13 @@ def test_in_a_heat_map_the_arrows_follow_the_grid_and_enter_keeps_the_focus(page
 
 def test_a_lab_episode_shows_the_faulty_lines_and_the_witness(page, tmp_path):
     with closing(lab.make_snapshot()) as snapshot:
-        episode = lab.episode_on(snapshot, lab.YEN)
+        episode = lab.episode_on(snapshot, lab.YEN.model_copy(update={"slip": ("dropped_branch",)}))
         episode.call("diagnose", service="pricing", commit=lab.CULPRIT, location="total", affected="all")
         episode.call("grade")
     show_episode(page, tmp_path, episode.transcript)
     fault = section(page, "The faulty lines")
     expect(fault.locator("li[value='10']")).to_have_text("return 10 ** 2")
+    expect(fault).to_contain_text("Removed at or next to these lines: a branch.")
     for text in (f"{lab.MONEY}:10", "POST /checkout", "f00d" * 8, "Got50000", "Should have got500"):
         expect(fault).to_contain_text(text)
     assert_readable(page)
@@ -198,3 +199,15 @@ def test_every_view_can_be_read_on_a_phone_and_on_paper(page, tmp_path):
     section(page, "Steps").get_by_text("check_logs").click()
     expect(section(page, "Steps").locator("pre")).to_contain_text(VICTIM)
     assert_readable(page)
+
+
+@pytest.mark.parametrize(("listed", "match"), [("", "not in the key"), ("blast_radius: [mail]", "wrong")])
+def test_a_key_with_no_blast_radius_makes_none_wrong(page, tmp_path, listed, match):
+    with closing(snapshot_of(**bad_deploy())) as snapshot:
+        snapshot.copy_to(tmp_path / "outage.duckdb")
+    (tmp_path / "outage.key.yaml").write_text(f"service: api\ncommit: none\n{listed}")
+    call = ("diagnose", {"service": "api", "blast_radius": ["web"]})
+    show_episode(page, tmp_path, played(lambda _: [call], tmp_path / "outage.duckdb", None))
+    comparison = section(page, "The diagnosis beside the answer")
+    expect(comparison.get_by_role("row").filter(has_text="Blast radius")).to_contain_text(match)
+    assert ("blast radius is wrong" in page.get_by_role("main").inner_text()) == bool(listed)

@@ -7,6 +7,8 @@ import { card, hint, meter, table } from "../base/parts.js";
 import { chainView } from "./chain.js";
 import { rewardChart } from "./steps.js";
 
+const NOT_IN_KEY = "not in the key";
+
 const rightness = (share) => badge(share === 1 ? "right" : share > 0 ? "partly right" : "wrong");
 
 export function verdictView(grade, failures = [], note = null) {
@@ -50,6 +52,8 @@ function comparisons({ answer, diagnosis, accuracy, actions, recovery, grade }) 
   const { signals } = grade;
   // A key with no remediation can't make one wrong.
   const proposed = answer.remediation ? signals.remediation_correct : null;
+  // Only the key of a simulated system means "no victims" by listing none; any other may have left them out.
+  const ifListed = (listed, share) => (listed.length || "recovered" in signals ? share : NOT_IN_KEY);
   // The lab's formula has its own pairing, so there the shares come from the score's parts.
   const byParts = "location_correct" in signals;
   const earned = (name) => {
@@ -81,20 +85,25 @@ function comparisons({ answer, diagnosis, accuracy, actions, recovery, grade }) 
     ],
     details("Location", "location", "location"),
     details("Affected", "affected", "cohort"),
-    ["Blast radius", ...victims, signals.blast_radius_jaccard],
+    ["Blast radius", ...victims, ifListed(victims[1], signals.blast_radius_jaccard)],
     (chains[0].length > 0 || "edge_recall" in signals) && [
       "Chain",
       ...chains,
-      signals.reversed_edge ? 0 : signals.edge_recall,
+      ifListed(chains[1], signals.reversed_edge ? 0 : signals.edge_recall),
     ],
     ["Fix", remedies, fixes, signals.recovered === undefined ? proposed : fixed],
   ].filter((row) => row && [...row[1], ...row[2]].some(Boolean));
 }
 
-function faultyLines({ path, first_line: first, text }) {
+function faultyLines({ path, first_line: first, text }, removal) {
   const lines = text.replace(/\n$/, "").split("\n");
   const numbered = lines.map((line, index) => h("li", { value: first + index }, h("span", line)));
-  return h("figure.fault", h("figcaption", h("code", `${path}:${first}`)), h("ol.faulty-lines", numbered));
+  return h(
+    "figure.fault",
+    h("figcaption", h("code", `${path}:${first}`)),
+    h("ol.faulty-lines", numbered),
+    removal && hint(removal),
+  );
 }
 
 function witnessView({ method, path, time, trace_id: trace, got, expected }) {
@@ -108,12 +117,12 @@ function witnessView({ method, path, time, trace_id: trace, got, expected }) {
 }
 
 /** A fault of the lab. One that no line of code caused may still have a witness. */
-function faultCard({ faulty_lines: pieces, witness }, index, faults) {
+function faultCard({ faulty_lines: pieces, removals, witness }, index, faults) {
   if (!pieces.length && !witness) return null;
   const title = pieces.length ? "The faulty lines" : "The witness";
   return card(
     faults.length > 1 ? `${title} of fault ${index + 1}` : title,
-    pieces.map(faultyLines),
+    pieces.map((piece, at) => faultyLines(piece, removals[at])),
     witness && witnessView(witness),
   );
 }
@@ -123,15 +132,15 @@ function comparisonCard(review) {
     const given = items.filter(Boolean);
     return given.length ? given.map((item, index) => [index > 0 && ", ", item]) : MISSING;
   };
+  const match = (share) => {
+    if (share === NOT_IN_KEY) return h("span.hint", NOT_IN_KEY);
+    return (share ?? null) === null ? h("span.hint", "not scored") : rightness(Number(share));
+  };
   const columns = [
     ["What", (row) => h("strong", row[0]), "tight subject"],
     ["Given", (row) => list(row[1]), "half"],
     ["Answer", (row) => list(row[2]), "half"],
-    [
-      "Match",
-      (row) => ((row[3] ?? null) === null ? h("span.hint", "not scored") : rightness(Number(row[3]))),
-      "tight",
-    ],
+    ["Match", (row) => match(row[3]), "tight"],
   ];
   const { debrief } = review.answer;
   return card(
