@@ -6,7 +6,7 @@ max_steps: 80
 lab:
   application: shop
   mechanisms:
-    {cohort: 16, wrong_answers: 26, new_traffic: 14, two_changes: 10, bad_rows: 10, unsafe_rollback: 10, canary: 6,
-     setting_drift: 5, overload: 2}
+    {cohort: 12, wrong_answers: 24, new_traffic: 14, two_changes: 22, bad_rows: 10, unsafe_rollback: 8, canary: 4,
+     setting_drift: 4, overload: 2}
   observers: 0.15
   without_slips: [dropped_clamp, dropped_sql_condition, min_for_max, off_by_one, wrong_default, wrong_key, wrong_sign, wrong_unit]

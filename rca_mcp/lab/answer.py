@@ -36,9 +36,10 @@ def lab_answer_key(
     proven = [(fault, *proof) for fault, proof in zip(scenario.faults, proofs, strict=False)]
     faults = [_proven_fault(scenario, *one) for one in proven]
     stories = [_debrief(scenario, *one) for one in proven] or [scenario.faults[0].story]
-    unreached = [one for one in scenario.distractors.commits if one.slip]
+    decoys = scenario.distractors.decoys
     stories.append(
-        f"{len(unreached)} other commits hold slips that today's traffic doesn't reach, or old errors."
+        f"Other commits hold slips too: {len(decoys.unreached)} that today's traffic doesn't reach, "
+        f"{len(decoys.harmless)} that harm nobody, and {count(len(decoys.old_errors), 'old error')}."
     )
     gateway = manifest_of(scenario.application.files).gateway
     evidence = [

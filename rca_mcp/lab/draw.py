@@ -95,15 +95,12 @@ def _prove(definition: LabDefinition, scenario: LabScenario, rejected: tuple[str
     runs = run_scenario(scenario)
     faults = [fault for fault in scenario.faults if NONE not in fault.services]
     impacts = [
-        measure_impact(scenario, fault, compared, runs.actual.fleet)
+        measure_impact(scenario, fault, compared, runs)
         for fault, compared in zip(faults, runs.by_fault, strict=False)
     ]
     replayer = Replayer(scenario, runs.actual.state)
     prove_rest_sound(scenario, runs, replayer)
-    blames = [
-        prove_blame(scenario, fault, compared, replayer)
-        for fault, compared in zip(faults, runs.by_fault, strict=False)
-    ]
+    blames = [prove_blame(scenario, *one, runs, replayer) for one in zip(faults, impacts, strict=True)]
     traits = scenario.application.spec.traits
     truth = Truth(
         healthy=packed(runs.healthy),

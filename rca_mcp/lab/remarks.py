@@ -29,7 +29,7 @@ def write_remarks(
     for fault, impact in zip(scenario.faults, impacts, strict=False):
         # Customers of a new kind have no earlier requests to compare with, so they say which figure is wrong.
         is_vague = len(scenario.faults) > 1 and not any(0 in shift.factors.values() for shift in fault.shifts)
-        early = [one for one in impact.harmed if one.harm == impact.kind and one.outcome.at < page - 180]
+        early = [one for one in impact.shown if one.harm == impact.kind and one.outcome.at < page - 180]
         for one in dice.shuffled(early)[:_TICKETS_PER_FAULT]:
             remarks.append(
                 _ticket(scenario, one.outcome, _complaint(one, is_vague and dice.chance(_VAGUE_SHARE)), dice)
@@ -108,7 +108,7 @@ def _refusal(outcome: Outcome) -> str:
 
 
 def _theory(scenario: LabScenario, dice: Dice) -> list[Remark]:
-    """A colleague blames a commit with a slip that no customer reaches, deployed near an onset."""
+    """A colleague blames a commit with a slip that harms nobody today, deployed near an onset."""
     history, timeline = scenario.history, scenario.timeline
     decoys = [one for one in scenario.distractors.commits if one.release]
     if not decoys:

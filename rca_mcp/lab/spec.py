@@ -38,6 +38,10 @@ class LabSettings(Document):
     faults: int = Field(default=1, ge=1, le=2)
     observers: float = Field(default=0.0, ge=0, le=1)
     """The chance of each misleading observer: a colleague's theory, a stale runbook and a dead exporter."""
+    quiet: PositiveFloat = 1.0
+    """Where a mechanism can cause either, how many times likelier wrong answers are than failures."""
+    same_route: float = Field(default=0.0, ge=0, le=1)
+    """The chance that two faults are made to harm the same route, so that they look like one."""
     without_slips: tuple[str, ...] = ()
     """Kinds of slip that never occur, so that another suite can test on them."""
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rca_mcp.lab.application import Files, without_feature
-from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes, first_per_customer, who
+from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes, who
 from rca_mcp.lab.judging import CHANCE_HARM, without
+from rca_mcp.lab.proof.impact import Impact
 from rca_mcp.lab.proof.replay import Replayed, Replayer
 from rca_mcp.lab.proof.runs import ScenarioRuns
 from rca_mcp.lab.runtime.changes import ProviderTrouble, SystemChange
@@ -32,17 +33,12 @@ class BlameProof:
 
 
 def prove_blame(
-    scenario: LabScenario, fault: PlannedFault, compared: Sequence[ComparedRequest], replayer: Replayer
+    scenario: LabScenario, fault: PlannedFault, impact: Impact, runs: ScenarioRuns, replayer: Replayer
 ) -> BlameProof:
     """Rejects the draw unless the witness is sound without each culprit, and harmed without any other commit."""
     history, culprits = scenario.history, scenario.shas(fault)
-    harmed = [one for one in first_per_customer(one for one in compared if one.harm) if one.outcome.visit]
-    # A request is logged when it ends, and the witness must be there to see at the page.
-    harmed = [
-        one for one in harmed if one.outcome.at + one.outcome.seconds < scenario.timeline.page_minute * 60
-    ]
     # The latest come first, as they met the code that runs now, and among them those that have a trace.
-    candidates = sorted(harmed, key=lambda one: (not is_sampled(one.outcome.trace_id), -one.outcome.at))
+    candidates = sorted(impact.shown, key=lambda one: (not is_sampled(one.outcome.trace_id), -one.outcome.at))
     if fault.slowness:
         # An overload needs the load, so no visit shows it alone. Its proof lies in the plans that fail.
         return BlameProof(candidates[0], (), 0)
@@ -53,7 +49,7 @@ def prove_blame(
     def play(visits: Sequence[Visit], *shas: str, cures: Sequence[SystemChange] = ()) -> Replayed:
         return replayer.play(visits, without(history, [*elsewhere, *shas]), [*other_cures, *cures])
 
-    every = list({one.who: one.outcome.visit for one in compared if one.outcome.visit}.values())
+    every = list({one.who: one.outcome.visit for one in runs.compared if one.outcome.visit}.values())
     for attempt in _attempts(candidates[:_WITNESSES_TRIED], every):
         witness, visits = attempt
         healthy = play(visits, *culprits, cures=own_cures)
@@ -118,12 +114,14 @@ def prove_rest_sound(scenario: LabScenario, runs: ScenarioRuns, replayer: Replay
     """
     outcomes = [*runs.early, *runs.healthy_outcomes]
     files = scenario.application.files
-    for found in scenario.distractors.old_errors:
-        files = found.slip.apply(files)
+    for commit in scenario.distractors.decoys.old_errors:
+        files = commit.slip.apply(files) if commit.slip else files
     visits = list({who(one): one.visit for one in outcomes if one.visit}.values())
     failing = {who(one) for one in outcomes if one.failed and one.visit}
     if len(failing) > _MOST_FAILING_SHARE * len(visits):
         raise RejectedDrawError("many requests fail in the healthy run")
+    if any(one.failed and not one.visit for one in outcomes):
+        raise RejectedDrawError("a job fails in the healthy run")
     ids = failing | {one.customer.id for one in visits[:: max(1, len(visits) // _CHECKED_VISITS)]}
     checked = [one for one in visits if one.customer.id in ids]
     pristine = replayer.play(checked, lambda _: files, _cures(scenario.faults))

@@ -12,6 +12,7 @@ from rca_mcp.lab.manifest import FLAGS, manifest_of
 from rca_mcp.lab.runtime.changes import Deploy, FlagSwitch, SystemChange
 from rca_mcp.lab.runtime.workload import Workload
 from rca_mcp.lab.scenario import code_faults, other_faults
+from rca_mcp.lab.scenario.decoy_slips import DecoySlips
 from rca_mcp.lab.scenario.distractors import Distractors, plan_distractors
 from rca_mcp.lab.scenario.observers import Observers, plan_observers
 from rca_mcp.lab.scenario.plan import (
@@ -26,7 +27,7 @@ from rca_mcp.lab.scenario.plan import (
 )
 from rca_mcp.lab.scenario.releases import plan_deploys
 from rca_mcp.lab.scenario.triggers import somebody
-from rca_mcp.lab.scenario.unreached import reached_after_all
+from rca_mcp.lab.scenario.unreached import harmful_after_all
 from rca_mcp.lab.spec import LabDefinition, Mechanism
 from rca_mcp.lab.survey.findings import load_findings
 from rca_mcp.lab.timeline import Timeline
@@ -54,7 +55,7 @@ _FIRST_MONDAY = datetime(2026, 2, 2, tzinfo=UTC)
 _SETTLED = -LONGEST_WAIT_FOR_DEPLOY - 3 * HOUR
 _ROOMY = 0.5
 """Unless an overload is planned, the database behind a costly query is fast enough to outlast a cold cache."""
-_TRIES_FOR_SEPARATE_FAULTS = 30
+_TRIES_FOR_SEPARATE_FAULTS = 60
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,11 @@ class LabScenario:
 def build_lab_scenario(definition: LabDefinition, mechanisms: Sequence[Mechanism], seed: str) -> LabScenario:
     """A scenario with a fault of each mechanism. Raises `RejectedDrawError` if its parts don't go together."""
     application, settings, dice = definition.application, definition.spec.lab, Dice(f"{seed}/scenario")
+    findings = load_findings(application)
+    harmless = [one for one in findings.harmless if one.kind not in settings.without_slips]
     slips = [
         one
-        for one in load_findings(application).slips
+        for one in findings.slips
         if not any(slip and slip.kind in settings.without_slips for slip in (one.slip, one.with_slip))
     ]
     page_minute = dice.between(56, 62)
@@ -95,12 +98,13 @@ def build_lab_scenario(definition: LabDefinition, mechanisms: Sequence[Mechanism
         weeks=dice.between(0, 40), days=dice.between(1, 4), minutes=dice.between(10 * 60, 16 * 60)
     )
     page = page_minute * MINUTE
-    setup = Setup(application, slips, dice, page - dice.between(22 * 60, 30 * 60), "")
-    faults = _separate_faults(setup, mechanisms)
+    onset = page - dice.between(22 * 60, 30 * 60)
+    setup = Setup(application, slips, dice, onset, "", harmless, settings.quiet)
+    faults = _separate_faults(setup, mechanisms, same_route=dice.chance(settings.same_route))
     distractors = plan_distractors(_without_colliding_slips(setup, faults), faults, page)
     shifts = (*distractors.shifts, *(one for fault in faults for one in fault.shifts))
     workload = Workload(seed, start, VISITS_PER_MINUTE, shifts)
-    _keep_only_unreached(application, workload, distractors, page_minute)
+    _drop_harmful_decoys(application, workload, distractors.decoys, page_minute)
     observers = plan_observers(setup, faults, settings.observers)
     commits = [one for fault in faults for one in (*fault.culprits, *fault.bystanders)] + distractors.commits
     history = _history(
@@ -129,15 +133,25 @@ def build_lab_scenario(definition: LabDefinition, mechanisms: Sequence[Mechanism
     return LabScenario(application, history, timeline, faults, distractors, observers)
 
 
-def _separate_faults(setup: Setup, mechanisms: Sequence[Mechanism]) -> tuple[PlannedFault, ...]:
-    """Faults in different services and cohorts, whose onsets are a few minutes apart."""
-    for _ in range(_TRIES_FOR_SEPARATE_FAULTS):
+def _separate_faults(
+    setup: Setup, mechanisms: Sequence[Mechanism], *, same_route: bool
+) -> tuple[PlannedFault, ...]:
+    """Faults in different services and cohorts, whose onsets are a few minutes apart.
+
+    With `same_route`, the first half of the tries are spent on faults that share a route.
+    """
+    for attempt in range(_TRIES_FOR_SEPARATE_FAULTS):
         faults = []
         for number, name in enumerate(mechanisms):
             onset = setup.onset - number * setup.dice.between(2 * 60, 8 * 60)
             faults.append(MECHANISMS[name](replace(setup, onset=onset, label=f"culprit {number}")))
-        claims = [_claims(fault) for fault in faults]
-        if len(claims) == 1 or claims[0].isdisjoint(claims[1]):
+        if len(faults) == 1:
+            return tuple(faults)
+        first, second = (set(fault.found.routes if fault.found else ()) for fault in faults)
+        needs_route = same_route and first and second and attempt < _TRIES_FOR_SEPARATE_FAULTS // 2
+        if _claims(faults[0]).isdisjoint(_claims(faults[1])) and not (
+            needs_route and first.isdisjoint(second)
+        ):
             return tuple(faults)
     raise RejectedDrawError("the faults get in each other's way")
 
@@ -151,13 +165,14 @@ def _claims(fault: PlannedFault) -> set[object]:
     return claims
 
 
-def _keep_only_unreached(
-    application: Application, workload: Workload, distractors: Distractors, minute: int
+def _drop_harmful_decoys(
+    application: Application, workload: Workload, decoys: DecoySlips, minute: int
 ) -> None:
-    slips = [one.slip for one in distractors.unreached if one.slip]
-    reached = reached_after_all(application, workload, slips, minute)
-    distractors.unreached = [one for one in distractors.unreached if one.slip not in reached]
-    if len(distractors.unreached) < LEAST_UNREACHED_SLIPS:
+    slips = [one.slip for one in (*decoys.unreached, *decoys.harmless) if one.slip]
+    harmful = harmful_after_all(application, workload, slips, minute)
+    decoys.unreached = [one for one in decoys.unreached if one.slip not in harmful]
+    decoys.harmless = [one for one in decoys.harmless if one.slip not in harmful]
+    if len(decoys.unreached) < LEAST_UNREACHED_SLIPS:
         raise RejectedDrawError("too few slips go unreached")
 
 

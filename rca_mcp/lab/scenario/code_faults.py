@@ -16,10 +16,12 @@ from rca_mcp.lab.scenario.triggers import (
     more_of_its_customers,
     rare_trait,
     revert,
+    with_new_customers,
 )
 from rca_mcp.lab.survey.findings import SurveyedSlip
 
 _SMALL_SHARE = 0.12
+_BOTH_OLD = 0.3
 _LEAK_HEAD_START = 12 * MINUTE
 
 
@@ -94,20 +96,24 @@ def two_changes(setup: Setup) -> PlannedFault:
     first, second = found.slip, found.with_slip
     if second and setup.dice.chance(0.5):
         first, second = second, first
-    early = WishedCommit(labels[0], setup.before_onset(2 * DAY, 9 * DAY), first)
-    at = setup.before_onset(25 * MINUTE, 12 * HOUR)
-    late = WishedCommit(labels[1], at, second, found.with_feature, Release(setup.onset))
-    story = "Each commit is harmless alone. The harm began when the second was deployed."
-    return PlannedFault(
+    are_both_old = bool(second and rare_trait(found)) and setup.dice.chance(_BOTH_OLD)
+    if are_both_old:
+        at, release, story = setup.before_onset(3 * DAY, 12 * DAY), None, "Both had been deployed for days."
+    else:
+        at, release = setup.before_onset(25 * MINUTE, 12 * HOUR), Release(setup.onset)
+        story = "The harm began when the second was deployed."
+    early = WishedCommit(labels[0], at - setup.dice.between(2 * 24, 14 * 24) * HOUR, first)
+    fault = PlannedFault(
         "two_changes",
         setup.onset,
         found.services,
-        story,
+        f"Each commit is harmless alone. {story}",
         found,
-        (early, late),
+        (early, WishedCommit(labels[1], at, second, found.with_feature, release)),
         shifts=more_of_its_customers(found),
         fix=(revert(labels[1]),),
     )
+    return with_new_customers(fault) if are_both_old else fault
 
 
 def unsafe_rollback(setup: Setup) -> PlannedFault:
@@ -141,7 +147,7 @@ def unsafe_rollback(setup: Setup) -> PlannedFault:
             for edit in edits
         )
 
-    is_one_commit = any(map(is_inside, setup.slips)) and setup.dice.chance(0.35)
+    is_one_commit = any(map(is_inside, setup.slips)) and setup.dice.chance(0.5)
     found = setup.pick(is_inside if is_one_commit else migrations_beside)
     release = Release(setup.onset, at_once=True)
     fault = by_deploy(setup, "unsafe_rollback", found, release)

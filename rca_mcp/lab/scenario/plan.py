@@ -88,6 +88,9 @@ class Setup:
     onset: float
     label: str
     """Sets this fault's commits apart from another's."""
+    harmless: Sequence[Slip] = ()
+    quiet: float = 1.0
+    """How many times likelier a slip is picked if it gives wrong answers, and so no error."""
 
     def pick(self, fits: Callable[[SurveyedSlip], object]) -> SurveyedSlip:
         """One of the slips that fit. A function with many slips is no likelier than one with few."""
@@ -97,13 +100,24 @@ class Setup:
                 by_location.setdefault(one.slip.location, []).append(one)
         if not by_location:
             raise RejectedDrawError("the application has no slip for this mechanism")
-        weights = {name: max(map(_subtlety, slips)) for name, slips in by_location.items()}
+        weights = {name: max(map(self._weight, slips)) for name, slips in by_location.items()}
         slips = by_location[self.dice.weighted(weights)]
-        return slips[self.dice.weighted({number: _subtlety(one) for number, one in enumerate(slips)})]
+        return slips[self.dice.weighted({number: self._weight(one) for number, one in enumerate(slips)})]
 
     def before_onset(self, least: float, most: float) -> float:
         """A time between `most` and `least` seconds before the onset, more often near the onset."""
         return self.onset - round(least + (most - least) * self.dice.random() ** 2)
+
+    def commit_time(self, fault: PlannedFault) -> float:
+        """When a commit is made that is deployed at about the fault's onset."""
+        return fault.onset - self.onset + self.before_onset(25 * MINUTE, LONGEST_WAIT_FOR_DEPLOY)
+
+    def time_near(self, fault: PlannedFault) -> float:
+        """Within a few minutes of the fault's onset."""
+        return fault.onset + self.dice.between(-240, 100)
+
+    def _weight(self, found: SurveyedSlip) -> float:
+        return _subtlety(found) * (self.quiet if found.harm == "wrong" else 1)
 
 
 def _subtlety(found: SurveyedSlip) -> float:

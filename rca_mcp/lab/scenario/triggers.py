@@ -50,16 +50,19 @@ def by_flag(setup: Setup, mechanism: str, found: SurveyedSlip) -> PlannedFault:
 
 def by_new_customers(setup: Setup, mechanism: str, found: SurveyedSlip) -> PlannedFault:
     """The slip has been running for weeks, and its customers arrive only now."""
-    trait = rare_trait(found)
-    assert trait
     culprit = WishedCommit(setup.label, setup.before_onset(8 * DAY, 28 * DAY), found.slip)
-    values = " or ".join(found.cohort[trait])
-    story = (
-        f"It had been deployed for weeks, and struck when customers with {trait} {values} began to arrive."
-    )
-    fault = _fault(setup, mechanism, found, culprit, story)
-    absent = MixShift(0, {(trait, value): 0 for value in found.cohort[trait]}, until=setup.onset // MINUTE)
-    return replace(fault, shifts=(*fault.shifts, absent))
+    return with_new_customers(_fault(setup, mechanism, found, culprit, "It had been deployed for weeks."))
+
+
+def with_new_customers(fault: PlannedFault) -> PlannedFault:
+    """`fault`, with none of its customers before the onset."""
+    assert fault.found
+    trait = rare_trait(fault.found)
+    assert trait
+    values = fault.found.cohort[trait]
+    absent = MixShift(0, {(trait, value): 0 for value in values}, until=fault.onset // MINUTE)
+    story = f"The harm began when customers with {trait} {' or '.join(values)} began to arrive."
+    return replace(fault, story=f"{fault.story} {story}", shifts=(*fault.shifts, absent))
 
 
 def by_deploy_or_flag(setup: Setup, mechanism: str, found: SurveyedSlip) -> PlannedFault:

@@ -1,4 +1,4 @@
-"""Tries the slips that are meant to go unreached on this draw's own customers and rows, before a history is built."""
+"""Tries the slips that are meant to harm nobody on this draw's own customers and rows, before a history is built."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from rca_mcp.lab.slips import Slip
 _MINUTES, _VISITS_PER_TRIAL = 5, 4
 
 
-def reached_after_all(
+def harmful_after_all(
     application: Application, workload: Workload, slips: Sequence[Slip], minute: int
 ) -> list[Slip]:
     """Those of `slips` that harm one of the visits of the few minutes before `minute`."""

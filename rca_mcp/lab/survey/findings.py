@@ -24,6 +24,8 @@ class SurveyedSlip(Document):
     share: float
     """Of all visits, those that it harms."""
     cohort: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    routes: tuple[str, ...] = ()
+    """Those on which customers first meet the harm."""
     services: tuple[str, ...] = ()
     """Those that the harmed requests pass through and that run the slip's file."""
     raises_in: str | None = None
@@ -48,6 +50,8 @@ class SurveyFindings(Document):
     tried: dict[str, int]
     """How many slips had each fate."""
     slips: tuple[SurveyedSlip, ...]
+    harmless: tuple[Slip, ...] = ()
+    """They pass the unit tests, and many customers reach them without harm."""
 
 
 def source_digest(application: Application) -> str:
@@ -76,6 +80,10 @@ def load_findings(application: Application) -> SurveyFindings:
 
 def save_findings(application: Application, findings: SurveyFindings) -> None:
     """Writes `slips.json`, a slip to a line."""
-    head = findings.model_dump_json(exclude={"slips"})[:-1]
-    lines = ",\n".join(one.model_dump_json(exclude_defaults=True) for one in findings.slips)
-    write_text(application.folder / "slips.json", f'{head},"slips":[\n{lines}\n]}}\n')
+    head = findings.model_dump_json(exclude={"slips", "harmless"})[:-1]
+    lists = findings.model_dump(mode="json", include={"slips", "harmless"}, exclude_defaults=True)
+    body = "".join(
+        f',"{name}":[\n' + ",\n".join(json.dumps(one, separators=(",", ":")) for one in entries) + "\n]"
+        for name, entries in lists.items()
+    )
+    write_text(application.folder / "slips.json", f"{head}{body}}}\n")

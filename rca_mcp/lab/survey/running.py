@@ -4,11 +4,13 @@ import gc
 import multiprocessing
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any
 
 from rca_mcp.lab.customers import Dice
 from rca_mcp.lab.slips import Slip, find_slips
 from rca_mcp.lab.survey.findings import SurveyFindings, source_digest
+from rca_mcp.lab.survey.harmless import candidates, stays_harmless
 from rca_mcp.lab.survey.pairs import find_partners
 from rca_mcp.lab.survey.sample import VisitSample
 from rca_mcp.lab.survey.single_slips import try_slip
@@ -22,7 +24,7 @@ _task: list[Callable[[int], Any]] = []
 
 
 def survey(sample: VisitSample, jobs: int = 1) -> SurveyFindings:
-    """Runs the slips of the sample's application, and then pairs of the harmless ones."""
+    """Runs the slips of the sample's application, then pairs of the harmless ones, and then those on more visits."""
     sample.trace_lines()
     slips = _thinned(find_slips(sample.application.files))
     gc.freeze()  # Or each collection would go through the whole sample.
@@ -36,11 +38,15 @@ def survey(sample: VisitSample, jobs: int = 1) -> SurveyFindings:
         len(firsts),
         jobs,
     )
-    pairs = [pair for found in partners for pair in found]
+    # Where both halves pass other values on, each finds the other.
+    pairs = list({frozenset((one.slip, one.with_slip)): one for found in partners for one in found}.values())
+    likely = candidates(dict(zip(slips, fates, strict=True)), pairs)
+    stays = _each(lambda number: stays_harmless(sample, likely[number], pairs), len(likely), jobs)
     return SurveyFindings(
         source=source_digest(sample.application),
         tried={**Counter(fate.name for fate in fates), "pairs": len(pairs)},
         slips=(*(fate.found for fate in fates if fate.found), *pairs),
+        harmless=tuple(compress(likely, stays)),
     )
 
 

@@ -51,6 +51,10 @@ class VisitSample:
         run = self._start(application.files, self.visits, {})
         self.outcomes = run.until(_MINUTES + LONGEST_VISIT_MINUTES)
         self.healthy = HealthyOutcomes(self.outcomes)
+        self.most_retained = {
+            service: max(one.retained for one in instances)
+            for service, instances in run.state.instances.items()
+        }
         self._by_line: dict[tuple[str, int], list[int]] = {}
         self._customers: dict[str, set[str]] = {}
 

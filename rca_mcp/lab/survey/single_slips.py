@@ -93,6 +93,7 @@ def describe_harm(
         harm=kind,
         share=round(len(harmed) / len(played) * len(reaching) / len(sample.visits), 4),
         cohort=find_cohort(requests, list(sample.application.spec.traits)),
+        routes=tuple(sorted(routes)),
         services=services_of(harmed, slip),
         raises_in=frame,
         raises_service=service,

@@ -1,0 +1,198 @@
+"""The slips that are not to blame: unreached ones, harmless ones and an old error. No diff gives the culprit away."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, permutations
+
+from rca_mcp.lab.runtime.workload import TraitValue
+from rca_mcp.lab.scenario.plan import DAY, HOUR, PlannedFault, Release, Setup, WishedCommit
+from rca_mcp.lab.slips import Slip
+from rca_mcp.lab.survey.findings import SurveyedSlip
+
+_UNREACHED, _UNREACHED_BESIDE_EACH_FAULT = 17, 5
+_HARMLESS, _HARMLESS_BESIDE_EACH_FAULT = 12, 4
+_ABSENT_VALUES = 7
+_MOST_ABSENT_SHARE = 0.4
+_OLD_ERROR_SHARE, _SURE_SHARE = 0.015, 0.015
+
+
+@dataclass
+class DecoySlips:
+    """The commits that hold them."""
+
+    taken: set[str]
+    """The definitions that may get no further slip."""
+    absent: list[TraitValue] = field(default_factory=list)
+    """The kinds of customer who don't visit today."""
+    unreached: list[WishedCommit] = field(default_factory=list)
+    """They would harm the absent customers."""
+    harmless: list[WishedCommit] = field(default_factory=list)
+    """Today's customers run them, but other code makes up for them, or the case never arises."""
+    old_errors: list[WishedCommit] = field(default_factory=list)
+
+
+def plan_decoy_slips(setup: Setup, faults: Sequence[PlannedFault]) -> DecoySlips:
+    """Each in a definition of its own, and none in a fault's."""
+    taken = {one.slip.location for fault in faults for one in fault.culprits if one.slip}
+    decoys = DecoySlips(taken | {location for fault in faults for location in fault.locations})
+    harmless = _harmless(setup, decoys.taken)
+    decoys.harmless = _place(setup, faults, harmless, decoys.taken, _HARMLESS_BESIDE_EACH_FAULT, _HARMLESS)
+    placed = {one.slip for one in decoys.harmless}
+    decoys.taken |= {other.location for slip, other in _partners(setup) if slip in placed}
+    free = [one for one in setup.slips if _is_ordinary(one) and one.slip.location not in decoys.taken]
+    needed = harmed_values(faults)
+    decoys.absent = _absent_values(setup, faults, free, needed)
+    unreached = [one.slip for one in setup.dice.shuffled(free) if _is_unreached(one, decoys.absent)]
+    decoys.unreached = _place(
+        setup, faults, unreached, decoys.taken, _UNREACHED_BESIDE_EACH_FAULT, _UNREACHED
+    )
+    rare = [
+        one.slip
+        for one in setup.dice.shuffled(free)
+        if one.raises_in
+        and not one.repair
+        and one.share <= _OLD_ERROR_SHARE
+        and needed.isdisjoint(_values(one))
+    ]
+    decoys.old_errors = [
+        WishedCommit(slip.id, setup.before_onset(6 * DAY, 28 * DAY), slip)
+        for slip in islice(_claimed(rare, decoys.taken), 1)
+    ]
+    return decoys
+
+
+def harmed_values(faults: Sequence[PlannedFault]) -> set[TraitValue]:
+    """The values of the faults' cohorts."""
+    return {value for fault in faults if fault.found for value in _values(fault.found)}
+
+
+def _partners(setup: Setup) -> list[tuple[Slip, Slip]]:
+    """Each pair of slips that harm only together, both ways round."""
+    return [
+        (first, second)
+        for one in setup.slips
+        if one.with_slip
+        for first, second in ((one.slip, one.with_slip), (one.with_slip, one.slip))
+    ]
+
+
+def _harmless(setup: Setup, taken: set[str]) -> list[Slip]:
+    """In a random order that favours halves of pairs, and without any whose safeguard another of them could drop."""
+    safeguards: dict[Slip, set[str]] = {}
+    for slip, other in _partners(setup):
+        safeguards.setdefault(slip, set()).add(other.location)
+    kept, used = [], set(taken)
+    for slip in sorted(setup.harmless, key=lambda one: setup.dice.random() / (3 if one in safeguards else 1)):
+        if used.isdisjoint(own := {slip.location, *safeguards.get(slip, ())}):
+            kept.append(slip)
+            used |= own
+    return kept
+
+
+def _place(
+    setup: Setup,
+    faults: Sequence[PlannedFault],
+    slips: Sequence[Slip],
+    taken: set[str],
+    beside_each_fault: int,
+    in_all: int,
+) -> list[WishedCommit]:
+    """Some are committed and deployed just as each fault's culprits are, in its services. The others are anywhere."""
+    commits = []
+    for fault in faults:
+        folders = _near_folders(fault)
+        release = next((one.release for one in fault.culprits if one.release), None)
+        old_share = sum(not one.release for one in fault.culprits) / (len(fault.culprits) + 1)
+        near = [slip for slip in slips if _folder(slip) in folders]
+        for slip in islice(_claimed(near, taken), beside_each_fault):
+            if setup.dice.chance(old_share):
+                commits.append(WishedCommit(slip.id, setup.before_onset(2 * DAY, 28 * DAY), slip))
+            else:
+                own = release or Release(setup.time_near(fault))
+                commits.append(WishedCommit(slip.id, setup.commit_time(fault), slip, release=own))
+    for slip in islice(_claimed(slips, taken), in_all - len(commits)):
+        if setup.dice.chance(0.25) and slip.path.startswith("services/"):
+            fault = setup.dice.choice(faults)
+            own = Release(setup.time_near(fault))
+            commits.append(WishedCommit(slip.id, setup.commit_time(fault), slip, release=own))
+        else:
+            commits.append(WishedCommit(slip.id, setup.before_onset(3 * HOUR, 28 * DAY), slip))
+    return commits
+
+
+def _claimed(slips: Sequence[Slip], taken: set[str]) -> Iterator[Slip]:
+    """Those whose definitions are free. Each one that is drawn from this adds its own to `taken`."""
+    for slip in slips:
+        if slip.location not in taken:
+            taken.add(slip.location)
+            yield slip
+
+
+def _is_ordinary(found: SurveyedSlip) -> bool:
+    return bool(found.cohort) and not (
+        found.with_slip or found.with_feature or found.harm in ("leak", "slow")
+    )
+
+
+def _values(found: SurveyedSlip) -> list[TraitValue]:
+    return [(trait, value) for trait, values in found.cohort.items() for value in values]
+
+
+def _is_unreached(found: SurveyedSlip, absent: Sequence[TraitValue]) -> bool:
+    """Only the trait that narrows its cohort most is relied on, and only if the survey saw enough of it."""
+    trait, values = next(iter(found.cohort.items()))
+    return found.share >= _SURE_SHARE and all((trait, value) in absent for value in values)
+
+
+def _absent_values(
+    setup: Setup, faults: Sequence[PlannedFault], free: Sequence[SurveyedSlip], needed: set[TraitValue]
+) -> list[TraitValue]:
+    """The kinds of customer who don't visit today. Those that hide many slips, near the faults, are preferred."""
+    traits = setup.application.spec.traits
+    near = {folder for fault in faults for folder in _near_folders(fault)}
+    hidden: Counter[TraitValue] = Counter()
+    for one in free:
+        trait, values = next(iter(one.cohort.items()))
+        if len(values) == 1:
+            hidden[trait, values[0]] += 5 if _folder(one.slip) in near else 1
+    # Without the countries that pay in a currency, hardly anybody would; and the other way round.
+    linked = {
+        pair
+        for name, trait in traits.items()
+        for cause, effect in trait.usual.items()
+        if (name, effect) in needed or (trait.follows, cause) in needed
+        for pair in ((trait.follows, cause), (name, effect))
+    }
+    weights = {value: float(count) for value, count in hidden.items() if value not in needed | linked}
+    absent: list[TraitValue] = []
+    while weights and len(absent) < _ABSENT_VALUES:
+        name, value = setup.dice.weighted(weights)
+        del weights[name, value]
+        own = traits[name].weights
+        gone = sum(own.get(one, 0) for trait, one in (*absent, (name, value)) if trait == name)
+        if gone <= _MOST_ABSENT_SHARE * sum(own.values()):
+            absent.append((name, value))
+    return absent + [
+        other
+        for name, trait in traits.items()
+        for cause, effect in trait.usual.items()
+        for one, other in permutations([(trait.follows or "", cause), (name, effect)])
+        if one in absent and (other[0] != name or not trait.weights.get(effect))
+    ]
+
+
+def _folder(slip: Slip) -> str:
+    """The service whose code or settings hold the slip, or `shared`."""
+    top, name = slip.path.split("/")[:2]
+    return top if top == "shared" or name == "defaults.toml" else name.removesuffix(".toml")
+
+
+def _near_folders(fault: PlannedFault) -> set[str]:
+    """Where an engineer would look: at the fault's own code, and at the service that raises."""
+    if fault.found is None:
+        return set(fault.services)
+    # Shared code goes out to every service, so the slips beside it must too.
+    is_shared = (folder := _folder(fault.found.slip)) in ("shared", "config")
+    own = {"shared"} if is_shared else {folder, *fault.services[:2]}
+    return own | {fault.found.raises_service or folder}
