@@ -162,7 +162,7 @@ def _claims(fault: PlannedFault) -> set[object]:
     if fault.found:
         claims |= {(trait, value) for trait, values in fault.found.cohort.items() for value in values}
         claims |= {fault.found.slip.location, fault.found.flag or fault.found.slip.location}
-    return claims
+    return claims | {one.slip.location for one in fault.culprits if one.slip}
 
 
 def _drop_harmful_decoys(

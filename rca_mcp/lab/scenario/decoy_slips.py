@@ -1,5 +1,6 @@
 """The slips that are not to blame: unreached ones, harmless ones and an old error. No diff gives the culprit away."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -78,12 +79,24 @@ def _partners(setup: Setup) -> list[tuple[Slip, Slip]]:
 
 
 def _harmless(setup: Setup, taken: set[str]) -> list[Slip]:
-    """In a random order that favours halves of pairs, and without any whose safeguard another of them could drop."""
+    """In a random order, without any whose safeguard another of them could drop.
+
+    Each kind comes early as often as it does among the harmful slips, and halves of pairs are favoured.
+    """
     safeguards: dict[Slip, set[str]] = {}
     for slip, other in _partners(setup):
         safeguards.setdefault(slip, set()).add(other.location)
+    harmful, harmless = (
+        Counter(one.slip.kind for one in setup.slips),
+        Counter(one.kind for one in setup.harmless),
+    )
+
+    def rank(slip: Slip) -> float:
+        weight = (harmful[slip.kind] + 1) / harmless[slip.kind] * (3 if slip in safeguards else 1)
+        return -math.log(1 - setup.dice.random()) / weight
+
     kept, used = [], set(taken)
-    for slip in sorted(setup.harmless, key=lambda one: setup.dice.random() / (3 if one in safeguards else 1)):
+    for slip in sorted(setup.harmless, key=rank):
         if used.isdisjoint(own := {slip.location, *safeguards.get(slip, ())}):
             kept.append(slip)
             used |= own
