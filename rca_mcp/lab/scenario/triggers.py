@@ -60,7 +60,7 @@ def with_new_customers(fault: PlannedFault) -> PlannedFault:
     trait = rare_trait(fault.found)
     assert trait
     values = fault.found.cohort[trait]
-    absent = MixShift(0, {(trait, value): 0 for value in values}, until=fault.onset // MINUTE)
+    absent = MixShift(0, {(trait, value): 0 for value in values}, until=fault.onset / MINUTE)
     story = f"The harm began when customers with {trait} {' or '.join(values)} began to arrive."
     return replace(fault, story=f"{fault.story} {story}", shifts=(*fault.shifts, absent))
 
