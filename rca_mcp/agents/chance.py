@@ -20,7 +20,7 @@ def play(toolbox: Toolbox) -> None:
         toolbox.call(random.choice(_QUERIES), service=random.choice(services))
     shas = [commit["sha"] for page in toolbox.pages("query_commits", most=2) for commit in page["commits"]]
     service = random.choice(services)
-    cause = random.choice(list(vocabulary().causes))
+    cause = random.choice(briefing[0].get("causes") or list(vocabulary().causes))
     commit = random.choice([*shas, NONE])
     cohort = {}
     if fields := briefing[0]["capabilities"].get("cohort_fields"):

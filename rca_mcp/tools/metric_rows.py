@@ -15,6 +15,7 @@ from rca_mcp.tools.page import Row
 from rca_mcp.tools.view import View
 
 _FEW_POINTS, _MANY_POINTS = 10, 40
+_FAR_FACTOR = 3
 _MOST_SPELLS = 3
 _SYMBOLS = {"seconds": " s", "milliseconds": " ms", "percent": "%", "per_second": "/s", "cores": " cores"}
 
@@ -78,6 +79,12 @@ def _spells(view: View, change: Change) -> str:
     return f"; {len(bursts):,} spells{latest}: {', '.join(shown)}" if bursts else ""
 
 
+def _unchanged(change: Change) -> str:
+    """A ratio or a quantile can lie far from its baseline by chance, when few requests are behind it."""
+    is_far = change.series.counts and 0 < _FAR_FACTOR * change.baseline < change.now
+    return "higher, but too few requests to rule out chance" if is_far else "no change"
+
+
 def describe(view: View, change: Change) -> str:
     """One series in one line, as other tools quote it too."""
     series = change.series
@@ -86,7 +93,7 @@ def describe(view: View, change: Change) -> str:
     title = one_line(series.title, 200)
     spells = _spells(view, change)
     if change.start is None:
-        course = f"bursts to {number(change.peak)} as in the baseline" if spells else "no change"
+        course = f"bursts to {number(change.peak)} as in the baseline" if spells else _unchanged(change)
         return f"{title}: {course}, baseline {number(change.baseline)}, now {number(change.now)}{spells}"
     course = f"{change.shape} {'up' if change.rose else 'down'} at {view.time(change.changed_at)}"
     over = "" if change.ongoing else f" (no longer {'raised' if change.rose else 'lowered'})"

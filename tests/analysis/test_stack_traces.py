@@ -270,3 +270,10 @@ def test_cut_and_mixed_traces_never_raise():
             parsed += 1
             assert found.trace.fingerprint[:2] == (found.trace.type, found.trace.chain[-1].type)
     assert parsed > 700
+
+
+@pytest.mark.parametrize("name", ["python, with a log message above", "java, uncaught"])
+def test_a_trace_whose_line_breaks_are_escaped_reads_as_the_plain_one(name):
+    text = TRACES[name][0]
+    escaped, plain = json.dumps(text)[1:-1], find_exception(text, {}).trace
+    assert find_exception(escaped, {}).trace == find_exception("failed", {"detail": escaped}).trace == plain

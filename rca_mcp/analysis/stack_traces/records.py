@@ -1,5 +1,6 @@
 """Finds the exception of one log record or span, in its message or in its attributes."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -25,6 +26,9 @@ EXCEPTION_FIELDS = frozenset((*_TYPE_FIELDS, *_MESSAGE_FIELDS, *_STACK_FIELDS))
 """Attributes that describe an exception. Any other attribute of several lines may hold a stack trace too."""
 
 _NO_ERROR = frozenset(("", "-", "0", "null", "nil", "<nil>", "none", "true", "false", "nonetype: none", "{}"))
+_ESCAPED_FRAME = re.compile(r'\\n(?: |\\t){1,8}(?:at |from |File \\?")')
+_ESCAPE = re.compile(r'\\([nrt"\\])')
+_UNESCAPED = {"n": "\n", "r": "", "t": "\t"}
 _MOST_CACHED_CHARS = 20_000
 _parse_cached = lru_cache(maxsize=256)(parse_stack_trace)
 
@@ -41,6 +45,7 @@ class FoundException:
 
 def find_exception(message: str, attributes: Mapping[str, Any]) -> FoundException | None:
     """The exception that a record holds: a stack trace if it has one, or else just a type or an error's text."""
+    message = _with_line_breaks(message)
     texts = {name: text for name, value in attributes.items() if (text := _exception_text(name, value))}
     by_lower_name = {name.lower(): name for name in texts}
     type_field = next((by_lower_name[name] for name in _TYPE_FIELDS if name in by_lower_name), None)
@@ -83,7 +88,15 @@ def _exception_text(name: str, value: object) -> str | None:
         value = "\n".join(value)
     if not isinstance(value, str) or value.strip().lower() in _NO_ERROR:
         return None
+    value = _with_line_breaks(value)
     return value if is_declared or "\n" in value else None
+
+
+def _with_line_breaks(text: str) -> str:
+    """Undoes the escapes of a stack trace that was put on one line, or encoded as JSON twice."""
+    if "\\n" not in text or not _ESCAPED_FRAME.search(text):
+        return text
+    return _ESCAPE.sub(lambda found: _UNESCAPED.get(found[1], found[1]), text)
 
 
 def _parse(text: str) -> StackTrace | None:

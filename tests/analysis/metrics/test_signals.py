@@ -290,3 +290,14 @@ def test_usual_failures_of_messages_and_failures_to_send_are_no_harm_of_its_own(
         work(metric, {"outcome": "success"}, {"outcome": "failure"}, failing)
     )
     assert service["error_rate"] == 0 and "No service's own errors" in step.text
+
+
+def test_a_quantile_far_above_its_baseline_is_never_called_unchanged():
+    slow = T >= 38
+    parts = [
+        counter("a", "http_request_duration_seconds_bucket", requests, le=bound)
+        for bound, requests in (("0.01", np.where(slow, 45, 55)), ("1", 100), ("+Inf", 100))
+    ]
+    episode = episode_of(metrics=[row for rows in parts for row in rows])
+    lines = episode.call("check_metrics", metric="http_request_duration_seconds:p50").text
+    assert "higher, but too few requests to rule out chance" in lines

@@ -6,6 +6,8 @@ from typing import get_args
 import pytest
 
 import rca_mcp
+from rca_mcp.agents import chance
+from rca_mcp.agents.toolbox import Toolbox
 from rca_mcp.catalogue import load_incident, suite
 from rca_mcp.domain.kubernetes import ProblemKind
 from rca_mcp.errors import InputError
@@ -214,3 +216,9 @@ def test_nothing_shows_the_category_the_label_the_process_or_the_path(shared_dat
         assert not [secret for secret in secrets if secret in shown], entry.name
         lists.add(tuple(causes))
     assert [len(causes) for causes in lists] == [49]
+
+
+def test_the_random_agent_guesses_from_the_cases_own_causes(tmp_path):
+    with rca_mcp.open_episode(case_in(tmp_path)) as episode:
+        chance.play(Toolbox(episode))
+    assert [call.is_error for call in episode.transcript.calls if call.tool == "diagnose"] == [False]
