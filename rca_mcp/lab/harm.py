@@ -10,6 +10,10 @@ HarmKind = Literal["failed", "slow", "wrong"]
 SLOWER_BY_FACTOR, SLOWER_BY_SECONDS = 3.0, 0.08
 CACHE_MISS_SECONDS = 2.5
 """Which request misses the cache is chance, so a miss that the healthy run didn't have excuses this much."""
+SIDE_EFFECTS = ("sent_out", "stored", "logged")
+"""No customer sees them, but an engineer who finds one wrong will rightly call that a fault."""
+SIDE_EFFECTS_OF_HALF_A_PAIR = ("sent_out",)
+"""It may store or log another value, since the code that uses that is known to put it right."""
 
 
 class ComparedRequest(NamedTuple):
@@ -23,6 +27,11 @@ class ComparedRequest(NamedTuple):
     def who(self) -> str:
         """The customer's id, or the run of a job."""
         return who(self.outcome)
+
+    def differs_in(self, effects: Iterable[str]) -> bool:
+        """Whether one of those fields of `Effects` is not as in the healthy run. Both runs must watch them."""
+        ours, theirs = self.outcome.effects, self.healthy.effects if self.healthy else None
+        return bool(ours and theirs) and any(getattr(ours, name) != getattr(theirs, name) for name in effects)
 
 
 def who(outcome: Outcome) -> str:

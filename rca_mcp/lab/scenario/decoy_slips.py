@@ -144,7 +144,7 @@ def _claimed(slips: Sequence[Slip], taken: set[str]) -> Iterator[Slip]:
 
 def _is_ordinary(found: SurveyedSlip) -> bool:
     return bool(found.cohort) and not (
-        found.with_slip or found.with_feature or found.harm in ("leak", "slow")
+        found.spills or found.with_slip or found.with_feature or found.harm in ("leak", "slow")
     )
 
 

@@ -72,7 +72,9 @@ def by_deploy_or_flag(setup: Setup, mechanism: str, found: SurveyedSlip) -> Plan
 
 def rare_trait(found: SurveyedSlip) -> str | None:
     """A trait of which the slip harms only one or two values. Without those customers, it harms nobody."""
-    return next((trait for trait, values in found.cohort.items() if len(values) <= 2), None)
+    return next(
+        (trait for trait, values in found.cohort.items() if len(values) <= 2 and not found.spills), None
+    )
 
 
 def is_common_enough(found: SurveyedSlip) -> bool:

@@ -24,6 +24,8 @@ class SurveyedSlip(Document):
     share: float
     """Of all visits, those that it harms."""
     cohort: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    spills: bool = False
+    """A few customers outside the cohort were harmed too, or had wrong side effects."""
     routes: tuple[str, ...] = ()
     """Those on which customers first meet the harm."""
     services: tuple[str, ...] = ()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from rca_mcp.lab.harm import SIDE_EFFECTS, SIDE_EFFECTS_OF_HALF_A_PAIR
 from rca_mcp.lab.slips import Slip
 from rca_mcp.lab.survey.findings import SurveyedSlip
 from rca_mcp.lab.survey.sample import VisitSample
@@ -22,9 +23,8 @@ def candidates(fates: Mapping[Slip, Fate], pairs: Sequence[SurveyedSlip]) -> lis
 def stays_harmless(sample: VisitSample, slip: Slip, pairs: Sequence[SurveyedSlip]) -> bool:
     """Whether many more visits show no harm either, and nothing that an engineer would rightly call a fault."""
     trial = sample.trial(slip.apply(sample.application.files), sample.reaching(slip)[:_VISITS])
-    # Half of a pair may store or log another value, since the code that uses it is known to put it right.
-    effects = ("sent_out",) if slip in _halves(pairs) else ("sent_out", "stored", "logged")
-    if trial.harmed or any(map(trial.differs_in, effects)):
+    effects = SIDE_EFFECTS_OF_HALF_A_PAIR if slip in _halves(pairs) else SIDE_EFFECTS
+    if trial.harmed or trial.differing_in(*effects):
         return False
     alike = [
         (one.outcome.seconds, one.healthy.seconds)

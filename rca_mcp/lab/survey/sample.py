@@ -31,13 +31,9 @@ class TrialResult:
         """The requests that show harm."""
         return [one for one in self.compared if one.harm]
 
-    def differs_in(self, effect: str) -> list[ComparedRequest]:
-        """The requests for which that field of `Effects` is not as in the healthy run."""
-        return [
-            one
-            for one in self.compared
-            if one.healthy and getattr(one.outcome.effects, effect) != getattr(one.healthy.effects, effect)
-        ]
+    def differing_in(self, *effects: str) -> set[str]:
+        """The customers for whom one of those fields of `Effects` is not as in the healthy run."""
+        return {one.who for one in self.compared if one.differs_in(effects)}
 
 
 class VisitSample:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from rca_mcp.errors import InputError
 from rca_mcp.lab.application import Files, without_feature
-from rca_mcp.lab.cohort import find_cohort
-from rca_mcp.lab.harm import ComparedRequest, first_per_customer
+from rca_mcp.lab.cohort import find_cohort, selects
+from rca_mcp.lab.harm import SIDE_EFFECTS, ComparedRequest, first_per_customer
 from rca_mcp.lab.manifest import flags_of
 from rca_mcp.lab.runtime.changes import Deploy, JobRun
 from rca_mcp.lab.runtime.loader import ROOT, Build
@@ -20,6 +20,7 @@ from rca_mcp.lab.survey.sample import PRISTINE, TrialResult, VisitSample
 
 _FIRST_VISITS, _MOST_VISITS, _ENOUGH_HARMED, _LEAST_HARMED = 24, 130, 13, 6
 _LEAK_VISITS, _LEAST_REACHING, _WIDEST_SHARE = 300, 14, 0.55
+_MOST_SPILLED = 0.1
 _FRAME = re.compile(rf'File "{ROOT}((?:services|shared)/[^"]+)", line \d+, in (\S+)')
 
 
@@ -52,14 +53,19 @@ def try_slip(sample: VisitSample, slip: Slip) -> Fate:
         return Fate("harms most visits")
     if trial.harmed:
         return describe_harm(sample, slip, files, reaching, trial)
-    if trial.differs_in("sent_out"):
+    if trial.differing_in("sent_out"):
         return Fate("harms unseen")
-    changed = {one.who for one in (*trial.differs_in("exchanged"), *trial.differs_in("stored"))}
+    changed = trial.differing_in("exchanged", "stored")
     return Fate("harmless", passes_on=tuple(one for one in played if one.customer.id in changed))
 
 
 def describe_harm(
-    sample: VisitSample, slip: Slip, files: Files, reaching: Sequence[Visit], trial: TrialResult
+    sample: VisitSample,
+    slip: Slip,
+    files: Files,
+    reaching: Sequence[Visit],
+    trial: TrialResult,
+    effects: Sequence[str] = SIDE_EFFECTS,
 ) -> Fate:
     """Plays enough of `reaching` to tell who is harmed, given a first trial of the earliest of them."""
     played = reaching[: len({one.who for one in trial.compared})]
@@ -72,7 +78,7 @@ def describe_harm(
         return Fate("too rare")
     ((kind, _),) = Counter(one.harm for one in harmed).most_common(1)
     ids = {one.who for one in harmed}
-    if kind == "wrong" and len(ids & {one.who for one in trial.differs_in("logged")}) < 0.8 * len(ids):
+    if kind == "wrong" and len(ids & trial.differing_in("logged")) < 0.8 * len(ids):
         return Fate("harms unseen")
     repair = None
     if trial.run.state.agenda and (repair := _repair(sample, trial)) == "":
@@ -84,6 +90,12 @@ def describe_harm(
         if one.visit and one.route in routes and one.visit.at <= played[-1].at
     }
     requests = [(traits, who in ids) for who, traits in exposed.items()]
+    cohort = find_cohort(requests, list(sample.application.spec.traits))
+    outside = {one.customer.id for one in played if not selects(cohort, one.customer.traits)}
+    spilled = outside & (ids | trial.differing_in(*effects))
+    # A card that is never charged harms more customers than those who notice, so their cohort is no true answer.
+    if len(spilled) > _MOST_SPILLED * len(ids):
+        return Fate("harms unseen")
     victims = [one for one in played if one.customer.id in ids]
     # A slip in a cache's key needs the visits that fill the cache.
     few = victims[:3] if sample.trial(files, victims[:3]).harmed else played
@@ -92,7 +104,8 @@ def describe_harm(
         slip=slip,
         harm=kind,
         share=round(len(harmed) / len(played) * len(reaching) / len(sample.visits), 4),
-        cohort=find_cohort(requests, list(sample.application.spec.traits)),
+        cohort=cohort,
+        spills=bool(spilled),
         routes=tuple(sorted(routes)),
         services=services_of(harmed, slip),
         raises_in=frame,
