@@ -11,5 +11,6 @@ lab:
      setting_drift: 3, overload: 2}
   quiet: 3
   same_route: 0.6
+  mistaken_tickets: 5
   observers: 0.8
   without_slips: [dropped_clamp, dropped_sql_condition, min_for_max, off_by_one, wrong_default, wrong_key, wrong_sign, wrong_unit]

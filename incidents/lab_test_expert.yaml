@@ -11,4 +11,5 @@ lab:
      setting_drift: 3, overload: 2}
   quiet: 3
   same_route: 0.6
+  mistaken_tickets: 5
   observers: 0.8

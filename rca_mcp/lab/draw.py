@@ -107,8 +107,12 @@ def _prove(definition: LabDefinition, scenario: LabScenario, rejected: tuple[str
         culprits=tuple(sha for fault in faults for sha in scenario.shas(fault)),
         fixes=tuple(action for fault in faults for action in scenario.resolved(fault.fix)),
         signs=tuple(
-            FaultSigns(one.routes, {name: values for name, values in one.cohort.items() if name in traits})
-            for one in impacts
+            FaultSigns(
+                one.routes,
+                {name: values for name, values in one.cohort.items() if name in traits},
+                one.kind == "slow" and not fault.slowness,
+            )
+            for fault, one in zip(faults, impacts, strict=True)
         ),
         harmed=frozenset(one.who for one in runs.compared if one.harm),
         failover=failover_of(scenario),
@@ -119,7 +123,10 @@ def _prove(definition: LabDefinition, scenario: LabScenario, rejected: tuple[str
     timeline = replace(
         scenario.timeline,
         remarks=write_remarks(
-            scenario, impacts, [*runs.early, *(one.outcome for one in runs.compared if not one.harm)]
+            scenario,
+            impacts,
+            [*runs.early, *(one.outcome for one in runs.compared if not one.harm)],
+            definition.spec.lab.mistaken_tickets,
         ),
     )
     instrumentation = Instrumentation(scenario.application, scenario.history, timeline)

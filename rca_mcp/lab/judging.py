@@ -8,7 +8,7 @@ from rca_mcp.domain.actions import ActionVerdict, Remediation
 from rca_mcp.lab.application import Application, Files
 from rca_mcp.lab.cohort import Cohort, selects
 from rca_mcp.lab.customers import Customer
-from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes
+from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes, who
 from rca_mcp.lab.history import RepositoryHistory, reverted
 from rca_mcp.lab.operations import ActionEffects
 from rca_mcp.lab.runtime.changes import FlagSwitch, SystemChange
@@ -25,6 +25,8 @@ SETTLING_MINUTES, WATCHED_MINUTES = 11, 10
 """Recovery is judged on the minutes after those in which deploys roll and the visits in progress end."""
 CHANCE_HARM = 1
 """So many customers may seem harmed by chance, as by one slow answer."""
+_CHANCE_SLOW_SHARE = 0.08
+"""So many may wait behind a query that refills a cache, which it does at other moments in each run."""
 _LEAST_HARM_DONE = 3
 _LEAKED_OBJECTS = 30
 
@@ -35,6 +37,7 @@ class FaultSigns:
 
     routes: frozenset[str]
     cohort: Cohort
+    is_slow: bool = False
 
 
 @dataclass(frozen=True)
@@ -148,12 +151,19 @@ class Judge:
             list[ComparedRequest](),
             list[ComparedRequest](),
         )
+        slow, visitors = list[ComparedRequest](), set[str]()
+        expects_slowness = any(one.is_slow for one in self._truth.signs)
         for minute in range(began, end):
             if is_enough(so_far := Forecast(harmed, lasting, leaks=False)):
                 return so_far
-            found = healthy.harmed(course.minute(minute).outcomes)
-            harmed += found
-            lasting += [one for one in found if _lasts(one, settled)]
+            outcomes = course.minute(minute).outcomes
+            harmed += (found := healthy.harmed(outcomes))
+            visitors |= {who(one) for one in outcomes if minute >= settled}
+            for one in found:
+                if _lasts(one, settled):
+                    (slow if one.harm == "slow" and not expects_slowness else lasting).append(one)
+        if len({one.who for one in slow}) > _CHANCE_SLOW_SHARE * len(visitors):
+            lasting += slow
         usual = self.healthy.before(end)
         leaks = any(
             retained > 1.5 * max(one.retained[service] for one in usual) + _LEAKED_OBJECTS

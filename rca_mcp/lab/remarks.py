@@ -1,6 +1,7 @@
 """What people write during an incident. Each says only what its author could know."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from rca_mcp.lab.customers import Dice
 from rca_mcp.lab.harm import ComparedRequest, differences, who
@@ -10,8 +11,9 @@ from rca_mcp.lab.runtime.records import Outcome
 from rca_mcp.lab.scenario.builder import LabScenario
 from rca_mcp.lab.timeline import WARM_UP_MINUTES, Remark
 
-_TICKETS_PER_FAULT, _EVERYDAY_TICKETS, _MISTAKEN_TICKETS = 3, 2, 2
-_VAGUE, _VAGUE_SHARE = "what I was shown doesn't look right", 0.7
+_TICKETS_PER_FAULT, _EVERYDAY_TICKETS = 3, 2
+_VAGUE, _VAGUE_SHARE = "what I was shown doesn't look right", 0.8
+_VAGUE_SHARE_OF_MISTAKEN = 0.6
 _THEORIES = (
     'I\'m fairly sure it is {sha} ("{subject}"). It went out to {service} at {time:%H:%M}, just when this began. '
     "Revert it.",
@@ -21,29 +23,27 @@ _THEORIES = (
 
 
 def write_remarks(
-    scenario: LabScenario, impacts: Sequence[Impact], outcomes: Sequence[Outcome]
+    scenario: LabScenario, impacts: Sequence[Impact], outcomes: Sequence[Outcome], mistaken: int
 ) -> tuple[Remark, ...]:
-    """Tickets from some harmed customers and from some who were rightly refused, and the observers' words."""
+    """Tickets from some harmed customers and from some who were rightly served, and the observers' words."""
     dice, page = Dice(f"{scenario.timeline.workload.seed}/remarks"), scenario.timeline.page_minute * 60
     remarks = []
     for fault, impact in zip(scenario.faults, impacts, strict=False):
-        # Customers of a new kind have no earlier requests to compare with, so they say which figure is wrong.
-        is_vague = len(scenario.faults) > 1 and not any(0 in shift.factors.values() for shift in fault.shifts)
+        is_new = any(0 in shift.factors.values() for shift in fault.shifts)
         early = [one for one in impact.shown if one.harm == impact.kind and one.outcome.at < page - 180]
-        for one in dice.shuffled(early)[:_TICKETS_PER_FAULT]:
-            remarks.append(
-                _ticket(scenario, one.outcome, _complaint(one, is_vague and dice.chance(_VAGUE_SHARE)), dice)
-            )
+        for number, one in enumerate(dice.shuffled(early)[:_TICKETS_PER_FAULT]):
+            # Customers of a new kind have no earlier requests to compare with, so one says which figure is wrong.
+            is_vague = len(scenario.faults) > 1 and not (is_new and number == 0) and dice.chance(_VAGUE_SHARE)
+            remarks.append(_ticket(scenario, one.outcome, _complaint(one, is_vague), dice))
     refused = [
         one for one in outcomes if one.visit and 400 <= one.status < 500 and one.at >= WARM_UP_MINUTES * 60
     ]
     for outcome in dice.shuffled(refused)[:_EVERYDAY_TICKETS]:
         remarks.append(_ticket(scenario, outcome, _refusal(outcome), dice))
+    harmed = {one.who for impact in impacts for one in impact.harmed}
+    remarks += islice(_mistaken_tickets(scenario, outcomes, harmed, dice), mistaken)
     if scenario.observers.has_theory:
         remarks += _theory(scenario, dice)
-        remarks += _mistaken_tickets(
-            scenario, outcomes, {one.who for hit in impacts for one in hit.harmed}, dice
-        )
     for fault in scenario.faults:
         for cause in fault.causes:
             if isinstance(cause, ProviderTrouble):
@@ -92,15 +92,16 @@ def _mistaken_tickets(
         scenario.timeline.page_minute * 60 - 180,
     )
     sound = [one for one in outcomes if one.visit and one.status == 200 and since <= one.at < until]
-    count = 0
-    for outcome in dice.shuffled(sound):
-        figures = [name for name, value in outcome.body.items() if type(value) is int and value > 100]
-        if figures and who(outcome) not in harmed:
+    for outcome in {who(one): one for one in dice.shuffled(sound) if _figures(one)}.values():
+        if who(outcome) not in harmed:
+            is_vague = dice.chance(_VAGUE_SHARE_OF_MISTAKEN)
             yield _ticket(
-                scenario, outcome, _VAGUE if dice.chance(_VAGUE_SHARE) else _doubt(dice.choice(figures)), dice
+                scenario, outcome, _VAGUE if is_vague else _doubt(dice.choice(_figures(outcome))), dice
             )
-            if (count := count + 1) == _MISTAKEN_TICKETS:
-                return
+
+
+def _figures(outcome: Outcome) -> list[str]:
+    return [name for name, value in outcome.body.items() if type(value) is int and value > 100]
 
 
 def _refusal(outcome: Outcome) -> str:

@@ -38,6 +38,8 @@ class LabSettings(Document):
     faults: int = Field(default=1, ge=1, le=2)
     observers: float = Field(default=0.0, ge=0, le=1)
     """The chance of each misleading observer: a colleague's theory, a stale runbook and a dead exporter."""
+    mistaken_tickets: int = Field(default=0, ge=0, le=20)
+    """How many customers write to doubt a figure that is right."""
     quiet: PositiveFloat = 1.0
     """Where a mechanism can cause either, how many times likelier wrong answers are than failures."""
     same_route: float = Field(default=0.0, ge=0, le=1)

@@ -31,6 +31,8 @@ class DecoySlips:
     harmless: list[WishedCommit] = field(default_factory=list)
     """Today's customers run them, but other code makes up for them, or the case never arises."""
     old_errors: list[WishedCommit] = field(default_factory=list)
+    old_error_values: list[TraitValue] = field(default_factory=list)
+    """The kinds of customer who meet the old error."""
 
 
 def plan_decoy_slips(setup: Setup, faults: Sequence[PlannedFault]) -> DecoySlips:
@@ -49,17 +51,17 @@ def plan_decoy_slips(setup: Setup, faults: Sequence[PlannedFault]) -> DecoySlips
         setup, faults, unreached, decoys.taken, _UNREACHED_BESIDE_EACH_FAULT, _UNREACHED
     )
     rare = [
-        one.slip
+        one
         for one in setup.dice.shuffled(free)
         if one.raises_in
         and not one.repair
         and one.share <= _OLD_ERROR_SHARE
         and needed.isdisjoint(_values(one))
     ]
-    decoys.old_errors = [
-        WishedCommit(slip.id, setup.before_onset(6 * DAY, 28 * DAY), slip)
-        for slip in islice(_claimed(rare, decoys.taken), 1)
-    ]
+    for found in [one for one in rare if one.slip.location not in decoys.taken][:1]:
+        decoys.taken.add(found.slip.location)
+        decoys.old_errors = [WishedCommit(found.slip.id, setup.before_onset(6 * DAY, 28 * DAY), found.slip)]
+        decoys.old_error_values = _values(found)
     return decoys
 
 

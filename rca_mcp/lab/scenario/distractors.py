@@ -18,6 +18,8 @@ from rca_mcp.lab.scenario.plan import (
 )
 from rca_mcp.lab.scenario.triggers import somebody
 
+_MOST_NEW_SHARE = 0.16
+
 
 @dataclass
 class Distractors:
@@ -48,7 +50,26 @@ def plan_distractors(setup: Setup, faults: Sequence[PlannedFault], page: float) 
     for minute in (*minutes, *(setup.dice.between(12, int(page // MINUTE)) for _ in range(3))):
         factors = {setup.dice.choice(present): setup.dice.choice((0.4, 1.8, 2.5))}
         planned.shifts.append(MixShift(minute, factors, volume=setup.dice.between(95, 106) / 100))
+    planned.shifts += _harmless_arrivals(setup, faults, fixed | set(planned.decoys.old_error_values))
     return planned
+
+
+def _harmless_arrivals(
+    setup: Setup, faults: Sequence[PlannedFault], fixed: set[TraitValue]
+) -> list[MixShift]:
+    """Kinds of customer who first come near an onset and are served well, so that being new gives no cohort away."""
+    traits = setup.application.spec.traits
+    linked = {one for name, trait in traits.items() if trait.follows for one in (name, trait.follows)}
+    small = [
+        (name, value)
+        for name, trait in traits.items()
+        for value, weight in trait.weights.items()
+        if name not in linked and weight <= _MOST_NEW_SHARE * sum(trait.weights.values())
+    ]
+    arriving = setup.dice.shuffled([one for one in small if one not in fixed])[: setup.dice.between(1, 3)]
+    return [
+        MixShift(0, {one: 0}, until=setup.time_near(setup.dice.choice(faults)) / MINUTE) for one in arriving
+    ]
 
 
 def _all_values(setup: Setup) -> list[TraitValue]:
