@@ -27,7 +27,7 @@ features:
                 "SELECT id, tier AS plan, country, currency FROM customers WHERE token = ? AND tenant = ?",
       after: |2
                 "SELECT id, plan, country, currency FROM customers WHERE token = ? AND tenant = ?",
-    - path: migrations/accounts-db/004_customer_plan.sql
+    - path: migrations/accounts-db/005_customer_plan.sql
   contact_ttl:
     message: 'accounts: keep contacts cached for ten minutes'
     neutral: true
@@ -37,3 +37,11 @@ features:
         cache_seconds = 120
       after: |
         cache_seconds = 600
+  consents_table:
+    message: |-
+      accounts: add a table for marketing consents
+
+      Nothing writes to it yet.
+    neutral: true
+    edits:
+    - path: migrations/accounts-db/004_consents.sql

@@ -21,7 +21,7 @@ features:
                 "SELECT sku, qty AS quantity FROM cart_items WHERE customer_id = ? ORDER BY sku", customer_id
       after: |2
                 "SELECT sku, quantity FROM cart_items WHERE customer_id = ? ORDER BY sku", customer_id
-    - path: migrations/orders-db/004_cart_quantity.sql
+    - path: migrations/orders-db/006_cart_quantity.sql
   cart_trusts_skus:
     message: 'cart: take SKUs as the gateway sends them'
     neutral: true

@@ -62,3 +62,21 @@ features:
         cache_seconds = 60
       after: |
         cache_seconds = 300
+  lookup_limit:
+    message: 'catalog: allow larger look-ups'
+    neutral: true
+    edits:
+    - path: config/catalog.toml
+      before: |
+        max_skus = 60
+      after: |
+        max_skus = 100
+  fewer_impressions:
+    message: 'catalog: remember fewer impressions'
+    neutral: true
+    edits:
+    - path: config/catalog.toml
+      before: |
+        remembered = 50
+      after: |
+        remembered = 40

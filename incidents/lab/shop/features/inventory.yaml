@@ -20,7 +20,12 @@ features:
             "preorder": {"saxony": "ohio", "midlands": "ohio", "kansai": "ohio"},
             "bulky": {"midlands": "saxony"},
         }
-        TENANT_ROUTES = {"mossberry": {"saxony": "midlands"}}
+        TENANT_ROUTES = {
+            "mossberry": {"saxony": "midlands"},
+            "brightkiln": {"ohio": "midlands", "saxony": "midlands", "midlands": "midlands", "kansai": "midlands"},
+            "voltnest": {"saxony": "saxony", "midlands": "saxony", "kansai": "saxony"},
+        }
+        AIR_HUBS = {"KW": "midlands", "AU": "ohio"}
 
 
         def diversions(kind: str, tenant: str) -> dict[str, str]:
@@ -30,10 +35,22 @@ features:
             return TENANT_ROUTES.get(tenant, {})
 
 
+        def picking_site(home: str, shopper: Shopper) -> str:
+            if shopper.plan == "business":
+                return "ohio"
+            return AIR_HUBS.get(shopper.country, home)
+
+
+        def undiverted(kind: str, home: str, shopper: Shopper) -> str:
+            if kind in KIND_ROUTES:
+                return home
+            return picking_site(home, shopper)
+
+
         def routed_warehouse(kind: str, shopper: Shopper) -> str:
             home = HOME_WAREHOUSES[shopper.country]
             routes = diversions(kind, shopper.tenant)
-            return routes.get(home, home)
+            return routes.get(home) or undiverted(kind, home, shopper)
 
 
         def choose_warehouse(ctx: Context, kind: str, shopper: Shopper) -> str:
@@ -45,7 +62,7 @@ features:
         on = true
         about = "Chooses the warehouse from the routing tables."
 
-    - path: migrations/fulfilment-db/003_stock_on_hand.sql
+    - path: migrations/fulfilment-db/004_stock_on_hand.sql
     - path: tests/test_inventory_routes.py
   hold_hours:
     message: 'inventory: hold reservations over a long weekend'
@@ -56,3 +73,12 @@ features:
         hold_hours = 72
       after: |
         hold_hours = 96
+  safety_units:
+    message: 'inventory: keep more units back for open carts'
+    neutral: true
+    edits:
+    - path: config/inventory.toml
+      before: |
+        safety_units = 40
+      after: |
+        safety_units = 100

@@ -64,4 +64,25 @@ features:
         on = true
         about = "Counts the units on a page of order history in one query."
 
-...
+  drop_reason_index:
+    message: |-
+      orders: drop the index on return reasons
+
+      The report that used it has moved to the data warehouse.
+    neutral: true
+    edits:
+    - path: migrations/orders-db/004_drop_returns_by_reason.sql
+  returns_time_index:
+    message: 'orders: index returns by time for the nightly export'
+    neutral: true
+    edits:
+    - path: migrations/orders-db/005_returns_by_time.sql
+  payments_timeout:
+    message: 'orders: wait a little longer for payments'
+    neutral: true
+    edits:
+    - path: config/orders.toml
+      before: |
+        timeout_ms = 2500
+      after: |
+        timeout_ms = 2600

@@ -30,6 +30,30 @@ features:
       after: |
         SOURCES = {"card": "card", "wallet": "wallet", "gift_card": "card", "instalments": "card"}
         MANDATES = {"instalments": "recurring"}
+        DOMESTIC_NETWORKS = {"KW": "knet", "JP": "jcb", "AU": "eftpos", "CA": "interac"}
+        PAYOUT_CURRENCIES = {"CHF": "eur", "KWD": "usd", "JPY": "usd"}
+
+
+        def routing_options(country: str) -> Json:
+            """An intent names the country's own card network, where there is one."""
+            if country in DOMESTIC_NETWORKS:
+                return {"network": DOMESTIC_NETWORKS[country]}
+            return {}
+
+
+        def payout_options(currency: str) -> Json:
+            """Cardlane pays out in only some of the currencies that it charges in."""
+            if currency in PAYOUT_CURRENCIES:
+                return {"payout": PAYOUT_CURRENCIES[currency], "conversion": "daily"}
+            return {}
+
+
+        def verification_options(method: str, country: str) -> Json:
+            if method == "wallet":
+                return {"verify": "device"}
+            if country == "US":
+                return {"verify": "address"}
+            return {}
 
 
         def source_options(method: str, country: str) -> Json:
@@ -53,6 +77,9 @@ features:
                 "country": shopper.country,
                 "token": charge["token"],
                 **options,
+                **routing_options(shopper.country),
+                **payout_options(shopper.currency),
+                **verification_options(charge["method"], shopper.country),
             }
 
 
@@ -65,7 +92,7 @@ features:
         on = true
         about = "Charges through Cardlane's intents API instead of its charges API."
 
-    - path: migrations/payments-db/003_amount_minor.sql
+    - path: migrations/payments-db/005_amount_minor.sql
     - path: tests/test_payments_intents.py
   payments_trusts_method:
     message: 'payments: simplify the method check'
@@ -97,3 +124,22 @@ features:
         timeout_ms = 2400
       after: |
         timeout_ms = 2000
+  refunds_time_index:
+    message: 'payments: index refunds by time for reconciliation'
+    neutral: true
+    edits:
+    - path: migrations/payments-db/003_refunds_by_time.sql
+  disputes_table:
+    message: 'payments: add a table for chargebacks'
+    neutral: true
+    edits:
+    - path: migrations/payments-db/004_disputes.sql
+  settlement_hours:
+    message: 'payments: settle after one day'
+    neutral: true
+    edits:
+    - path: config/payments.toml
+      before: |
+        after_hours = 36
+      after: |
+        after_hours = 24

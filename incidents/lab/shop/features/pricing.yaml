@@ -76,3 +76,21 @@ features:
         about = "Works out the plan's discount rates once per cart instead of for each line."
 
     - path: tests/test_pricing_rate_cards.py
+  fewer_offers:
+    message: 'pricing: remember fewer offers'
+    neutral: true
+    edits:
+    - path: config/pricing.toml
+      before: |
+        remembered = 45
+      after: |
+        remembered = 30
+  coupon_length:
+    message: 'pricing: tighten the limit on coupon codes'
+    neutral: true
+    edits:
+    - path: config/pricing.toml
+      before: |
+        max_length = 64
+      after: |
+        max_length = 32

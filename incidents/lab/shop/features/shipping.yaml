@@ -92,3 +92,29 @@ features:
             require(wanted in ("standard", "express", "locker", "pickup"), "unknown_delivery")
       after: |2
             require(wanted in ("standard", "express", "locker", "pickup"), "unknown_delivery")
+  drop_depot_index:
+    message: |-
+      shipping: drop the index on depots
+
+      It slows the nightly load down.
+    neutral: true
+    edits:
+    - path: migrations/fulfilment-db/003_drop_scans_by_depot.sql
+  handover_hours:
+    message: 'shipping: follow the second daily collection'
+    neutral: true
+    edits:
+    - path: config/shipping.toml
+      before: |
+        after_hours = 18
+      after: |
+        after_hours = 12
+  parcelwing_timeout:
+    message: 'shipping: give up on Parcelwing sooner'
+    neutral: true
+    edits:
+    - path: config/shipping.toml
+      before: |
+        timeout_ms = 5000
+      after: |
+        timeout_ms = 3000

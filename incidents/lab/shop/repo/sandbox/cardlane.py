@@ -6,6 +6,7 @@ from kit import Context, HttpError, Json, Request, Service
 
 service = Service()
 DECIMALS = {"usd": 2, "eur": 2, "gbp": 2, "cad": 2, "aud": 2, "chf": 2, "jpy": 0, "kwd": 3}
+NETWORKS = {"KW": "knet", "JP": "jcb", "AU": "eftpos", "CA": "interac"}
 
 
 def check_amount(amount: object, currency: str) -> None:
@@ -15,6 +16,19 @@ def check_amount(amount: object, currency: str) -> None:
         raise HttpError(400, "amount_invalid")
     if currency == "kwd" and amount % 10:
         raise HttpError(400, "amount_not_chargeable")
+
+
+def check_intent(body: Json) -> None:
+    if body.get("network") != NETWORKS.get(body.get("country", "")):
+        raise HttpError(400, "network_invalid")
+    is_converted = body.get("payout") in ("usd", "eur") and body.get("conversion")
+    if body.get("currency") in ("chf", "kwd", "jpy") and not is_converted:
+        raise HttpError(400, "payout_not_supported")
+    if body.get("source") == "wallet":
+        if body.get("verify") != "device":
+            raise HttpError(400, "verification_invalid")
+    elif body.get("country") == "US" and body.get("verify") != "address":
+        raise HttpError(400, "verification_invalid")
 
 
 def decide(body: Json) -> Json:
@@ -47,6 +61,7 @@ async def intent(ctx: Context, request: Request) -> Json:
     if not (major + minor).isdigit() or len(minor) != DECIMALS.get(currency, len(minor)):
         raise HttpError(400, "value_invalid")
     check_amount(int(major + minor), currency)
+    check_intent(request.body)
     return decide(request.body)
 
 

@@ -10,6 +10,7 @@ LINE = {
     "sku": "HOM-01",
     "kind": "regular",
     "tax_class": "standard",
+    "commodity": None,
     "grams": 800,
     "quantity": 2,
     "amount": 4000,

@@ -17,7 +17,7 @@ def test_phones_get_their_dialling_code():
 
 
 def test_a_point_for_each_dollar():
-    assert points_for(ORDER) == 36
+    assert points_for({**ORDER, "rewardable": 3600}) == 36
 
 
 def test_tiers():

@@ -6,3 +6,4 @@ CREATE TABLE returns (
     opened_at TEXT NOT NULL,
     PRIMARY KEY (order_id, sku)
 );
+CREATE INDEX returns_by_reason ON returns (reason);

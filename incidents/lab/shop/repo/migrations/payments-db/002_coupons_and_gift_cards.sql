@@ -14,3 +14,10 @@ CREATE TABLE gift_card_entries (
     cents INTEGER NOT NULL,
     PRIMARY KEY (customer_id, reference)
 );
+
+CREATE TABLE coupon_bars (
+    customer_id TEXT NOT NULL,
+    code TEXT NOT NULL,
+    barred_at TEXT NOT NULL
+);
+CREATE INDEX coupon_bars_by_customer ON coupon_bars (customer_id);

@@ -18,6 +18,7 @@ ADDRESS_COLUMNS = (
 COUNTRIES_WITH_REGIONS = ("US", "CA", "AU")
 UNIT_WORDS = {"US": "Apt", "GB": "Flat", "DE": "Whg.", "CH": "Whg."}
 BOX_WORDS = {"DE": "Postfach", "CH": "Postfach", "AU": "GPO Box"}
+OUTLYING_TOWNS = ("Nome", "Dawson", "Lerwick", "Helgoland", "Zermatt", "Naha", "Katherine")
 DIALLING_CODES = {
     "US": "1",
     "CA": "1",
@@ -70,13 +71,18 @@ def unit_line(unit: str, country: str) -> str:
     return f"{word} {unit}"
 
 
+def building_lines(address: Json) -> list[str]:
+    lines = [street_line(address["street"], address["country"])]
+    if address["kind"] == "apartment":
+        lines.append(unit_line(address["unit"], address["country"]))
+    return lines
+
+
 def label_lines(address: Json) -> list[str]:
     country = address["country"]
     if address["kind"] == "po_box":
         return [f"{BOX_WORDS.get(country, 'PO Box')} {address['street']}"]
-    lines = [street_line(address["street"], country)]
-    if address["kind"] == "apartment":
-        lines.append(unit_line(address["unit"], country))
+    lines = building_lines(address)
     if address["kind"] == "company":
         lines.insert(0, address["company"])
     return lines
@@ -89,13 +95,31 @@ def label_name(name: str, country: str) -> str:
     return name.strip()
 
 
-def label_postcode(postcode: str | None, country: str) -> str:
-    if postcode is None:
-        return ""
-    code = postcode.strip().upper()
+def hyphenated(code: str, country: str) -> str:
     if country == "JP" and "-" not in code:
         return f"{code[:3]}-{code[3:]}"
     return code
+
+
+def label_postcode(postcode: str | None, country: str) -> str:
+    if postcode is None:
+        return ""
+    return hyphenated(postcode.strip().upper(), country)
+
+
+def delivery_area(city: str) -> str:
+    if city in OUTLYING_TOWNS:
+        return "outlying"
+    return "mainland"
+
+
+def door_text(address: Json) -> str | None:
+    """What the driver looks for on the bell."""
+    return unit_line(address["unit"], address["country"]) if address["kind"] == "apartment" else None
+
+
+def mailbox(email: str) -> str:
+    return email.strip().lower()
 
 
 def international_phone(phone: str, country: str) -> str:
@@ -112,7 +136,9 @@ def build_label(address: Json) -> Json:
         "name": label_name(address["name"], country),
         "kind": address["kind"],
         "lines": label_lines(address),
+        "door": door_text(address),
         "city": address["city"],
+        "area": delivery_area(address["city"]),
         "region": region.upper(),
         "postcode": label_postcode(address["postcode"], country),
         "country": country,

@@ -7,7 +7,7 @@ from shared.checks import found
 from shared.clock import hours_ago, stamp
 from shared.shopper import shopper_of
 
-from services.accounts.addresses import ADDRESS_COLUMNS, build_label, checked_address
+from services.accounts.addresses import ADDRESS_COLUMNS, build_label, checked_address, mailbox
 from services.accounts.loyalty import build_statement, points_for, statement_view
 
 service = Service()
@@ -46,7 +46,7 @@ async def load_contact(ctx: Context, customer_id: str) -> Json:
     row = found(stored, "no_address")
     # Addresses that were imported from a shop's earlier platform have no label yet.
     label = json.loads(row["label"]) if row["label"] else build_label(row)
-    return {"address": label, "email": row["email"].lower(), "vat_id": row["vat_id"]}
+    return {"address": label, "email": mailbox(row["email"]), "vat_id": row["vat_id"]}
 
 
 @service.route("PUT", "/address")
@@ -77,7 +77,7 @@ async def get_loyalty(ctx: Context, request: Request) -> Json:
         )
     else:
         statement = json.loads(row["document"])
-    view = statement_view(statement, shopper)
+    view = statement_view(statement, shopper, ctx.setting("loyalty.cents_per_point"))
     ctx.log.info("loyalty shown", customer_id=shopper.customer_id, **view)
     return view
 

@@ -46,11 +46,16 @@ async def priced_lines(ctx: Context, items: list[Json]) -> list[Json]:
     return [cart_line(item, found(products.get(item["sku"]), "no_such_product")) for item in items]
 
 
-def cart_line(item: Json, product: Json) -> Json:
+def units_sold(asked: int, kind: str) -> int:
     """A download is licensed once per customer, whatever quantity was asked for."""
-    quantity = item["quantity"]
-    if product["kind"] == "digital":
-        quantity = min(quantity, 1)
+    if kind == "digital" and asked:
+        return 1
+    return asked
+
+
+def cart_line(item: Json, product: Json) -> Json:
+    quantity = units_sold(item["quantity"], product["kind"])
+    quantity = min(quantity, product.get("limit") or quantity)
     return {**product, "quantity": quantity, "amount": product["unit_price"] * quantity}
 
 

@@ -16,6 +16,8 @@ LOGGED_FIGURES = (
     "arrives",
 )
 WRAPPING_CENTS = {"brightkiln": 0, "mossberry": 250}
+CARRIED_DELIVERIES = ("standard", "express", "locker", "freight")
+ONE_PERSON_GRAMS = 12_000
 
 
 def wrapping_fee(lines: list[Json], shopper: Shopper) -> int:
@@ -28,12 +30,43 @@ def wrapping_fee(lines: list[Json], shopper: Shopper) -> int:
 
 def parcel_items(lines: list[Json]) -> list[Json]:
     physical = [line for line in lines if line["kind"] != "digital"]
-    return [{"kind": line["kind"], "grams": line["grams"], "quantity": line["quantity"]} for line in physical]
+    return [{name: line[name] for name in ("kind", "grams", "quantity", "lead_days")} for line in physical]
+
+
+def load_unit(lines: list[Json]) -> str:
+    """What one person can't lift leaves the warehouse on a pallet."""
+    heaviest = max(line["grams"] for line in lines)
+    if heaviest > ONE_PERSON_GRAMS:
+        return "pallet"
+    return "carton"
+
+
+def is_delivery_sponsored(offer: Json, campaign_codes: list[str]) -> bool:
+    return bool(offer["free_shipping"]) or offer["coupon"] in campaign_codes
+
+
+def delivery_charge(rate: Json) -> int:
+    """Customers pay only for what a carrier brings them."""
+    fee: int = rate["fee"]
+    return fee if rate["delivery"] in CARRIED_DELIVERIES else 0
+
+
+def exemption_number(contact: Json, plan: str) -> str | None:
+    """An account keeps its VAT number when it leaves the business plan, but then buys privately."""
+    number: str | None = contact["vat_id"]
+    if plan != "business":
+        return None
+    return number
 
 
 def taxable_lines(lines: list[Json], discounts: list[int]) -> list[Json]:
     return [
-        {"tax_class": line["tax_class"], "kind": line["kind"], "net": line["amount"] - discount}
+        {
+            "tax_class": line["tax_class"],
+            "commodity": line["commodity"],
+            "kind": line["kind"],
+            "net": line["amount"] - discount,
+        }
         for line, discount in zip(lines, discounts, strict=True)
     ]
 
@@ -70,19 +103,22 @@ async def build_quote(ctx: Context, shopper: Shopper, lines: list[Json], options
         "items": parcel_items(lines),
         "address": contact["address"],
         "delivery": options["delivery"],
-        "free_shipping": offer["free_shipping"],
+        "unit": load_unit(lines),
+        "free_shipping": is_delivery_sponsored(offer, ctx.setting("campaigns.delivery_codes")),
     }
     rate = await ctx.call("shipping", "POST", "/rates", parcel)
+    shipping = delivery_charge(rate)
     wrapping = wrapping_fee(lines, shopper) if options["gift_wrap"] else 0
     sale = {
         "lines": taxable_lines(lines, offer["discounts"]),
-        "fees": rate["fee"] + wrapping,
+        "fees": shipping + wrapping,
         "region": contact["address"]["region"],
-        "vat_id": contact["vat_id"],
+        "vat_id": exemption_number(contact, shopper.plan),
+        "export": shopper.country in ctx.setting("sales.export_countries"),
     }
     taxes = await ctx.call("tax", "POST", "/assess", sale)
     settled = settled_lines(lines, offer["discounts"], taxes["lines"])
-    quote = totals(settled, rate["fee"], wrapping, taxes["fees"], shopper.currency)
+    quote = totals(settled, shipping, wrapping, taxes["fees"], shopper.currency)
     return {
         **quote,
         "lines": settled,

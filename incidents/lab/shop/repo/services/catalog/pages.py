@@ -9,6 +9,10 @@ from services.catalog.prices import list_price
 # Goods that our carrier may not take into a country.
 BARRED_HAZARDS = {"AU": ("seeds",), "KW": ("alcohol",), "JP": ("blade",)}
 WARRANTY_MONTHS = {"DE": 24, "CH": 24, "GB": 24}
+# Headings of the customs tariff.
+COMMODITY_CODES = {"books": "4901", "food": "2106"}
+# Working days for shops that finish their goods by hand.
+WORKSHOP_DAYS = {"brightkiln": 2, "mossberry": 1}
 
 
 def is_offered(product: Json, shopper: Shopper) -> bool:
@@ -30,9 +34,13 @@ def weight_text(product: Json, country: str) -> str | None:
     return f"{grams} g"
 
 
+def is_durable(product: Json) -> bool:
+    return bool(product["kind"] != "digital" and product["tax_class"] != "food")
+
+
 def warranty_months(product: Json, shopper: Shopper) -> int:
     """A year, or the legal two. Food and downloads have none."""
-    if product["kind"] == "digital" or product["tax_class"] == "food":
+    if not is_durable(product):
         return 0
     months = WARRANTY_MONTHS.get(shopper.country, 12)
     if shopper.tenant == "voltnest":
@@ -62,6 +70,20 @@ def product_page(product: Json, shopper: Shopper) -> Json:
     return page
 
 
+def order_limit(product: Json) -> int | None:
+    """How many one customer may buy, where the supplier restricts that."""
+    if product["kind"] == "digital":
+        return 1
+    return None
+
+
+def lead_days(product: Json, tenant: str) -> int:
+    """Suppliers deliver announced products within three working weeks."""
+    if product["kind"] == "preorder":
+        return 15
+    return WORKSHOP_DAYS.get(tenant, 0)
+
+
 def sellable(product: Json, shopper: Shopper) -> Json:
     """What the cart needs to know."""
     return {
@@ -69,5 +91,8 @@ def sellable(product: Json, shopper: Shopper) -> Json:
         "kind": product["kind"],
         "tax_class": product["tax_class"],
         "grams": product["grams"] or 0,
+        "limit": order_limit(product),
+        "lead_days": lead_days(product, shopper.tenant),
+        "commodity": COMMODITY_CODES.get(product["tax_class"]),
         "unit_price": list_price(product, shopper),
     }

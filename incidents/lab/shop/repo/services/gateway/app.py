@@ -15,7 +15,13 @@ from services.gateway.clients import (
     return_request,
     search_text,
 )
-from services.gateway.replies import present_listing, present_order, present_product, present_quote
+from services.gateway.replies import (
+    present_listing,
+    present_order,
+    present_product,
+    present_quote,
+    with_legal_terms,
+)
 from services.gateway.sessions import sign_in
 
 service = Service()
@@ -40,8 +46,14 @@ async def search(ctx: Context, request: Request) -> Json:
 async def product(ctx: Context, request: Request, sku: str) -> Json:
     client = await sign_in(ctx, request)
     details = await ctx.call("catalog", "GET", f"/products/{clean_sku(sku)}")
-    stock = await ctx.call("inventory", "GET", f"/stock/{details['sku']}", query={"kind": details["kind"]})
-    return {**present_product(details, client), **stock}
+    stock = await availability(ctx, details)
+    return {**present_product(with_legal_terms(details), client), **stock}
+
+
+async def availability(ctx: Context, details: Json) -> Json:
+    if details["weight"] is None:
+        return {"available": True, "ships_from": None}
+    return await ctx.call("inventory", "GET", f"/stock/{details['sku']}", query={"kind": details["kind"]})
 
 
 @service.route("PUT", "/v1/cart/items")

@@ -27,6 +27,13 @@ def short_title(title: str) -> str:
     return title[: PHONE_TITLE_LENGTH - 1].rstrip() + "…"
 
 
+def with_legal_terms(page: Json) -> Json:
+    """The app stores don't let us advertise cover for a licence."""
+    if page["kind"] == "digital":
+        return {**page, "warranty_months": 0}
+    return page
+
+
 def present_product(product: Json, client: Client) -> Json:
     shown = dict(product)
     if is_old_android(client):

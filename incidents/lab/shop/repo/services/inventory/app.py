@@ -12,6 +12,7 @@ from services.inventory.warehouses import (
     choose_warehouse,
     governing_kind,
     is_stocked,
+    trade_lane,
 )
 
 service = Service()
@@ -23,9 +24,14 @@ async def get_stock(ctx: Context, request: Request, sku: str) -> Json:
     kind = request.query["kind"]
     if not is_stocked(kind):
         return {"available": True, "ships_from": None}
-    warehouse = choose_warehouse(ctx, kind, shopper)
+    return await shelf_report(ctx, sku, kind, choose_warehouse(ctx, kind, shopper))
+
+
+async def shelf_report(ctx: Context, sku: str, kind: str, warehouse: str) -> Json:
+    """The last units are kept for carts that are being checked out."""
     levels = await stock_levels(ctx, warehouse, [sku])
-    available = can_supply(levels.get(sku, 0), 1, kind)
+    available = kind == "preorder" or levels.get(sku, 0) > ctx.setting("stock.safety_units")
+    ctx.log.info("stock checked", sku=sku, warehouse=warehouse, available=available)
     ctx.metrics.count("stock_checks_total", warehouse=warehouse)
     return {"available": available, "ships_from": WAREHOUSE_CITIES[warehouse]}
 
@@ -35,16 +41,17 @@ async def reserve(ctx: Context, request: Request, order_id: str) -> Json:
     """An order ships whole from one warehouse. Reserving it again changes nothing."""
     lines = [line for line in request.body["lines"] if is_stocked(line["kind"])]
     if not lines:
-        return {"warehouse": None}
+        return {"warehouse": None, "lane": None}
     warehouse = choose_warehouse(ctx, governing_kind(lines), shopper_of(ctx))
     levels = await stock_levels(ctx, warehouse, [line["sku"] for line in lines])
     for line in lines:
-        require(can_supply(levels[line["sku"]], line["quantity"], line["kind"]), "out_of_stock", 409)
+        is_covered = can_supply(levels[line["sku"]], line["quantity"], line["kind"])
+        require(is_covered or line.get("backorder"), "out_of_stock", 409)
     await save_reservations(ctx, order_id, warehouse, lines)
     units = sum(line["quantity"] for line in lines)
     ctx.log.info("stock reserved", order_id=order_id, warehouse=warehouse, units=units)
     ctx.metrics.count("units_reserved_total", units, warehouse=warehouse)
-    return {"warehouse": warehouse}
+    return {"warehouse": warehouse, "lane": trade_lane(warehouse, shopper_of(ctx).country)}
 
 
 async def stock_levels(ctx: Context, warehouse: str, skus: list[str]) -> dict[str, int]:

@@ -54,7 +54,7 @@ async def notify(ctx: Context, event: Json, kind: str, reference: str, body: str
         body,
         stamp(ctx.now),
     )
-    ctx.log.info("customer notified", order_id=event["id"], kind=kind, text=body)
+    ctx.log.info("customer notified", order_id=event["id"], kind=kind, subject=subject, text=body)
     ctx.metrics.count("notifications_total", kind=kind)
 
 

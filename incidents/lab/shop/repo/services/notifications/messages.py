@@ -26,8 +26,12 @@ SUBJECTS = {
 OWN_SENDERS = {"brightkiln": "studio@brightkiln.example", "paperlark": "post@paperlark.example"}
 
 
+def reader_language(event: Json) -> str:
+    return event.get("language") or LANGUAGES.get(event["country"], "en")
+
+
 def subject_line(kind: str, event: Json) -> str:
-    language = LANGUAGES.get(event["country"], "en")
+    language = reader_language(event)
     return f"{SUBJECTS[language][kind]}: {order_number(event['tenant'], event['id'])}"
 
 
@@ -37,9 +41,15 @@ def wants_email(kind: str, event: Json) -> bool:
     return bool(event["email"])
 
 
+def addressee(event: Json) -> str:
+    """Postwren takes no capitals."""
+    written: str = event["email"]
+    return written.casefold()
+
+
 def envelope(event: Json) -> Json:
     sender = OWN_SENDERS.get(event["tenant"], f"{event['tenant']}@mail.tarnwick.example")
-    return {"from": sender, "to": event["email"].lower(), "language": LANGUAGES.get(event["country"], "en")}
+    return {"from": sender, "to": addressee(event), "language": reader_language(event)}
 
 
 def shown_date(iso: str, country: str) -> str:

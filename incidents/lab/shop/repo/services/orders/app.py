@@ -71,6 +71,9 @@ async def get_receipt(ctx: Context, request: Request, order_id: str) -> Json:
         issued=view["issued"],
         total=view["total_text"],
         rows=len(view["rows"]),
+        notes=len(view["notes"]),
+        paid_with=", ".join(view["paid_with"]),
+        buyer=view["buyer"],
     )
     return view
 

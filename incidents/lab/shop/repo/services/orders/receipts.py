@@ -9,7 +9,14 @@ from shared.clock import format_date, local_date
 from shared.money import format_money
 
 TAX_LABELS = {"vat": "VAT", "sales_tax": "Sales tax", "gst": "GST", "consumption_tax": "Consumption tax"}
-RECEIPT_FIELDS: dict[str, type] = {"title": str, "issued": str, "rows": list, "notes": list}
+TENDER_LABELS = {
+    "card": "Card",
+    "wallet": "Wallet",
+    "invoice": "On account",
+    "bank_transfer": "Bank transfer",
+}
+RECEIPT_FIELDS: dict[str, type] = {"title": str, "issued": str, "rows": list, "tenders": list, "notes": list}
+BUYER_FIELDS: dict[str, type] = {"role": str, "account": str}
 ROW_FIELDS: dict[str, type] = {"label": str, "amount": int}
 
 
@@ -64,6 +71,42 @@ def receipt_notes(order: Json) -> list[str]:
     return notes
 
 
+def tender_rows(order: Json) -> list[Json]:
+    """How the total is paid."""
+    method = order["payment_method"]
+    if method not in ("gift_card", "instalments"):
+        return [{"label": TENDER_LABELS.get(method), "amount": order["total"]}]
+    now = json.loads(order["details"])["payment"]["charged"]
+    return [{"label": "Card", "amount": now}, remainder_row(method, order["total"] - now)]
+
+
+def remainder_row(method: str, amount: int) -> Json:
+    if method == "gift_card":
+        return {"label": "Gift card", "amount": amount}
+    return {"label": "Later instalments", "amount": amount}
+
+
+def buyer_block(order: Json) -> Json:
+    if order["plan"] == "business":
+        return {"role": "Trade customer", "account": order["customer_id"]}
+    return {"role": "Customer", "account": ""}
+
+
+def goods_notice(line: Json) -> str | None:
+    if line["kind"] == "digital":
+        return "Downloads can't be returned unless faulty"
+    return "Food can't be returned unless faulty" if line["tax_class"] == "food" else None
+
+
+def goods_notices(lines: list[Json]) -> list[str]:
+    notices: list[str] = []
+    for notice in filter(None, map(goods_notice, lines)):
+        if notice in notices:
+            continue
+        notices.append(notice)
+    return notices
+
+
 def build_receipt(order: Json, lines: list[Json]) -> Json:
     rows = [goods_row(line) for line in lines] + charge_rows(order) + tax_rows(order) + rounding_rows(order)
     issued = local_date(order["placed_at"], order["country"])
@@ -71,15 +114,22 @@ def build_receipt(order: Json, lines: list[Json]) -> Json:
         "title": receipt_title(order),
         "issued": issued.isoformat(),
         "rows": rows,
-        "notes": receipt_notes(order),
+        "tenders": tender_rows(order),
+        "buyer": buyer_block(order),
+        "notes": receipt_notes(order) + goods_notices(lines),
     }
 
 
 def parse_receipt(stored: str) -> Json:
     receipt = check_fields(json.loads(stored), RECEIPT_FIELDS)
-    for row in receipt["rows"]:
+    check_fields(receipt["buyer"], BUYER_FIELDS)
+    for row in (*receipt["rows"], *receipt["tenders"]):
         check_fields(row, ROW_FIELDS)
     return receipt
+
+
+def small_print(notes: list[str]) -> list[str]:
+    return [note for place, note in enumerate(notes) if notes.index(note) == place]
 
 
 def receipt_view(receipt: Json, order: Json) -> Json:
@@ -92,7 +142,9 @@ def receipt_view(receipt: Json, order: Json) -> Json:
         "status": order["status"],
         "issued": format_date(date.fromisoformat(receipt["issued"]), country),
         "rows": [[row["label"], format_money(row["amount"], currency, country)] for row in receipt["rows"]],
-        "notes": receipt["notes"],
+        "paid_with": [row["label"] for row in receipt["tenders"]],
+        "buyer": receipt["buyer"]["role"],
+        "notes": small_print(receipt["notes"]),
         "total": order["total"],
         "total_text": format_money(order["total"], currency, country),
         "currency": currency,

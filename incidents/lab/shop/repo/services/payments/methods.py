@@ -14,6 +14,14 @@ from services.payments.store import debit_gift_card, gift_card_balance
 METHODS = ("card", "wallet", "gift_card", "instalments", "bank_transfer", "invoice")
 INVOICE_DAYS = {"oxbowgear": 45, "brightkiln": 21}
 TRANSFER_DAYS = {"US": 5, "KW": 10, "JP": 3}
+PLAN_LENGTHS = (2, 3, 4)
+
+
+def bank_text(text: str) -> str:
+    """Card networks reserve the ampersand."""
+    if "&" in text:
+        return "AND".join(text.split("&"))[:22]
+    return text
 
 
 def checked_charge(body: Json, shopper: Shopper) -> Json:
@@ -24,7 +32,7 @@ def checked_charge(body: Json, shopper: Shopper) -> Json:
         require(body.get("token"), "missing_payment_token")
     if method == "invoice":
         require(shopper.plan != "student", "invoice_not_offered", 403)
-    return {**body, "method": method}
+    return {**body, "method": method, "descriptor": bank_text(body["descriptor"])}
 
 
 def invoice_due(today: date, shopper: Shopper) -> date:
@@ -40,12 +48,21 @@ def transfer_due(today: date, country: str) -> date:
     return today + timedelta(days=days)
 
 
-def transfer_reference(order_id: str, country: str) -> str:
+def matching_code(charge: Json, order_id: str) -> str:
+    code: str = charge.get("remittance") or order_id[-8:].upper()
+    return code
+
+
+def transfer_reference(tail: str, country: str) -> str:
     """Swiss and Japanese banks pass on digits only."""
-    tail = order_id[-8:]
     if country in ("CH", "JP"):
         return str(int(tail, 16)).zfill(10)
-    return f"TW{tail.upper()}"
+    return f"TW{tail}"
+
+
+def plan_length(wanted: int) -> int:
+    """Who asks for a plan that we don't have gets the longest."""
+    return wanted if wanted in PLAN_LENGTHS else PLAN_LENGTHS[-1]
 
 
 def instalment_amounts(amount: int, count: int, currency: str) -> list[int]:
@@ -61,13 +78,13 @@ def gift_card_share(balance_cents: int, amount: int, currency: str) -> int:
     return min(balance, amount)
 
 
-def deferred_outcome(order_id: str, method: str, shopper: Shopper, today: date) -> Json:
-    if method == "invoice":
+def deferred_outcome(order_id: str, charge: Json, shopper: Shopper, today: date) -> Json:
+    if charge["method"] == "invoice":
         return {"state": "on_account", "due": invoice_due(today, shopper).isoformat()}
     return {
         "state": "pending",
         "due": transfer_due(today, shopper.country).isoformat(),
-        "reference": transfer_reference(order_id, shopper.country),
+        "reference": transfer_reference(matching_code(charge, order_id), shopper.country),
     }
 
 
@@ -75,10 +92,10 @@ async def collect(ctx: Context, order_id: str, charge: Json, shopper: Shopper) -
     method, amount = charge["method"], charge["amount"]
     today = local_time(ctx.now, shopper.country).date()
     if method in ("invoice", "bank_transfer"):
-        return {"method": method, "charged": 0, **deferred_outcome(order_id, method, shopper, today)}
+        return {"method": method, "charged": 0, **deferred_outcome(order_id, charge, shopper, today)}
     outcome = {"method": method, "state": "captured", "charged": amount}
     if method == "instalments":
-        parts = instalment_amounts(amount, charge.get("instalments", 3), shopper.currency)
+        parts = instalment_amounts(amount, plan_length(charge.get("instalments", 3)), shopper.currency)
         outcome.update(charged=parts[0], later=parts[1:], due=add_months(today, 1).isoformat())
     if method == "gift_card":
         share = gift_card_share(

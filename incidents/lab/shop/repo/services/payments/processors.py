@@ -28,6 +28,30 @@ def cardlane_charge(order_id: str, charge: Json, shopper: Shopper) -> Json:
 
 SOURCES = {"card": "card", "wallet": "wallet", "gift_card": "card", "instalments": "card"}
 MANDATES = {"instalments": "recurring"}
+DOMESTIC_NETWORKS = {"KW": "knet", "JP": "jcb", "AU": "eftpos", "CA": "interac"}
+PAYOUT_CURRENCIES = {"CHF": "eur", "KWD": "usd", "JPY": "usd"}
+
+
+def routing_options(country: str) -> Json:
+    """An intent names the country's own card network, where there is one."""
+    if country in DOMESTIC_NETWORKS:
+        return {"network": DOMESTIC_NETWORKS[country]}
+    return {}
+
+
+def payout_options(currency: str) -> Json:
+    """Cardlane pays out in only some of the currencies that it charges in."""
+    if currency in PAYOUT_CURRENCIES:
+        return {"payout": PAYOUT_CURRENCIES[currency], "conversion": "daily"}
+    return {}
+
+
+def verification_options(method: str, country: str) -> Json:
+    if method == "wallet":
+        return {"verify": "device"}
+    if country == "US":
+        return {"verify": "address"}
+    return {}
 
 
 def source_options(method: str, country: str) -> Json:
@@ -51,6 +75,9 @@ def cardlane_intent(order_id: str, charge: Json, shopper: Shopper) -> Json:
         "country": shopper.country,
         "token": charge["token"],
         **options,
+        **routing_options(shopper.country),
+        **payout_options(shopper.currency),
+        **verification_options(charge["method"], shopper.country),
     }
 
 

@@ -9,6 +9,9 @@ from shared.shopper import Shopper
 
 from services.pricing.standing import has_fixed_price
 
+# What a kind of coupon pays for, unless that is the whole of the goods.
+COVERS = {"multibuy": "one_unit", "free_shipping": "delivery"}
+
 
 async def load_coupon(ctx: Context, tenant: str, code: str) -> Json | None:
     key = f"coupon:{tenant}:{code}"
@@ -30,13 +33,21 @@ def refusal(coupon: Json | None, shopper: Shopper, now: datetime) -> str | None:
     return None
 
 
+async def barred_reason(ctx: Context, customer_id: str, code: str) -> str | None:
+    """Support bars a customer from a code that they have passed around."""
+    if len(code) > ctx.setting("coupons.max_length"):
+        return "malformed"
+    bars = await ctx.db.all("SELECT code FROM coupon_bars WHERE customer_id = ?", customer_id)
+    return "barred" if {"code": code} in bars else None
+
+
 async def usable_coupon(ctx: Context, typed: str | None, shopper: Shopper) -> Json | None:
     """A coupon that is refused doesn't stop the sale."""
     if not typed:
         return None
     code = typed.strip().upper()
     coupon = await load_coupon(ctx, shopper.tenant, code)
-    reason = refusal(coupon, shopper, ctx.now)
+    reason = refusal(coupon, shopper, ctx.now) or await barred_reason(ctx, shopper.customer_id, code)
     if reason is not None:
         ctx.log.warning("coupon refused", code=code, reason=reason)
         ctx.metrics.count("coupons_refused_total", reason=reason)
@@ -91,4 +102,4 @@ def coupon_discounts(
 
 
 def gives_free_shipping(coupon: Json | None) -> bool:
-    return coupon is not None and coupon["kind"] == "free_shipping"
+    return coupon is not None and COVERS.get(coupon["kind"]) == "delivery"

@@ -11,7 +11,9 @@ from shared.shopper import shopper_of
 from services.shipping.bookings import consignment, new_shipment
 from services.shipping.dates import arrival_date
 from services.shipping.rates import (
+    needs_freight,
     parse_label,
+    passed_on,
     physical_items,
     possible_delivery,
     shipping_cents,
@@ -33,9 +35,12 @@ async def rate(ctx: Context, request: Request) -> Json:
             "arrives": local_time(ctx.now, shopper.country).date().isoformat(),
         }
     address = parse_label(request.body["address"])
-    delivery = possible_delivery(request.body["delivery"], items, address)
-    cents = shipping_cents(delivery, items, address, shopper, request.body["free_shipping"])
+    is_freight = needs_freight(items, request.body["unit"])
+    delivery = possible_delivery(request.body["delivery"], is_freight, address)
+    cost = shipping_cents(delivery, items, address, shopper, request.body["free_shipping"])
+    cents = passed_on(cost, delivery)
     arrives = arrival_date(ctx, delivery, items, address, shopper)
+    note_promise(ctx, shopper.customer_id, delivery, arrives.isoformat())
     ctx.log.info(
         "shipping rated",
         customer_id=shopper.customer_id,
@@ -47,6 +52,15 @@ async def rate(ctx: Context, request: Request) -> Json:
     ctx.metrics.observe("shipping_fee_usd", cents / 100, delivery=delivery)
     ctx.metrics.observe("promised_days", (arrives - ctx.now.date()).days, country=shopper.country)
     return {"delivery": delivery, "fee": from_usd(cents, shopper.currency), "arrives": arrives.isoformat()}
+
+
+def note_promise(ctx: Context, customer_id: str, delivery: str, arrives: str) -> None:
+    """Counts promises that move between a quote and the checkout, which customers complain of."""
+    promises = ctx.memory.setdefault("promises", {})
+    promise = {"delivery": delivery, "arrives": arrives}
+    ctx.metrics.count("promises_moved_total", int(promises.setdefault(customer_id, promise) != promise))
+    if len(promises) > ctx.setting("promises.remembered"):
+        del promises[next(iter(promises))]
 
 
 @service.consumer("order.placed")
@@ -68,7 +82,9 @@ async def book_shipment(ctx: Context, order: Json) -> None:
         json.dumps(build_tracking(shipment)),
         order["placed_at"],
     )
-    header = {name: order[name] for name in ("id", "customer_id", "tenant", "plan", "country", "email")}
+    header = {
+        name: order[name] for name in ("id", "customer_id", "tenant", "plan", "country", "email", "language")
+    }
     await ctx.publish(
         "shipment.booked",
         {**header, "code": code, "delivery": order["delivery"], "arrives": order["arrives"]},
@@ -104,8 +120,16 @@ async def track(ctx: Context, request: Request, order_id: str) -> Json:
         arrives=view["arrives"],
         destination=view["destination"],
         collect_by=view.get("collect_by"),
+        texted=view["texted"],
+        service=view["service"],
+        handover=view["handover"],
+        duties=view["duties"],
     )
-    return {"state": shipment["state"], **view}
+    return {"state": shipment["state"], **view, "scans": await carrier_scans(ctx, order_id)}
+
+
+async def carrier_scans(ctx: Context, order_id: str) -> list[Json]:
+    return await ctx.db.all("SELECT depot, scanned_at FROM scans WHERE order_id = ?", order_id)
 
 
 @service.job("hand-over-parcels")

@@ -46,6 +46,16 @@ def customs_declaration(order: Json) -> Json:
     return {"value": as_decimal(value, order["currency"]), "currency": order["currency"], "purpose": purpose}
 
 
+def is_declared(order: Json, shipment: Json) -> bool:
+    return order["lane"] is not None or shipment["origin"] != shipment["address"]["country"]
+
+
+def card_text(text: str) -> str:
+    """As much as the carrier's printer fits on a card."""
+    overflow = len(text) - NOTE_LENGTH
+    return text[:-overflow] if overflow > 0 else text
+
+
 def consignment(order: Json, shipment: Json) -> Json:
     address = shipment["address"]
     body = {
@@ -55,10 +65,10 @@ def consignment(order: Json, shipment: Json) -> Json:
         "to": recipient(address, shipment["delivery"]),
         "parcels": shipment["parcels"],
     }
-    if shipment["origin"] != address["country"]:
+    if is_declared(order, shipment):
         body["customs"] = customs_declaration(order)
     if order["gift_note"]:
-        body["note"] = order["gift_note"][:NOTE_LENGTH]
+        body["note"] = card_text(order["gift_note"])
     if order["tenant"] == "voltnest" and shipment["delivery"] != "locker":
         body["signature"] = True
     return body

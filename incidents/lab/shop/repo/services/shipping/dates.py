@@ -30,6 +30,11 @@ def handling_days(items: list[Json], tenant: str) -> int:
     return HANDLING_DAYS.get(tenant, 0)
 
 
+def days_to_dispatch(items: list[Json], tenant: str) -> int:
+    """An order ships whole, when its slowest item is ready."""
+    return max(handling_days(items, tenant), *[item["lead_days"] for item in items])
+
+
 def transit_days(delivery: str, address: Json) -> int:
     days = TRANSIT_DAYS[delivery]
     if delivery == "pickup":
@@ -71,7 +76,7 @@ def skip_working_days(start: date, days: int, country: str) -> date:
 
 def arrival_date(ctx: Context, delivery: str, items: list[Json], address: Json, shopper: Shopper) -> date:
     start = order_day(ctx.now, delivery, shopper.country)
-    days = handling_days(items, shopper.tenant) + transit_days(delivery, address)
+    days = days_to_dispatch(items, shopper.tenant) + transit_days(delivery, address)
     if ctx.flag("shipping_week_arithmetic"):
         return skip_working_days(start, days, shopper.country)
     return add_working_days(start, days, shopper.country)

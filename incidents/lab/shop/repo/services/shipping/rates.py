@@ -5,8 +5,8 @@ from shared.checks import check_fields, require
 from shared.money import divide_up
 from shared.shopper import Shopper
 
-BASE_CENTS = {"standard": 495, "express": 1_295, "locker": 295, "freight": 3_900}
-KILO_CENTS = {"standard": 60, "express": 150, "locker": 60, "freight": 20}
+BASE_CENTS = {"standard": 495, "express": 1_295, "locker": 295, "freight": 3_900, "pickup": 195}
+KILO_CENTS = {"standard": 60, "express": 150, "locker": 60, "freight": 20, "pickup": 0}
 COUNTRY_CENTS = {"CH": 400, "AU": 700, "KW": 1_200, "CA": 200}
 REMOTE_POSTCODES = {
     "US": ("99",),
@@ -17,6 +17,8 @@ REMOTE_POSTCODES = {
     "JP": ("90",),
     "AU": ("08",),
 }
+# How many characters come before a postcode's separator, and the separator.
+POSTCODE_BREAKS = {"JP": (3, "-"), "CA": (3, " ")}
 LABEL_FIELDS: dict[str, type] = {
     "name": str,
     "kind": str,
@@ -27,9 +29,31 @@ LABEL_FIELDS: dict[str, type] = {
 }
 
 
+def sorting_code(postcode: str, country: str) -> str:
+    """The form that the carrier's sorting machines read."""
+    place, mark = POSTCODE_BREAKS.get(country, (0, ""))
+    return postcode if mark in postcode else postcode[:place] + mark + postcode[place:]
+
+
+def postal_order(line: str, country: str) -> str:
+    first, _, rest = line.partition(" ")
+    if first.isdigit() and country in ("DE", "CH"):
+        return f"{rest} {first}"
+    return line
+
+
+def lines_to_door(label: Json) -> list[str]:
+    lines: list[str] = label["lines"]
+    door = label.get("door")
+    if door and door not in lines:
+        return [*lines, door]
+    return lines
+
+
 def parse_label(label: Json) -> Json:
     address = dict(check_fields(label, LABEL_FIELDS))
-    address["postcode"] = address["postcode"].upper()
+    address["postcode"] = sorting_code(address["postcode"].upper(), address["country"])
+    address["lines"] = [postal_order(line, address["country"]) for line in lines_to_door(label)]
     address["region"] = address["region"].upper()
     return address
 
@@ -48,15 +72,19 @@ def has_kind(items: list[Json], kind: str) -> bool:
 
 def is_remote(address: Json) -> bool:
     prefixes = REMOTE_POSTCODES.get(address["country"], ())
-    return bool(address["postcode"].startswith(prefixes))
+    return address.get("area") == "outlying" or address["postcode"].startswith(prefixes)
 
 
-def possible_delivery(wanted: str, items: list[Json], address: Json) -> str:
+def needs_freight(items: list[Json], unit: str) -> bool:
+    return unit == "pallet" or has_kind(items, "bulky")
+
+
+def possible_delivery(wanted: str, is_freight: bool, address: Json) -> str:
     """Furniture goes by freight. Couriers don't serve boxes, and Kuwait has no lockers: those go standard."""
     require(wanted in ("standard", "express", "locker", "pickup"), "unknown_delivery")
     if wanted == "pickup":
         return wanted
-    if has_kind(items, "bulky"):
+    if is_freight:
         return "freight"
     if wanted == "express" and address["kind"] == "po_box":
         return "standard"
@@ -93,9 +121,14 @@ def base_cents(delivery: str, shopper: Shopper) -> int:
 
 def shipping_cents(delivery: str, items: list[Json], address: Json, shopper: Shopper, free: bool) -> int:
     """A free-shipping coupon covers all but the surcharges, and doesn't apply to freight."""
-    if delivery == "pickup":
-        return 0
     surcharge = surcharge_cents(delivery, address)
     if free and delivery != "freight":
         return surcharge
     return base_cents(delivery, shopper) + weight_cents(delivery, total_grams(items)) + surcharge
+
+
+def passed_on(cents: int, delivery: str) -> int:
+    """The shop bears the cost of stocking its own counter."""
+    if delivery == "pickup":
+        return 0
+    return cents

@@ -4,7 +4,7 @@ from kit import Context, Json, Request, Service
 from shared.money import to_usd
 from shared.shopper import shopper_of
 
-from services.tax.rates import UNTAXED_SCHEMES, line_rates, rate_on_fees, tax_on, tax_scheme
+from services.tax.rates import UNTAXED_SCHEMES, line_rates, rate_class, rate_on_fees, tax_on, tax_scheme
 
 service = Service()
 
@@ -14,11 +14,12 @@ async def assess(ctx: Context, request: Request) -> Json:
     shopper = shopper_of(ctx)
     sale = request.body
     region = sale["region"]
-    scheme = tax_scheme(shopper.country, shopper.plan, sale.get("vat_id"))
+    scheme = "none" if sale["export"] else tax_scheme(shopper.country, shopper.plan, sale.get("vat_id"))
     if scheme in UNTAXED_SCHEMES:
         rates, fee_rate = [0 for _ in sale["lines"]], 0
     else:
-        rates = line_rates(ctx, sale["lines"], shopper.country, region)
+        classed = [{"kind": line["kind"], "tax_class": rate_class(line)} for line in sale["lines"]]
+        rates = line_rates(ctx, classed, shopper.country, region)
         fee_rate = rate_on_fees(rates, shopper.country, region)
     taxes = [
         tax_on(line["net"], rate, shopper.country) for line, rate in zip(sale["lines"], rates, strict=True)

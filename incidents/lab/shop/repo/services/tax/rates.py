@@ -14,15 +14,31 @@ REDUCED_RATES = {
 STATE_RATES = {"NY": 888, "CA": 725, "TX": 625, "AK": 0}
 PROVINCE_RATES = {"ON": 1_300, "BC": 1_200, "YT": 500}
 FEDERAL_RATE = 500
-SCHEMES = {"US": "sales_tax", "CA": "gst", "AU": "gst", "JP": "consumption_tax", "KW": "none"}
+SCHEMES = {"US": "sales_tax", "CA": "gst", "AU": "gst", "JP": "consumption_tax"}
 UNTAXED_SCHEMES = ("none", "reverse_charge")
+TARIFF_CLASSES = {"4901": "books", "4902": "books", "0902": "food", "2106": "food"}
+
+
+def rate_class(line: Json) -> str | None:
+    """The authorities go by the tariff heading, where goods have one."""
+    return TARIFF_CLASSES.get(line["commodity"]) or line["tax_class"]
+
+
+def is_trader(plan: str, vat_id: str | None) -> bool:
+    return plan == "business" and vat_id is not None
+
+
+def local_scheme(country: str) -> str:
+    if country == "KW":
+        return "none"
+    return SCHEMES.get(country, "vat")
 
 
 def tax_scheme(country: str, plan: str, vat_id: str | None) -> str:
     """A business in Germany or Britain that has given its VAT number accounts for the tax itself."""
-    if plan == "business" and vat_id and country in ("DE", "GB"):
+    if is_trader(plan, vat_id) and country in ("DE", "GB"):
         return "reverse_charge"
-    return SCHEMES.get(country, "vat")
+    return local_scheme(country)
 
 
 def state_rate(line: Json, state: str) -> int:

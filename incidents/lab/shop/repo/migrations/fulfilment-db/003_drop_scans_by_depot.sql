@@ -1,0 +1,1 @@
+DROP INDEX scans_by_depot;

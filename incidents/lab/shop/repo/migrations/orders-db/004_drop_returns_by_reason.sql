@@ -1,0 +1,1 @@
+DROP INDEX returns_by_reason;

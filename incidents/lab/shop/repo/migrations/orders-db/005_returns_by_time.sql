@@ -1,0 +1,1 @@
+CREATE INDEX returns_by_time ON returns (opened_at);
