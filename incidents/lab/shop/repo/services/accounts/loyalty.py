@@ -11,7 +11,6 @@ from shared.shopper import Shopper
 PLAN_MULTIPLIERS = {"plus": 2, "staff": 0}
 TIERS = (("gold", 2_000), ("silver", 500), ("member", 0))
 EXPIRY_MONTHS = {"brightkiln": 24, "voltnest": 6}
-PROTECTED_COUNTRIES = ("CA", "NZ")
 PROGRAMMES = {
     "fernhollow": "Fernhollow Friends",
     "brightkiln": "Studio Circle",
@@ -55,16 +54,19 @@ def points_to_next_tier(balance: int) -> int:
     return min(higher) - balance
 
 
-def may_lapse(country: str) -> bool:
-    return country not in PROTECTED_COUNTRIES
+def term_months(tenant: str, country: str) -> int | None:
+    if country == "CA":
+        return None
+    return EXPIRY_MONTHS.get(tenant, 12)
 
 
 def expiry_date(entries: list[Json], tenant: str, country: str) -> str | None:
     """Points lapse 12 months after the latest order, unless the shop's contract differs, and never in Canada."""
-    if not entries or not may_lapse(country):
+    months = term_months(tenant, country)
+    if not entries or months is None:
         return None
     latest = local_date(entries[-1]["earned_at"], country)
-    return add_months(latest, EXPIRY_MONTHS.get(tenant, 12)).isoformat()
+    return add_months(latest, months).isoformat()
 
 
 def shop_reward(tenant: str) -> Json:

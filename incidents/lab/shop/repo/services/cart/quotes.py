@@ -54,7 +54,7 @@ def delivery_charge(rate: Json) -> int:
 def exemption_number(contact: Json, plan: str) -> str | None:
     """An account keeps its VAT number when it leaves the business plan, but then buys privately."""
     number: str | None = contact["vat_id"]
-    if plan != "business":
+    if number and plan != "business":
         return None
     return number
 
@@ -126,5 +126,6 @@ async def build_quote(ctx: Context, shopper: Shopper, lines: list[Json], options
         "coupon": offer["coupon"],
         "delivery": rate["delivery"],
         "arrives": rate["arrives"],
+        "ships_to": rate["ships_to"],
         "tax_scheme": taxes["scheme"],
     }

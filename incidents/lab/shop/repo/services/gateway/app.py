@@ -16,6 +16,7 @@ from services.gateway.clients import (
     search_text,
 )
 from services.gateway.replies import (
+    availability,
     present_listing,
     present_order,
     present_product,
@@ -46,14 +47,8 @@ async def search(ctx: Context, request: Request) -> Json:
 async def product(ctx: Context, request: Request, sku: str) -> Json:
     client = await sign_in(ctx, request)
     details = await ctx.call("catalog", "GET", f"/products/{clean_sku(sku)}")
-    stock = await availability(ctx, details)
-    return {**present_product(with_legal_terms(details), client), **stock}
-
-
-async def availability(ctx: Context, details: Json) -> Json:
-    if details["weight"] is None:
-        return {"available": True, "ships_from": None}
-    return await ctx.call("inventory", "GET", f"/stock/{details['sku']}", query={"kind": details["kind"]})
+    stock = await ctx.call("inventory", "GET", f"/stock/{details['sku']}", query={"kind": details["kind"]})
+    return {**present_product(with_legal_terms(details), client), **availability(stock, details)}
 
 
 @service.route("PUT", "/v1/cart/items")

@@ -16,6 +16,7 @@ QUOTE_FIELDS = (
     "total",
     "coupon",
     "arrives",
+    "ships_to",
 )
 OLD_STATUS_NAMES = {"awaiting_payment": "pending", "confirmed": "open", "delivered": "closed"}
 PHONE_TITLE_LENGTH = 18
@@ -32,6 +33,13 @@ def with_legal_terms(page: Json) -> Json:
     if page["kind"] == "digital":
         return {**page, "warranty_months": 0}
     return page
+
+
+def availability(stock: Json, page: Json) -> Json:
+    """What weighs nothing comes from nowhere, and never sells out."""
+    if page["weight"] is None:
+        return {"available": True, "ships_from": None}
+    return stock
 
 
 def present_product(product: Json, client: Client) -> Json:

@@ -129,7 +129,7 @@ def parse_receipt(stored: str) -> Json:
 
 
 def small_print(notes: list[str]) -> list[str]:
-    return [note for place, note in enumerate(notes) if notes.index(note) == place]
+    return list(dict.fromkeys(notes)) if len(notes) > 1 else notes
 
 
 def receipt_view(receipt: Json, order: Json) -> Json:

@@ -32,6 +32,7 @@ async def rate(ctx: Context, request: Request) -> Json:
         return {
             "delivery": "download",
             "fee": 0,
+            "ships_to": None,
             "arrives": local_time(ctx.now, shopper.country).date().isoformat(),
         }
     address = parse_label(request.body["address"])
@@ -40,6 +41,7 @@ async def rate(ctx: Context, request: Request) -> Json:
     cost = shipping_cents(delivery, items, address, shopper, request.body["free_shipping"])
     cents = passed_on(cost, delivery)
     arrives = arrival_date(ctx, delivery, items, address, shopper)
+    ships_to = ", ".join(address["lines"])
     note_promise(ctx, shopper.customer_id, delivery, arrives.isoformat())
     ctx.log.info(
         "shipping rated",
@@ -47,11 +49,17 @@ async def rate(ctx: Context, request: Request) -> Json:
         delivery=delivery,
         grams=total_grams(items),
         usd_cents=cents,
+        ships_to=ships_to,
         arrives=arrives.isoformat(),
     )
     ctx.metrics.observe("shipping_fee_usd", cents / 100, delivery=delivery)
     ctx.metrics.observe("promised_days", (arrives - ctx.now.date()).days, country=shopper.country)
-    return {"delivery": delivery, "fee": from_usd(cents, shopper.currency), "arrives": arrives.isoformat()}
+    return {
+        "delivery": delivery,
+        "fee": from_usd(cents, shopper.currency),
+        "arrives": arrives.isoformat(),
+        "ships_to": ships_to,
+    }
 
 
 def note_promise(ctx: Context, customer_id: str, delivery: str, arrives: str) -> None:

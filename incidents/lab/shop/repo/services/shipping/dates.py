@@ -32,7 +32,8 @@ def handling_days(items: list[Json], tenant: str) -> int:
 
 def days_to_dispatch(items: list[Json], tenant: str) -> int:
     """An order ships whole, when its slowest item is ready."""
-    return max(handling_days(items, tenant), *[item["lead_days"] for item in items])
+    slowest: int = max(item["lead_days"] for item in items)
+    return max(slowest, handling_days(items, tenant))
 
 
 def transit_days(delivery: str, address: Json) -> int:

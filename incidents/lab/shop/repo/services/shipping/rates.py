@@ -36,9 +36,9 @@ def sorting_code(postcode: str, country: str) -> str:
 
 
 def postal_order(line: str, country: str) -> str:
-    first, _, rest = line.partition(" ")
-    if first.isdigit() and country in ("DE", "CH"):
-        return f"{rest} {first}"
+    if country in ("DE", "CH") and line[0].isdigit():
+        words = line.split()
+        return " ".join([*words[1:], words[0]])
     return line
 
 

@@ -14,7 +14,9 @@ async def assess(ctx: Context, request: Request) -> Json:
     shopper = shopper_of(ctx)
     sale = request.body
     region = sale["region"]
-    scheme = "none" if sale["export"] else tax_scheme(shopper.country, shopper.plan, sale.get("vat_id"))
+    scheme = tax_scheme(shopper.country, shopper.plan, sale.get("vat_id"))
+    if sale["export"]:
+        scheme = "none"
     if scheme in UNTAXED_SCHEMES:
         rates, fee_rate = [0 for _ in sale["lines"]], 0
     else:
