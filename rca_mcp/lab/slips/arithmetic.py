@@ -47,7 +47,8 @@ def min_for_max(code: Code) -> Iterator[Proposal]:
 def dropped_clamp(code: Code) -> Iterator[Proposal]:
     """A value is no longer kept within its floor or its cap."""
     for call in code.nodes(ast.Call):
-        if callee(call) in ("min", "max") and len(call.args) == 2:
+        is_spread = any(isinstance(one, ast.Starred) for one in call.args)
+        if callee(call) in ("min", "max") and len(call.args) == 2 and not is_spread:
             for kept, other in (call.args, reversed(call.args)):
                 # Of a name and a calculation, the name is the limit.
                 is_limit = isinstance(kept, ast.Name) and isinstance(other, ast.Call | ast.BinOp)
