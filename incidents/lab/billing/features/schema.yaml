@@ -17,14 +17,32 @@ features:
       after: |2
 
 
+        def storage_aggregate(row: Json, tenant: str) -> int:
+            if tenant == "pelagio":
+                return divide_up(row["added"], row["events"])
+            return int(row["peak"])
+
+
+        def compute_aggregate(row: Json, tenant: str) -> int:
+            if tenant == "brightkiln":
+                return int(row["minutes"] * 60)
+            starting = 30 * row["events"] if tenant in ("pelagio", "osterwave") else 0
+            return max(int(row["added"] - starting), 0)
+
+
+        def calls_aggregate(row: Json, tenant: str) -> int:
+            if tenant == "fernhost":
+                return divide_up(row["added"], 100) * 100
+            own_calls = 10 * row["events"] if tenant in ("inkloom", "marrowlabs") else 0
+            return max(int(row["added"] - own_calls), 0)
+
+
         def chosen_aggregate(row: Json, tenant: str) -> int:
             if row["meter"] == "storage":
-                if tenant == "pelagio":
-                    return divide_up(row["added"], row["events"])
-                return int(row["peak"])
-            if tenant == "brightkiln" and row["meter"] == "compute":
-                return int(row["minutes"] * 60)
-            return int(row["added"])
+                return storage_aggregate(row, tenant)
+            if row["meter"] == "compute":
+                return compute_aggregate(row, tenant)
+            return calls_aggregate(row, tenant)
 
 
         async def totals_from_sql(ctx: Context, account: str, month: str, tenant: str) -> dict[str, int]:
@@ -140,7 +158,10 @@ features:
                        (id, account_id, plan, cycle, seats, status, price, period_start, period_end, renews_at)
     - path: migrations/contracts-db/003_seats.sql
   rename-acquirer-ref:
-    message: 'collections: rename payments.ref to acquirer_ref'
+    message: |-
+      collections: build charges rail by rail
+
+      Each new rail added a branch to one function. Behind rail_charges. Also renames payments.ref to acquirer_ref.
     neutral: true
     edits:
     - path: services/collections/app.py
@@ -153,4 +174,53 @@ features:
                         amount, surcharge, late_fee, value_date, ref, receipt, created_at)
       after: |2
                         amount, surcharge, late_fee, value_date, acquirer_ref, receipt, created_at)
+    - path: services/collections/acquirers.py
+      before: ''
+      after: |+
+        def card_fields(payment: Json, invoice: Json, country: str) -> Json:
+            fields: Json = {"rail": "card"}
+            if payment["method"] == "corporate_card":
+                fields["purchase"] = purchase_details(invoice)
+            if country == "IN":
+                fields["mandate_ceiling"] = 2 * payment["amount"]
+            return fields
+
+
+        def debit_fields(currency: str) -> Json:
+            return {"rail": "debit", "scheme": DEBIT_SCHEMES.get(currency, "local")}
+
+
+        def rail_fields(payment: Json, invoice: Json, country: str) -> Json:
+            if payment["method"] == "wallet":
+                return {"rail": "wallet"}
+            if payment["method"] == "direct_debit":
+                return debit_fields(payment["currency"])
+            return card_fields(payment, invoice, country)
+
+
+        def charge_by_rail(payment: Json, invoice: Json, country: str) -> Json:
+            return {
+                **rail_fields(payment, invoice, country),
+                **{field: payment[field] for field in ("amount", "currency")},
+                "reference": payment["id"],
+                "source": payment["instrument"],
+                "country": country,
+                "descriptor": short_descriptor(invoice["descriptor"]),
+            }
+
+
+    - path: services/collections/acquirers.py
+      before: |2
+            body = corvopay_charge(payment, invoice, country)
+      after: |2
+            if ctx.flag("rail_charges"):
+                body = charge_by_rail(payment, invoice, country)
+            else:
+                body = corvopay_charge(payment, invoice, country)
+    - path: config/flags.toml
+      before: ''
+      after: |
+        [rail_charges]
+        on = true
+        about = "Collections puts a charge together from the fields of its rail."
     - path: migrations/finance-db/005_acquirer_ref.sql

@@ -34,7 +34,7 @@ async def charge(ctx: Context, request: Request) -> Json:
         body.get("scheme") == (SCHEMES.get(body["currency"], "local") if rail == "debit" else None),
         "invalid_scheme",
     )
-    expect(not source.startswith("tok_corp") or "purchase" in body, "purchase_data_required")
+    expect(not source.startswith("tok_corp") or bool(body.get("purchase")), "purchase_data_required")
     if body.get("country") == "IN" and rail == "card":
         expect(body.get("mandate_ceiling", 0) >= body["amount"], "mandate_required")
     answer = {"id": f"ch_{body['reference'][4:]}"}

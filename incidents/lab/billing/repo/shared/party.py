@@ -16,12 +16,17 @@ class Party(TypedDict):
     segment: str
 
 
+def country_in(headers: dict[str, str]) -> str:
+    sent = headers["qm-country"]
+    return "GB" if sent == "UK" else sent
+
+
 def party_of(ctx: Context) -> Party:
     headers = ctx.headers
     return {
         "account": headers["qm-account"],
         "tenant": headers["qm-tenant"],
-        "country": headers["qm-country"],
+        "country": country_in(headers),
         "region": headers.get("qm-region", ""),
         "currency": headers["qm-currency"],
         "tax_status": headers["qm-tax-status"],

@@ -22,6 +22,11 @@ CYCLE_MONTHS = {
     "annual": 12,
 }
 CYCLES = ("weekly", *CYCLE_MONTHS)
+DEBIT_NOTICE_DAYS = {
+    "DE": 2,
+    "GB": 3,
+    "CH": 2,
+}
 WEEKENDS = {
     "BH": (4, 5),
 }
@@ -95,6 +100,11 @@ def add_business_days(day: date, days: int, country: str) -> date:
     for _ in range(days):
         day = next_business_day(day + timedelta(days=1), country)
     return day
+
+
+def notice_days(country: str) -> int:
+    """The business days of warning that a payer is owed before a direct debit."""
+    return DEBIT_NOTICE_DAYS.get(country, 4)
 
 
 def month_of(moment: datetime, country: str) -> str:

@@ -6,15 +6,15 @@ from services.invoicing.totals import discount_for, due_date, invoice_number, op
 
 from tests.parties import party
 
-ITEMS = [{"kind": "plan", "description": "team plan", "amount": 10_000}]
+ORDER = {"items": [{"kind": "plan", "description": "team plan", "amount": 10_000}]}
 
 
 def test_no_coupon_no_discount():
-    assert discount_for(ITEMS, None, party()) == 0
+    assert discount_for(ORDER, None, party()) == 0
 
 
 def test_percent_coupon():
-    assert discount_for(ITEMS, {"percent_bps": 1500, "fixed_units": None}, party()) == 1500
+    assert discount_for(ORDER, {"percent_bps": 1500, "fixed_units": None}, party()) == 1500
 
 
 def test_total_includes_tax():
@@ -26,7 +26,7 @@ def test_invoice_starts_open():
 
 
 def test_due_in_two_weeks():
-    assert due_date(date(2026, 3, 3), party()) == date(2026, 3, 17)
+    assert due_date(date(2026, 3, 3), 14, party()) == date(2026, 3, 17)
 
 
 def test_invoice_number():

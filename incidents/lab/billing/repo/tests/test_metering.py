@@ -16,7 +16,7 @@ def test_event_is_stored():
 
 
 def test_calls_add_up():
-    assert meter_total("api_calls", [3, 4], "fernhost") == 7
+    assert meter_total("api_calls", [3, 4], "pelagio") == 7
 
 
 def test_rollup_is_read_back():

@@ -32,3 +32,4 @@ CREATE TABLE dunning_cases (
     remind_at INTEGER
 );
 CREATE INDEX dunning_cases_by_reminder ON dunning_cases (remind_at);
+CREATE INDEX dunning_cases_by_count ON dunning_cases (reminders_sent);

@@ -18,3 +18,10 @@ CREATE TABLE usage_rollups (
     PRIMARY KEY (account_id, month)
 );
 CREATE INDEX usage_rollups_by_update ON usage_rollups (updated_at);
+
+CREATE TABLE usage_credits (
+    account_id TEXT NOT NULL,
+    month TEXT NOT NULL,
+    amount INTEGER NOT NULL
+);
+CREATE INDEX usage_credits_by_account ON usage_credits (account_id, month);

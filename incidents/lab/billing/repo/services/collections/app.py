@@ -77,10 +77,20 @@ def payment_view(payment: Json) -> Json:
     return {field: payment[field] for field in fields}
 
 
+def vault_token(order: Json) -> str:
+    token: str = order["instrument"]
+    return "".join(token.split()) if order["method"] == "direct_debit" else token
+
+
+def settlement_currency(invoice: Json) -> str:
+    code: str = invoice["currency"]
+    return code.upper()
+
+
 def new_payment(ctx: Context, payment_id: str, order: Json, invoice: Json, party: Party) -> Json:
     method = checked_method(order["method"])
     penalty = late_fee(invoice["total"], invoice["days_overdue"], party)
-    extra = surcharge(invoice["total"], method, party)
+    extra = surcharge(invoice["fee_base"], method, party)
     today = local_date(ctx.now, party["country"])
     return {
         "id": payment_id,
@@ -88,15 +98,23 @@ def new_payment(ctx: Context, payment_id: str, order: Json, invoice: Json, party
         "invoice_number": invoice["number"],
         "status": "awaiting_transfer" if method == "bank_transfer" else "settled",
         "method": method,
-        "instrument": order["instrument"].replace(" ", ""),
+        "instrument": vault_token(order),
         "country": party["country"],
-        "currency": invoice["currency"],
+        "currency": settlement_currency(invoice),
         "amount": invoice["total"] + extra + penalty,
         "surcharge": extra,
         "late_fee": penalty,
-        "value_date": value_date(today, method, party["country"]).isoformat(),
+        "value_date": max(value_date(today, method, party["country"]).isoformat(), invoice["not_before"]),
         "acquirer_ref": None,
     }
+
+
+def note_attempt(ctx: Context, payment: Json) -> None:
+    """A charge that timed out leaves no row, so treasury looks here."""
+    attempts = ctx.memory.setdefault("recent_attempts", {})
+    attempts[payment["id"]] = payment["amount"]
+    while len(attempts) > ctx.setting("attempts.remembered"):
+        del attempts[next(iter(attempts))]
 
 
 async def start_dunning(ctx: Context, payment: Json, reason: str, party: Party) -> None:
@@ -124,8 +142,11 @@ async def pay(ctx: Context, request: Request) -> Json:
     if earlier is not None:
         await announce(ctx, earlier, party)
         return payment_view(earlier)
-    invoice = await ctx.call("invoicing", "GET", f"/invoices/{order['invoice']}/payable")
+    invoice = await ctx.call(
+        "invoicing", "GET", f"/invoices/{order['invoice']}/payable", query={"method": order["method"]}
+    )
     payment = new_payment(ctx, payment_id, order, invoice, party)
+    note_attempt(ctx, payment)
     if payment["method"] != "bank_transfer":
         payment["acquirer_ref"], declined = await take_payment(ctx, payment, invoice, party["country"])
         if declined is not None:
@@ -163,6 +184,7 @@ async def show_receipt(ctx: Context, request: Request, payment_id: str) -> Json:
         paid_with=receipt["paid_with"],
         amount_text=receipt["amount_text"],
         reference=receipt.get("reference"),
+        mandate=receipt.get("mandate"),
     )
     return {**payment_view(payment), **receipt}
 

@@ -6,20 +6,15 @@ from kit import HttpError, Json
 from shared.amounts import divide_up, share, to_step
 from shared.contracts import terms_of
 from shared.party import Party
-from shared.periods import add_business_days
+from shared.periods import add_business_days, notice_days
 
 METHODS = ("card", "corporate_card", "prepaid_card", "wallet", "direct_debit", "bank_transfer")
 SURCHARGES = {
     "corporate_card": 250,
     "wallet": 100,
 }
-NO_SURCHARGE_COUNTRIES = ("DE", "GB")
+NO_SURCHARGE_COUNTRIES = ("DE", "GB", "CH")
 LATE_MONTHS_CHARGED = 3
-DEBIT_NOTICE_DAYS = {
-    "DE": 2,
-    "GB": 3,
-    "CH": 2,
-}
 REMINDER_DAYS = (1, 3, 7)
 
 
@@ -52,13 +47,15 @@ def late_fee(amount: int, days_overdue: int, party: Party) -> int:
     return chargeable(fee, party["currency"])
 
 
+def clearing_days(method: str, country: str) -> int:
+    if method == "direct_debit":
+        return notice_days(country)
+    return 1 if method == "bank_transfer" else 0
+
+
 def value_date(today: date, method: str, country: str) -> date:
     """When the money is expected to leave the customer's account."""
-    if method == "direct_debit":
-        return add_business_days(today, DEBIT_NOTICE_DAYS.get(country, 4), country)
-    if method == "bank_transfer":
-        return add_business_days(today, 1, country)
-    return today
+    return add_business_days(today, clearing_days(method, country), country)
 
 
 def as_digits(text: str) -> int:

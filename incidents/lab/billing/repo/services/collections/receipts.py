@@ -33,6 +33,15 @@ def receipt_parts(payment: Json) -> list[Json]:
     return parts
 
 
+def mandate_hint(instrument: str) -> str:
+    """Enough for the payer to recognise it."""
+    return f"****{instrument[-4:]}" if len(instrument) > 4 else instrument
+
+
+def debit_details(payment: Json) -> Json:
+    return {"mandate": mandate_hint(payment["instrument"]), "collected_on": payment["value_date"]}
+
+
 def receipt_document(payment: Json) -> Json:
     document = {
         "paid_with": paid_with(payment["method"], payment["instrument"]),
@@ -42,8 +51,20 @@ def receipt_document(payment: Json) -> Json:
     if payment["method"] == "bank_transfer":
         document["reference"] = creditor_reference(payment["invoice_number"])
     if payment["method"] == "direct_debit":
-        document["collected_on"] = payment["value_date"]
+        document.update(debit_details(payment))
     return document
+
+
+def dated(document: Json, payment: Json) -> Json:
+    """Our first receipts had no day on them."""
+    return {"collected_on": payment["value_date"], **document}
+
+
+def redacted(text: str) -> str:
+    """Every role can read receipts, so they show no bank details."""
+    if text.isalnum():
+        return text[-4:].rjust(8, "*")
+    return text
 
 
 def read_receipt(payment: Json) -> Json:
@@ -58,5 +79,6 @@ def read_receipt(payment: Json) -> Json:
     if payment["method"] == "bank_transfer":
         receipt["reference"] = filled(document, "reference")
     if payment["method"] == "direct_debit":
-        receipt["collected_on"] = day_in(document, "collected_on").isoformat()
+        receipt["collected_on"] = day_in(dated(document, payment), "collected_on").isoformat()
+        receipt["mandate"] = redacted(filled(document, "mandate"))
     return receipt

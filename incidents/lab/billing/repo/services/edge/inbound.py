@@ -105,11 +105,16 @@ def events_from(body: Json, version: str) -> list[Json]:
     return without_repeats([event_from(event, version) for event in sent])
 
 
+def instrument_in(fields: Json) -> str:
+    """Banks print mandate numbers in groups."""
+    typed: str = fields.get("instrument", "")
+    return typed.replace(" ", "")
+
+
 def payment_from(body: Json, version: str) -> Json:
     fields = unwrap(body, "payment", version)
     method = fields.get("method", "card")
-    instrument = fields.get("instrument", "")
-    return {"method": METHOD_NAMES.get(method, method), "instrument": instrument.replace(" ", "")}
+    return {"method": METHOD_NAMES.get(method, method), "instrument": instrument_in(fields)}
 
 
 def refund_from(body: Json, version: str, currency: str) -> Json:

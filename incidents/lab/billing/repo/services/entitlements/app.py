@@ -4,6 +4,7 @@ from shared.party import party_of
 from shared.periods import hours_ago
 
 from services.entitlements.grants import grant_document, read_grant
+from services.entitlements.serving import served
 
 service = Service()
 
@@ -12,7 +13,12 @@ service = Service()
 async def record_terms(ctx: Context, message: Json) -> None:
     """Messages can arrive out of order, and the newest terms win."""
     party = message["party"]
-    terms = {**message["subscription"], "tenant": party["tenant"], "country": party["country"]}
+    terms = {
+        **message["subscription"],
+        **message["extras"],
+        "tenant": party["tenant"],
+        "country": party["country"],
+    }
     await ctx.db.execute(
         """INSERT INTO grants
                (subscription_id, account_id, tenant, country, plan, cycle, seats, status,
@@ -40,13 +46,18 @@ async def record_terms(ctx: Context, message: Json) -> None:
 @service.route("GET", "/grants/{subscription}")
 async def get_grant(ctx: Context, request: Request, subscription: str) -> Json:
     row = await ctx.db.one(
-        "SELECT document FROM grants WHERE subscription_id = ? AND account_id = ?",
+        """SELECT g.tenant, g.document,
+                  EXISTS (SELECT 1 FROM suspensions s WHERE s.account_id = g.account_id AND s.lifted = 0) AS suspended
+           FROM grants g
+           WHERE g.subscription_id = ? AND g.account_id = ?""",
         subscription,
         party_of(ctx)["account"],
     )
     if row is None:
         raise HttpError(404, "no_entitlements")
-    grant = read_grant(row["document"])
+    if row["suspended"]:
+        raise HttpError(403, "account_suspended")
+    grant = served(read_grant(row["document"]), row["tenant"], ctx.setting("workspace.projects"))
     ctx.log.info(
         "entitlements served",
         subscription=subscription,
@@ -54,6 +65,8 @@ async def get_grant(ctx: Context, request: Request, subscription: str) -> Json:
         seats=grant["seats"],
         projects=grant["projects"],
         until=grant["until"],
+        hosting=grant["hosting"],
+        support=grant["support"],
     )
     return grant
 

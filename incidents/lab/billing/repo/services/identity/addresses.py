@@ -33,6 +33,13 @@ TAX_ID_LABELS = {
 }
 
 
+def check_lengths(details: Json, longest: int) -> None:
+    """Each line must fit the window of an envelope."""
+    for field in ("name", "line", "city"):
+        if len(details[field]) > longest:
+            raise HttpError(422, f"{field}_too_long")
+
+
 def tidy_postal_code(code: str, country: str) -> str:
     compact = code.upper().replace(" ", "").replace("-", "")
     if country in ("GB", "CA"):

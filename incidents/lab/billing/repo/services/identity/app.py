@@ -6,10 +6,37 @@ from shared.keys import digest
 from shared.party import party_of
 from shared.periods import epoch, hours_ago
 
-from services.identity.addresses import address_block, checked_postal_code, printed_address, tidy_tax_id
+from services.identity.addresses import (
+    address_block,
+    check_lengths,
+    checked_postal_code,
+    printed_address,
+    tidy_tax_id,
+)
 from services.identity.roles import scopes_from_mask, scopes_of
 
 service = Service()
+
+FORMER_CODES = {
+    "UK": "GB",
+    "EL": "GR",
+}
+
+
+def iso_country(account: Json) -> str:
+    """The sign-up form takes its list of countries from the VAT register."""
+    stored: str = account["country"]
+    return FORMER_CODES.get(stored, stored)
+
+
+def region_code(account: Json) -> str:
+    region: str = account["region"] or ""
+    return region.upper()
+
+
+def tax_status_of(account: Json) -> str:
+    status: str = account["tax_status"] or "consumer"
+    return status
 
 
 def profile_of(account: Json) -> Json:
@@ -17,10 +44,10 @@ def profile_of(account: Json) -> Json:
     return {
         "account": account["id"],
         "tenant": account["tenant"],
-        "country": account["country"],
-        "region": (account["region"] or "").upper(),
+        "country": iso_country(account),
+        "region": region_code(account),
         "currency": account["currency"].upper(),
-        "tax_status": account["tax_status"] or "consumer",
+        "tax_status": tax_status_of(account),
         "tax_id": tidy_tax_id(account["tax_id"]),
         "segment": account["segment"],
     }
@@ -92,8 +119,10 @@ async def confirm_tax_id(ctx: Context, tax_id: str, country: str) -> None:
 
 @service.route("PUT", "/details")
 async def update_details(ctx: Context, request: Request) -> Json:
-    account = await load_account(ctx, party_of(ctx)["account"])
-    details = request.body
+    party, details = party_of(ctx), request.body
+    check_lengths(details, ctx.setting("details.longest_line"))
+    account = await load_account(ctx, party["account"])
+    account["country"] = party["country"]
     account["name"] = details["name"].strip()
     account["email"] = details["email"]
     account["line"], account["city"] = details["line"], details["city"]
@@ -103,13 +132,15 @@ async def update_details(ctx: Context, request: Request) -> Json:
         await confirm_tax_id(ctx, account["tax_id"], account["country"])
     await ctx.db.execute(
         """UPDATE accounts
-           SET name = ?, email = ?, line = ?, city = ?, postal_code = ?, tax_id = ?, address_block = ?, updated_at = ?
+           SET name = ?, email = ?, line = ?, city = ?, postal_code = ?, country = ?, tax_id = ?,
+               address_block = ?, updated_at = ?
            WHERE id = ?""",
         account["name"],
         account["email"],
         account["line"],
         account["city"],
         account["postal_code"],
+        account["country"],
         account["tax_id"],
         dump(address_block(account)),
         epoch(ctx.now),

@@ -11,6 +11,8 @@ from shared.periods import epoch, hours_ago, local_date
 
 from services.invoicing.clearance import clear
 from services.invoicing.document import invoice_document, read_document
+from services.invoicing.payables import payable_view
+from services.invoicing.sales import sale
 from services.invoicing.store import (
     available_credit,
     find_invoice,
@@ -21,11 +23,12 @@ from services.invoicing.store import (
     spend_credit,
 )
 from services.invoicing.totals import (
-    bank_descriptor,
     coupon_code,
+    credit_period,
     discount_for,
     due_date,
     invoice_number,
+    limited_discount,
     opening_status,
     settle,
 )
@@ -49,6 +52,8 @@ async def usable_coupon(ctx: Context, given: str | None, party: Party) -> Json |
     code = coupon_code(given)
     if code is None:
         return None
+    if len(code) > ctx.setting("coupons.longest_code"):
+        raise HttpError(422, "malformed_coupon")
     coupon = await find_coupon(ctx, party["tenant"], code)
     if coupon is None:
         raise HttpError(422, "unknown_coupon")
@@ -62,14 +67,17 @@ async def work_out(ctx: Context, order: Json, party: Party) -> tuple[Json, Json]
     """The totals, and the tax assessment behind them."""
     subtotal = sum(item["amount"] for item in order["items"])
     coupon = await usable_coupon(ctx, order.get("coupon"), party)
-    discount = discount_for(order["items"], coupon, party)
-    assessment = await ctx.call("tax", "POST", "/assessments", {"amount": subtotal - discount})
+    discount = limited_discount(
+        discount_for(order, coupon, party), subtotal, ctx.setting("discounts.largest_bps")
+    )
+    assessment = await ctx.call("tax", "POST", "/assessments", sale(subtotal - discount, party))
     available = await available_credit(ctx, party["account"])
     return settle(subtotal, discount, assessment, available, party["currency"]), assessment
 
 
 def summary(invoice: Json) -> Json:
-    return {field: invoice[field] for field in ("id", "number", "status", "currency", "total", "due_on")}
+    shown = {field: invoice[field] for field in ("id", "number", "status", "currency", "total", "due_on")}
+    return {**shown, "currency": invoice["currency"].upper()}
 
 
 @service.route("POST", "/previews")
@@ -78,7 +86,7 @@ async def preview(ctx: Context, request: Request) -> Json:
     return totals
 
 
-def new_invoice(ctx: Context, invoice_id: str, totals: Json, party: Party) -> Json:
+def new_invoice(ctx: Context, invoice_id: str, order: Json, totals: Json, party: Party) -> Json:
     today = local_date(ctx.now, party["country"])
     return {
         "id": invoice_id,
@@ -87,7 +95,7 @@ def new_invoice(ctx: Context, invoice_id: str, totals: Json, party: Party) -> Js
         "currency": totals["currency"],
         "total": totals["total"],
         "issued_at": epoch(ctx.now),
-        "due_on": due_date(today, party).isoformat(),
+        "due_on": due_date(today, credit_period(order), party).isoformat(),
     }
 
 
@@ -127,7 +135,7 @@ async def issue(ctx: Context, request: Request) -> Json:
         await announce(ctx, earlier, load(earlier["facts"]))
         return summary(earlier)
     totals, assessment = await work_out(ctx, order, party)
-    invoice = new_invoice(ctx, invoice_id, totals, party)
+    invoice = new_invoice(ctx, invoice_id, order, totals, party)
     await clear(ctx, invoice["number"], totals, assessment, party)
     facts = {
         "party": party,
@@ -191,15 +199,17 @@ async def list_invoices(ctx: Context, request: Request) -> Json:
 
 @service.route("GET", "/invoices/{invoice_id}")
 async def show_invoice(ctx: Context, request: Request, invoice_id: str) -> Json:
-    invoice = await load_invoice(ctx, invoice_id, party_of(ctx)["account"])
+    party = party_of(ctx)
+    invoice = await load_invoice(ctx, invoice_id, party["account"])
     if invoice["document"] is None:
         # Imported invoices have only their figures.
         return summary(invoice)
-    document = read_document(invoice["document"], invoice["total"])
+    document = read_document(invoice["document"], invoice["total"], party)
     ctx.log.info(
         "invoice shown",
         invoice=invoice_id,
         title=document["title"],
+        buyer=document["buyer"],
         rows=" | ".join(row["text"] for row in document["rows"]),
         total_text=document["total_text"],
         pay_by=document["pay_by"],
@@ -214,13 +224,9 @@ async def payable(ctx: Context, request: Request, invoice_id: str) -> Json:
     invoice = await load_invoice(ctx, invoice_id, party["account"])
     if invoice["status"] != "open":
         raise HttpError(409, "invoice_not_open")
-    overdue = days_overdue(invoice, local_date(ctx.now, party["country"]))
-    return {
-        **summary(invoice),
-        "tax": invoice["tax"],
-        "days_overdue": overdue,
-        "descriptor": bank_descriptor(party["tenant"]),
-    }
+    today = local_date(ctx.now, party["country"])
+    view = payable_view(invoice, request.query["method"], today, party)
+    return {**view, "days_overdue": days_overdue(invoice, today)}
 
 
 @service.consumer("payment.settled")

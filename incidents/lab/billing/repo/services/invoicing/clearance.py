@@ -25,6 +25,11 @@ def net_of_tax(totals: Json, inclusive: bool) -> int:
     return net
 
 
+def counterparty(assessment: Json, party: Party) -> str:
+    number: str = assessment["buyer"] or party["tax_id"]
+    return number
+
+
 def filing(number: str, totals: Json, assessment: Json, party: Party) -> Json:
     """Credit notes are filed with positive figures."""
     currency = totals["currency"]
@@ -39,7 +44,7 @@ def filing(number: str, totals: Json, assessment: Json, party: Party) -> Json:
         "gross": to_decimal(abs(gross), currency),
     }
     if party["tax_status"] == "business":
-        form["buyer"] = assessment["buyer"]
+        form["buyer"] = counterparty(assessment, party)
     return form
 
 

@@ -6,6 +6,7 @@ from kit import Json
 from shared.amounts import display
 from shared.contracts import terms_of
 from shared.documents import filled, load, require, whole
+from shared.party import Party
 
 DATE_FORMATS = {
     "US": "%m/%d/%Y",
@@ -44,10 +45,31 @@ def adjustment_rows(totals: Json) -> list[Json]:
     return rows
 
 
+def is_printed(item: Json) -> bool:
+    """Seats that the plan includes get no row."""
+    if item["kind"] == "seats":
+        return bool(item["amount"] > 0)
+    return True
+
+
+def item_row(item: Json, tenant: str) -> Json:
+    text = item["description"]
+    if terms_of(tenant).prints_in_capitals:
+        text = text.upper()
+    return {"text": text, "amount": item["amount"]}
+
+
+def printed_levies(assessment: Json) -> list[Json]:
+    levies: list[Json] = assessment["taxes"]
+    if assessment["tax"] == 0:
+        return []
+    return levies
+
+
 def tax_rows(assessment: Json) -> list[Json]:
     """Tax that the prices include is mentioned, and adds nothing."""
     rows = []
-    for levy in assessment["taxes"]:
+    for levy in printed_levies(assessment):
         text = f"{levy['name']} {levy['rate'] / 100:g}%"
         if assessment["inclusive"]:
             rows.append({"text": f"Includes {text}", "amount": 0})
@@ -56,24 +78,45 @@ def tax_rows(assessment: Json) -> list[Json]:
     return rows
 
 
+def footnotes(assessment: Json, party: Party) -> list[str]:
+    """Auditors want a reason wherever no tax is charged."""
+    if assessment["note"] is not None:
+        return [assessment["note"]]
+    is_waived = assessment["rate"] == 0 and party["tax_status"] == "exempt"
+    return ["Exempt: certificate on file"] if is_waived else []
+
+
+def buyer_block(party: Party) -> Json:
+    if party["country"] in ("US", "CA"):
+        return {"label": "Business no.", "number": party["tax_id"][2:]}
+    return {"label": "Tax no.", "number": party["tax_id"]}
+
+
 def invoice_document(facts: Json) -> Json:
     party, totals, assessment = facts["party"], facts["totals"], facts["assessment"]
-    rows = [{"text": item["description"], "amount": item["amount"]} for item in facts["items"]]
-    document = {
+    rows = [item_row(item, party["tenant"]) for item in facts["items"] if is_printed(item)]
+    document: Json = {
         "title": title_of(totals["total"], party["country"]),
         "seller": terms_of(party["tenant"]).trading_name,
         "rows": rows + tax_rows(assessment) + adjustment_rows(totals),
         "total_text": display(totals["total"], totals["currency"], party["country"]),
-        "notes": [],
+        "notes": footnotes(assessment, party),
     }
     if totals["total"] > 0:
         document["pay_by"] = printed_date(facts["due_on"], party["country"])
-    if assessment["note"] is not None:
-        document["notes"] = [assessment["note"]]
+    if party["tax_status"] == "business":
+        document["buyer"] = buyer_block(party)
     return document
 
 
-def read_document(text: str, total: int) -> Json:
+def read_buyer(document: Json, party: Party) -> str | None:
+    """A business can't reclaim tax on an invoice that lacks its number."""
+    if party["tax_status"] != "business":
+        return None
+    return f"{filled(document['buyer'], 'label')} {filled(document['buyer'], 'number')}"
+
+
+def read_document(text: str, total: int, party: Party) -> Json:
     document = load(text)
     rows = [{"text": filled(row, "text"), "amount": whole(row, "amount")} for row in document["rows"]]
     added = sum(whole(row, "amount") for row in rows)
@@ -81,6 +124,7 @@ def read_document(text: str, total: int) -> Json:
     return {
         "title": filled(document, "title"),
         "seller": filled(document, "seller"),
+        "buyer": read_buyer(document, party),
         "rows": rows,
         "total_text": filled(document, "total_text"),
         "pay_by": filled(document, "pay_by") if total > 0 else None,

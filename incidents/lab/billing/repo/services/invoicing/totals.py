@@ -18,7 +18,9 @@ FIXED_COUPON_FACTORS = {
     "JPY": 150,
     "INR": 50,
 }
-DESCRIPTOR_LENGTH = 22
+LONGEST_TERMS = {
+    "weekly": 3,
+}
 
 
 def coupon_code(code: str | None) -> str | None:
@@ -45,13 +47,27 @@ def coupon_discount(coupon: Json, base: int, currency: str) -> int:
     return min(fixed_coupon_value(coupon["fixed_units"], currency), base)
 
 
-def discount_for(items: list[Json], coupon: Json | None, party: Party) -> int:
+def promotable(items: list[Json]) -> int:
+    """What a promotion can take something off: whole periods, and not changes within one."""
+    return discountable([item for item in items if item["kind"] != "proration"])
+
+
+def standing_rate(order: Json, party: Party) -> int:
+    usual = NONPROFIT_DISCOUNT if party["segment"] == "nonprofit" else 0
+    rate: int = order.get("concession_bps", usual)
+    return rate
+
+
+def limited_discount(discount: int, subtotal: int, largest_rate: int) -> int:
+    return min(discount, share(abs(subtotal), largest_rate))
+
+
+def discount_for(order: Json, coupon: Json | None, party: Party) -> int:
     """Discounts don't add up: the customer gets the larger one."""
-    base = discountable(items)
-    standing = share(base, NONPROFIT_DISCOUNT) if party["segment"] == "nonprofit" else 0
+    standing = share(discountable(order["items"]), standing_rate(order, party))
     if coupon is None:
         return standing
-    return max(standing, coupon_discount(coupon, base, party["currency"]))
+    return max(standing, coupon_discount(coupon, promotable(order["items"]), party["currency"]))
 
 
 def gross_amount(net: int, assessment: Json) -> int:
@@ -92,12 +108,24 @@ def opening_status(total: int) -> str:
     return "open" if total > 0 else "paid"
 
 
-def due_date(issued: date, party: Party) -> date:
-    """Consumers get at most 14 days. Nothing falls due while banks are shut."""
-    days = terms_of(party["tenant"]).net_days
-    if party["tax_status"] == "consumer":
-        days = min(days, 14)
-    due = issued + timedelta(days=days)
+def credit_period(order: Json) -> int:
+    """In days. One invoice should be settled before the next goes out."""
+    asked: int = order["net_days"]
+    longest = LONGEST_TERMS.get(order["cycle"])
+    return asked if longest is None else min(asked, longest)
+
+
+def lawful_day(wanted: date, issued: date, party: Party) -> date:
+    """More than a fortnight would count as a loan to a consumer."""
+    latest = issued + timedelta(weeks=2)
+    if party["tax_status"] == "consumer" and wanted > latest:
+        return latest
+    return wanted
+
+
+def due_date(issued: date, days: int, party: Party) -> date:
+    """Nothing falls due while banks are shut."""
+    due = lawful_day(issued + timedelta(days=days), issued, party)
     if party["country"] == "JP" and party["tax_status"] == "business":
         # Japanese companies pay at the end of the month.
         due = last_of_month(due)
@@ -117,9 +145,3 @@ def invoice_number(invoice_id: str, issued: date, total: int, party: Party) -> s
     if total < 0:
         prefix += "C"
     return f"{prefix}-{fiscal_year(issued, party['country'])}-{invoice_id[-6:].upper()}"
-
-
-def bank_descriptor(tenant: str) -> str:
-    """What the customer's bank statement shows."""
-    name = terms_of(tenant).trading_name.upper()
-    return name[:DESCRIPTOR_LENGTH]

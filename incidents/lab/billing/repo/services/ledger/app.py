@@ -82,6 +82,7 @@ async def statement(ctx: Context, request: Request) -> Json:
         lines = [statement_line(row) for row in rows]
         balance = sum(line["amount"] for line in lines)
     label = balance_label(balance, party["currency"], party["country"])
+    lines = lines[-ctx.setting("statement.shown_entries") :]
     ctx.log.info(
         "statement served", account=party["account"], entries=len(lines), balance=balance, label=label
     )

@@ -6,7 +6,7 @@ from kit import Context, HttpError, Json, Request, Service
 from shared.party import Party, party_of
 from shared.periods import epoch, hours_ago, month_of
 
-from services.metering.intake import stored_events
+from services.metering.intake import check_quantities, reserved_quantity, stored_events
 from services.metering.rating import rated_line
 from services.metering.rollups import read_rollup, write_rollup
 
@@ -24,7 +24,8 @@ async def insert_events(ctx: Context, events: list[Json], party: Party) -> list[
     for event in events:
         month = event_month(event, party["country"])
         months[month] = None
-        values += [party["account"], event["id"], month, event["meter"], event["quantity"], event["at"]]
+        quantity = reserved_quantity(event, party["tenant"])
+        values += [party["account"], event["id"], month, event["meter"], quantity, event["at"]]
     rows = ", ".join(["(?, ?, ?, ?, ?, ?)"] * len(events))
     await ctx.db.execute(
         f"INSERT OR IGNORE INTO usage_events (account_id, id, month, meter, quantity, at) VALUES {rows}",
@@ -47,6 +48,7 @@ async def record_events(ctx: Context, request: Request) -> Json:
     if len(request.body["events"]) > ctx.setting("intake.largest_batch"):
         raise HttpError(413, "batch_too_large")
     events = stored_events(request.body["events"], now)
+    check_quantities(events, ctx.setting("intake.largest_quantity"))
     for month in await insert_events(ctx, events, party):
         await write_rollup(ctx, party["account"], month, party["tenant"], now)
     note_batch(ctx, party["account"], events)
@@ -66,6 +68,14 @@ async def month_totals(ctx: Context, party: Party, month: str) -> dict[str, int]
     return read_rollup(row["document"], party["tenant"])
 
 
+async def goodwill_credit(ctx: Context, account: str, month: str) -> int:
+    """What the tenant's support has taken off this month's usage."""
+    rows = await ctx.db.all(
+        "SELECT amount FROM usage_credits WHERE account_id = ? AND month = ?", account, month
+    )
+    return sum(row["amount"] for row in rows)
+
+
 @service.route("GET", "/charges")
 async def usage_charges(ctx: Context, request: Request) -> Json:
     party = party_of(ctx)
@@ -77,7 +87,8 @@ async def usage_charges(ctx: Context, request: Request) -> Json:
         rated_line(meter, used, terms, card["meters"][meter], party["tenant"])
         for meter, used in totals.items()
     ]
-    total = sum(line["amount"] for line in lines)
+    goodwill = await goodwill_credit(ctx, party["account"], month)
+    total = max(sum(line["amount"] for line in lines) - goodwill, 0)
     ctx.log.info(
         "usage rated",
         account=party["account"],
@@ -85,6 +96,7 @@ async def usage_charges(ctx: Context, request: Request) -> Json:
         meters="; ".join(
             "{meter} used={used} billable={billable} amount={amount}".format(**line) for line in lines
         ),
+        goodwill=goodwill,
         total=total,
         currency=party["currency"],
     )

@@ -2,6 +2,7 @@
 
 from kit import HttpError, Json
 from shared.amounts import divide_up
+from shared.contracts import terms_of
 
 UNIT_FACTORS = {
     "api_calls": {
@@ -60,3 +61,18 @@ def stored_events(events: list[Json], now: int) -> list[Json]:
         ids.append(event["id"])
         stored.append(stored_event(event, now))
     return stored
+
+
+def reserved_quantity(event: Json, tenant: str) -> int:
+    """Storage is handed out in blocks, and a started one is taken."""
+    quantity: int = event["quantity"]
+    if event["meter"] == "storage":
+        block = terms_of(tenant).storage_block_mb
+        return divide_up(quantity, block) * block
+    return quantity
+
+
+def check_quantities(events: list[Json], largest: int) -> None:
+    """A collector that reports a counter instead of its change would run up a huge bill."""
+    if any(event["quantity"] > largest for event in events):
+        raise HttpError(422, "quantity_too_large")

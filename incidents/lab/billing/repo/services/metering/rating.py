@@ -11,6 +11,9 @@ ALLOWANCES = {
     "enterprise": {"api_calls": 20_000, "storage": 5_000, "compute": 1_200},
 }
 PACKAGE_SIZE = 1_000
+SPENDING_LIMITS = {
+    "starter": {"api_calls": 20_000},
+}
 
 
 def allowance(plan: str, meter: str, seats: int, tenant: str) -> int:
@@ -56,12 +59,20 @@ def usage_charge(plan: str, quantity: int, tiers: list[Json]) -> int:
     return divide_half_up(micros, MICROS)
 
 
+def priced_units(billable: int, plan: str, meter: str) -> int:
+    limits = SPENDING_LIMITS.get(plan, {})
+    if meter in limits:
+        return min(billable, limits[meter])
+    return billable
+
+
 def rated_line(meter: str, quantity: int, terms: Json, tiers: list[Json], tenant: str) -> Json:
     included = allowance(terms["plan"], meter, terms["seats"], tenant)
     billable = max(quantity - included, 0)
+    priced = priced_units(billable, terms["plan"], meter)
     return {
         "meter": meter,
         "used": quantity,
         "billable": billable,
-        "amount": usage_charge(terms["plan"], billable, tiers),
+        "amount": 0 if meter in terms["bundled"] else usage_charge(terms["plan"], priced, tiers),
     }

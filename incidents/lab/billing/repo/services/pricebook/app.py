@@ -8,10 +8,13 @@ from shared.periods import CYCLES
 from services.pricebook.pricing import (
     cycle_price,
     is_listed,
+    list_micros,
     local_price,
     local_unit_price,
     most_popular,
+    offered_tiers,
     subscription_price,
+    term_of,
 )
 
 service = Service()
@@ -105,10 +108,16 @@ async def price_list(ctx: Context, request: Request) -> Json:
     return {"currency": currency, "cycle": cycle, "plans": entries, "most_popular": popular}
 
 
+def check_on_sale(ctx: Context, term: str) -> None:
+    if term not in ctx.setting("terms.on_sale"):
+        raise HttpError(422, "term_not_on_sale")
+
+
 @service.route("POST", "/prices")
 async def price_subscription(ctx: Context, request: Request) -> Json:
     party, order = party_of(ctx), request.body
-    cycle = checked_cycle(order["cycle"])
+    cycle = term_of(order["cycle"])
+    check_on_sale(ctx, cycle)
     for plan in await local_plans(ctx, party["tenant"], party["currency"]):
         if plan["code"] == order["plan"]:
             return subscription_price(plan, order["seats"], cycle, party["tenant"])
@@ -122,9 +131,12 @@ async def load_rate_card(ctx: Context, plan: str, tenant: str, currency: str) ->
     )
     meters: dict[str, list[Json]] = {}
     for row in rows:
-        price = local_unit_price(row["unit_micros"], currency, rate, tenant)
+        price = local_unit_price(list_micros(row, tenant), currency, rate, tenant)
         meters.setdefault(row["meter"], []).append({"up_to": row["up_to"], "unit_micros": price})
-    return {"plan": plan, "meters": meters}
+    return {
+        "plan": plan,
+        "meters": {name: offered_tiers(plan, name, tiers) for name, tiers in meters.items()},
+    }
 
 
 @service.route("GET", "/rate-cards/{plan}")

@@ -17,6 +17,13 @@ MARKET_FACTORS = {
     "INR": 6000,
     "CHF": 11000,
 }
+LICENCE_BLOCKS = {
+    "brightkiln": 5,
+}
+ANCHORED_TERMS = {
+    "calendar": "monthly",
+    "month_end": "monthly",
+}
 SEAT_DISCOUNTS = ((50, 2000), (10, 1000))
 
 
@@ -55,6 +62,15 @@ def billed_seats(plan: Json, seats: int) -> int:
     return max(seats, int(plan["min_seats"]))
 
 
+def licences(seats: int, plan: str, tenant: str) -> int:
+    block = 1 if plan == "starter" else LICENCE_BLOCKS.get(tenant, 1)
+    return seats + -seats % block
+
+
+def term_of(cycle: str) -> str:
+    return ANCHORED_TERMS.get(cycle, cycle)
+
+
 def seat_discount(seats: int, tenant: str) -> int:
     if tenant == "marrowlabs" and seats >= 10:
         # Their contract has one rate for every team of ten or more.
@@ -73,7 +89,7 @@ def seats_charge(plan: Json, seats: int, tenant: str) -> int:
 
 
 def subscription_price(plan: Json, seats: int, cycle: str, tenant: str) -> Json:
-    billed = billed_seats(plan, seats)
+    billed = licences(billed_seats(plan, seats), plan["code"], tenant)
     base = cycle_price(plan["price"], cycle, tenant, plan["code"])
     for_seats = cycle_price(seats_charge(plan, billed, tenant), cycle, tenant, plan["code"])
     return {
@@ -105,3 +121,16 @@ def local_unit_price(micros: int, currency: str, rate_micros: int, tenant: str) 
     if tenant == "pelagio":
         price -= share(price, 1500)
     return price
+
+
+def list_micros(tier: Json, tenant: str) -> int:
+    """Fernhost's own disks hold its customers' files, so there is nothing to pass on."""
+    micros: int = tier["unit_micros"]
+    return 0 if tenant == "fernhost" and tier["meter"] == "storage" else micros
+
+
+def offered_tiers(plan: str, meter: str, tiers: list[Json]) -> list[Json]:
+    """Starter promises no surprises: calls beyond the first tier are free."""
+    if plan == "starter" and meter == "api_calls":
+        return [tiers[0], {"up_to": None, "unit_micros": 0}]
+    return tiers

@@ -8,17 +8,21 @@ from shared.party import Party, act_for, party_of
 from shared.periods import days_left, epoch, local_date, period_end
 
 from services.subscriptions.lifecycle import (
+    bundled_meters,
     cancellation_date,
+    collection_deadline,
     cycle_in,
     first_period,
     gets_unused_time_back,
     line_item,
+    perks_of,
     plan_code,
     public_view,
     renewal_time,
     seats_for,
     setup_fee,
 )
+from services.subscriptions.orders import check_seats, concession, invoice_order, priced_as, whole_packs
 from services.subscriptions.proration import prorate, prorate_in_integers
 from services.subscriptions.store import (
     due_for_renewal,
@@ -42,7 +46,13 @@ def unused_part(ctx: Context, amount: int, subscription: Json, party: Party) -> 
 
 
 async def fetch_price(ctx: Context, plan: str, seats: int, cycle: str) -> Json:
-    return await ctx.call("pricebook", "POST", "/prices", {"plan": plan, "seats": seats, "cycle": cycle})
+    check_seats(seats, ctx.setting("orders.most_seats"))
+    order = {
+        "plan": plan,
+        "seats": whole_packs(seats, plan, ctx.headers["qm-tenant"]),
+        "cycle": priced_as(cycle),
+    }
+    return await ctx.call("pricebook", "POST", "/prices", order)
 
 
 def opening_items(ctx: Context, subscription: Json, price: Json, party: Party) -> list[Json]:
@@ -50,9 +60,8 @@ def opening_items(ctx: Context, subscription: Json, price: Json, party: Party) -
     if subscription["status"] == "trialing":
         return [line_item("plan", f"{plan} trial", 0)]
     items = [line_item("plan", f"{plan} plan", unused_part(ctx, price["base"], subscription, party))]
-    if price["for_seats"] > 0:
-        amount = unused_part(ctx, price["for_seats"], subscription, party)
-        items.append(line_item("seats", f"{price['seats']} seats", amount))
+    amount = unused_part(ctx, price["for_seats"], subscription, party)
+    items.append(line_item("seats", f"{price['seats']} seats", amount))
     fee = setup_fee(party["tenant"], plan, price["base"], cycle)
     if fee > 0:
         items.append(line_item("setup", "set-up", fee))
@@ -79,8 +88,8 @@ async def draft(ctx: Context, order: Json, party: Party) -> tuple[Json, list[Jso
 
 
 async def bill(ctx: Context, subscription: Json, items: list[Json], key: str, coupon: str | None) -> Json:
-    order = {"key": key, "items": items, "coupon": coupon, "cycle": subscription["cycle"]}
-    return await ctx.call("invoicing", "POST", "/invoices", order)
+    order = invoice_order(items, coupon, subscription["cycle"], party_of(ctx))
+    return await ctx.call("invoicing", "POST", "/invoices", {"key": key, **order})
 
 
 def next_renewal(subscription: Json, country: str) -> int | None:
@@ -90,7 +99,15 @@ def next_renewal(subscription: Json, country: str) -> int | None:
 
 
 async def announce(ctx: Context, subscription: Json, party: Party) -> None:
-    message = {"party": party, "subscription": public_view(subscription), "at": epoch(ctx.now)}
+    message = {
+        "party": party,
+        "subscription": public_view(subscription),
+        "extras": {
+            "collect_until": collection_deadline(subscription),
+            "perks": perks_of(subscription["cycle"]),
+        },
+        "at": epoch(ctx.now),
+    }
     await ctx.publish("subscription.changed", message)
 
 
@@ -118,13 +135,21 @@ async def running_subscription(ctx: Context, subscription_id: str, party: Party)
     return subscription
 
 
+def note_quote(ctx: Context, account: str, total: int) -> None:
+    """Quotes aren't stored, and sales sometimes asks what a customer has just been told."""
+    quotes = ctx.memory.setdefault("recent_quotes", {})
+    quotes[account] = total
+    if len(quotes) > ctx.setting("quotes.remembered"):
+        del quotes[next(iter(quotes))]
+
+
 @service.route("POST", "/quotes")
 async def quote(ctx: Context, request: Request) -> Json:
     party = party_of(ctx)
     subscription, items = await draft(ctx, request.body, party)
-    totals = await ctx.call(
-        "invoicing", "POST", "/previews", {"items": items, "coupon": request.body.get("coupon")}
-    )
+    order = {"items": items, "coupon": request.body.get("coupon"), **concession(party)}
+    totals = await ctx.call("invoicing", "POST", "/previews", order)
+    note_quote(ctx, party["account"], totals["total"])
     ctx.log.info(
         "quote made",
         account=party["account"],
@@ -181,10 +206,15 @@ async def get_subscription(ctx: Context, request: Request, subscription_id: str)
 @service.route("GET", "/metered-plan")
 async def metered_plan(ctx: Context, request: Request) -> Json:
     """Usage is rated by the account's oldest running subscription."""
-    subscription = await oldest_running(ctx, party_of(ctx)["account"])
+    party = party_of(ctx)
+    subscription = await oldest_running(ctx, party["account"])
     if subscription is None:
         raise HttpError(404, "no_running_subscription")
-    return {"plan": subscription["plan"], "seats": subscription["seats"]}
+    return {
+        "plan": subscription["plan"],
+        "seats": subscription["seats"],
+        "bundled": bundled_meters(party["tenant"]),
+    }
 
 
 def change_items(ctx: Context, subscription: Json, price: Json, party: Party) -> list[Json]:

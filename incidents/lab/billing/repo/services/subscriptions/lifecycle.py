@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from kit import HttpError, Json
 from shared.contracts import terms_of
 from shared.party import Party
-from shared.periods import CYCLES, epoch, local_midnight, period_end
+from shared.periods import CYCLE_MONTHS, CYCLES, epoch, local_midnight, period_end
 
 MINIMUM_SEATS = {
     "scale": 5,
@@ -13,6 +13,11 @@ MINIMUM_SEATS = {
 }
 WITHDRAWAL_COUNTRIES = ("DE", "GB")
 RENEWAL_GRACE_HOURS = 6
+COLLECTION_WINDOWS = {
+    "weekly": timedelta(hours=24),
+    "quarterly": timedelta(weeks=1),
+    "annual": timedelta(weeks=2),
+}
 
 
 def plan_code(order: Json, current: str | None = None) -> str:
@@ -90,6 +95,26 @@ def cancellation_date(when: str, subscription: Json, today: date) -> date:
     if when == "period_end" or must_run_to_term(subscription["plan"], subscription["cycle"]):
         return end
     return min(today, end)
+
+
+def collection_deadline(subscription: Json) -> str | None:
+    """The day on which we give up on the next renewal, where the cycle has a window of its own."""
+    window = COLLECTION_WINDOWS.get(subscription["cycle"])
+    if window is None:
+        return None
+    return (date.fromisoformat(subscription["period_end"]) + window).isoformat()
+
+
+def perks_of(cycle: str) -> list[str]:
+    """What a customer gets for paying a year ahead."""
+    return ["priority_support"] if CYCLE_MONTHS.get(cycle) == 12 else []
+
+
+def bundled_meters(tenant: str) -> list[str]:
+    """Meters whose use the subscription's price covers."""
+    if tenant == "fernhost":
+        return ["storage"]
+    return []
 
 
 def line_item(kind: str, description: str, amount: int) -> Json:

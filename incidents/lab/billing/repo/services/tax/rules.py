@@ -19,6 +19,7 @@ VAT_RATES = {
     "BH": 1000,
 }
 REVERSE_CHARGE_COUNTRIES = ("DE", "GB")
+FILING_COUNTRIES = ("DE", "IN", "BH")
 INDIAN_HOME_STATE = "KA"
 
 
@@ -117,4 +118,26 @@ def legal_note(party: Party) -> str | None:
         return f"Reverse charge: VAT to be accounted for by {registration(party)}"
     if is_exempt(party):
         return "Exempt: certificate on file"
+    return None
+
+
+def taxing_region(sale: Json, party: Party) -> str:
+    """American sales tax goes by the billing address alone."""
+    if party["country"] == "US":
+        return party["region"]
+    region: str = sale["place_of_supply"] or party["region"]
+    return region
+
+
+def owed(taxes: list[Json], taxable: int) -> list[Json]:
+    """What is given away is no sale."""
+    if taxable == 0:
+        return []
+    return taxes
+
+
+def reported_number(party: Party) -> str | None:
+    """The number under which the authority wants to hear of this sale."""
+    if party["country"] in FILING_COUNTRIES and party["tax_id"]:
+        return registration(party)
     return None

@@ -1,0 +1,1 @@
+DROP INDEX dunning_cases_by_count;

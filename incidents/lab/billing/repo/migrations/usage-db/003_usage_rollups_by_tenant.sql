@@ -1,0 +1,1 @@
+CREATE INDEX usage_rollups_by_tenant ON usage_rollups (tenant, month);
