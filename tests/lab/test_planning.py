@@ -57,3 +57,8 @@ def test_quiet_makes_wrong_answers_likelier(setups):
         return sum(one.harm == "wrong" for one in picked)
 
     assert wrong(0.01) < len(SEEDS) / 2 < wrong(100)
+
+
+def test_every_repair_is_a_job_that_rebuilds_rows(setups):
+    repairs = {one.repair for one in next(setups()).slips if one.repair}
+    assert len(repairs) >= 3 and not [job for job in repairs if job.startswith(("revoke", "purge", "void"))]

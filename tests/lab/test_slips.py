@@ -282,6 +282,14 @@ def test_no_slip_breaks_a_function_outright(body):
         assert "b = " in slip.apply(files)[APP] and "raise c" in slip.apply(files)[APP]
 
 
+def test_a_clamp_over_a_spread_list_is_not_dropped():
+    slips = find_slips({APP: "@route\ndef f(a, c):\n    return max(a, *c)\n"})
+    assert [one.kind for one in slips if one.kind in ("dropped_clamp", "min_for_max")] in (
+        [],
+        ["min_for_max"],
+    )
+
+
 def test_a_slip_applies_after_other_functions_have_changed():
     slip = first("boundary", "price")
     rewritten = {APP: FILES[APP].replace("@route\nasync def price", "A = 1\n\n\n@route\nasync def price")}

@@ -142,7 +142,10 @@ def _repair(sample: VisitSample, trial: TrialResult) -> str | None:
     for job in (None, *by_hand):
         mended = Run(sample.application, fleet.versions, sample.workload, restore(saved), visits=())
         mended.plan([JobRun(now + 0.001, job)] if job else [])
-        if not any(one.failed for one in mended.until(run.state.minute + 6)):
+        # A job that locks the customers out ends their errors too, but a refusal is no better.
+        if not any(
+            one.harm == "failed" for one in sample.healthy.compare(mended.until(run.state.minute + 6))
+        ):
             return job
     return ""
 
