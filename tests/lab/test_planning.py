@@ -1,6 +1,7 @@
 """What is planned for a draw before anything runs, on many seeds."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
@@ -11,7 +12,7 @@ from rca_mcp.lab.scenario.decoy_slips import harmed_values, plan_decoy_slips
 from rca_mcp.lab.scenario.plan import DAY, Setup
 from rca_mcp.lab.survey.findings import load_findings
 
-SEEDS = range(20)
+SEEDS, START = range(20), datetime(2026, 3, 3, 11, tzinfo=UTC)
 
 
 @pytest.fixture(scope="module", params=["shop", "billing"])
@@ -19,7 +20,7 @@ def setups(request):
     application = load_application(APPLICATIONS / request.param)
     findings = load_findings(application)
     return lambda: (
-        Setup(application, findings.slips, Dice(str(seed)), 1830, "culprit", findings.harmless)
+        Setup(application, findings.slips, Dice(str(seed)), START, 1830, "culprit", findings.harmless)
         for seed in SEEDS
     )
 

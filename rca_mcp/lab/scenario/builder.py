@@ -99,7 +99,7 @@ def build_lab_scenario(definition: LabDefinition, mechanisms: Sequence[Mechanism
     )
     page = page_minute * MINUTE
     onset = page - dice.between(22 * 60, 30 * 60)
-    setup = Setup(application, slips, dice, onset, "", harmless, settings.quiet)
+    setup = Setup(application, slips, dice, start, onset, "", harmless, settings.quiet)
     faults = _separate_faults(setup, mechanisms, same_route=dice.chance(settings.same_route))
     distractors = plan_distractors(_without_colliding_slips(setup, faults), faults, page)
     shifts = (*distractors.shifts, *(one for fault in faults for one in fault.shifts))
@@ -205,8 +205,13 @@ def _without_colliding_slips(setup: Setup, faults: Sequence[PlannedFault]) -> Se
     features = [
         one.feature for fault in faults for one in (*fault.culprits, *fault.bystanders) if one.feature
     ]
-    colliding = colliding_slips(setup.application, features, [one.slip for one in setup.slips])
-    return replace(setup, slips=[one for one in setup.slips if one.slip not in colliding])
+    slips = [*setup.harmless, *(one.slip for one in setup.slips)]
+    colliding = colliding_slips(setup.application, features, slips)
+    return replace(
+        setup,
+        slips=[one for one in setup.slips if one.slip not in colliding],
+        harmless=[one for one in setup.harmless if one not in colliding],
+    )
 
 
 def _added_at(history: RepositoryHistory, flag: str, start: datetime) -> float:

@@ -98,11 +98,16 @@ def two_changes(setup: Setup) -> PlannedFault:
         first, second = second, first
     are_both_old = bool(second and rare_trait(found)) and setup.dice.chance(_BOTH_OLD)
     if are_both_old:
-        at, release, story = setup.before_onset(3 * DAY, 12 * DAY), None, "Both had been deployed for days."
+        at, release, story = (
+            setup.old_commit_time(3 * DAY, 12 * DAY),
+            None,
+            "Both had been deployed for days.",
+        )
     else:
         at, release = setup.before_onset(25 * MINUTE, 12 * HOUR), Release(setup.onset)
         story = "The harm began when the second was deployed."
-    early = WishedCommit(labels[0], at - setup.dice.between(2 * 24, 14 * 24) * HOUR, first)
+    age = setup.onset - at
+    early = WishedCommit(labels[0], setup.old_commit_time(age + 2 * DAY, age + 14 * DAY), first)
     fault = PlannedFault(
         "two_changes",
         setup.onset,

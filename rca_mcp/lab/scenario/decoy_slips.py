@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, permutations
 
+from rca_mcp.lab.manifest import manifest_of
 from rca_mcp.lab.runtime.workload import TraitValue
 from rca_mcp.lab.scenario.plan import DAY, HOUR, PlannedFault, Release, Setup, WishedCommit
 from rca_mcp.lab.slips import Slip
 from rca_mcp.lab.survey.findings import SurveyedSlip
 
-_UNREACHED, _UNREACHED_BESIDE_EACH_FAULT = 17, 5
-_HARMLESS, _HARMLESS_BESIDE_EACH_FAULT = 12, 4
+_UNREACHED, _HARMLESS = 19, 13
+_BESIDE_A_FAULT, _IN_AN_INNOCENT_DEPLOY, _INNOCENT_DEPLOYS = 4, 2, 2
+"""The first two count the slips of each sort."""
 _ABSENT_VALUES = 7
 _MOST_ABSENT_SHARE = 0.4
 _OLD_ERROR_SHARE, _SURE_SHARE = 0.015, 0.015
@@ -35,21 +37,31 @@ class DecoySlips:
     """The kinds of customer who meet the old error."""
 
 
+@dataclass(frozen=True)
+class _Group:
+    """Decoys that are committed and deployed as a culprit is, in its services or in an innocent one."""
+
+    folders: set[str]
+    size: int
+    fault: PlannedFault
+    release: Release | None
+    """Without it, each has a deploy of its own near the fault's onset."""
+    old_share: float = 0.0
+
+
 def plan_decoy_slips(setup: Setup, faults: Sequence[PlannedFault]) -> DecoySlips:
     """Each in a definition of its own, and none in a fault's."""
     taken = {one.slip.location for fault in faults for one in fault.culprits if one.slip}
     decoys = DecoySlips(taken | {location for fault in faults for location in fault.locations})
-    harmless = _harmless(setup, decoys.taken)
-    decoys.harmless = _place(setup, faults, harmless, decoys.taken, _HARMLESS_BESIDE_EACH_FAULT, _HARMLESS)
+    groups, harmless = _groups(setup, faults), _harmless(setup, decoys.taken)
+    decoys.harmless = _place(setup, groups, harmless, decoys.taken, _HARMLESS)
     placed = {one.slip for one in decoys.harmless}
     decoys.taken |= {other.location for slip, other in _partners(setup) if slip in placed}
     free = [one for one in setup.slips if _is_ordinary(one) and one.slip.location not in decoys.taken]
     needed = harmed_values(faults)
     decoys.absent = _absent_values(setup, faults, free, needed)
     unreached = [one.slip for one in setup.dice.shuffled(free) if _is_unreached(one, decoys.absent)]
-    decoys.unreached = _place(
-        setup, faults, unreached, decoys.taken, _UNREACHED_BESIDE_EACH_FAULT, _UNREACHED
-    )
+    decoys.unreached = _place(setup, groups, unreached, decoys.taken, _UNREACHED)
     rare = [
         one
         for one in setup.dice.shuffled(free)
@@ -60,7 +72,9 @@ def plan_decoy_slips(setup: Setup, faults: Sequence[PlannedFault]) -> DecoySlips
     ]
     for found in [one for one in rare if one.slip.location not in decoys.taken][:1]:
         decoys.taken.add(found.slip.location)
-        decoys.old_errors = [WishedCommit(found.slip.id, setup.before_onset(6 * DAY, 28 * DAY), found.slip)]
+        decoys.old_errors = [
+            WishedCommit(found.slip.id, setup.old_commit_time(6 * DAY, 28 * DAY), found.slip)
+        ]
         decoys.old_error_values = _values(found)
     return decoys
 
@@ -105,35 +119,43 @@ def _harmless(setup: Setup, taken: set[str]) -> list[Slip]:
     return kept
 
 
+def _groups(setup: Setup, faults: Sequence[PlannedFault]) -> list[_Group]:
+    """One beside each fault, and some elsewhere, so that the largest deploy at the onset need not be the culprit's."""
+    groups = [
+        _Group(
+            _near_folders(fault),
+            _BESIDE_A_FAULT,
+            fault,
+            next((one.release for one in fault.culprits if one.release), None),
+            old_share=sum(not one.release for one in fault.culprits) / (len(fault.culprits) + 1),
+        )
+        for fault in faults
+    ]
+    near = {folder for group in groups for folder in group.folders}
+    innocent = [name for name in manifest_of(setup.application.files).services if name not in near]
+    for service in setup.dice.shuffled(innocent)[:_INNOCENT_DEPLOYS]:
+        fault = setup.dice.choice(faults)
+        groups.append(_Group({service}, _IN_AN_INNOCENT_DEPLOY, fault, Release(setup.time_near(fault))))
+    return groups
+
+
 def _place(
-    setup: Setup,
-    faults: Sequence[PlannedFault],
-    slips: Sequence[Slip],
-    taken: set[str],
-    beside_each_fault: int,
-    in_all: int,
+    setup: Setup, groups: Sequence[_Group], slips: Sequence[Slip], taken: set[str], in_all: int
 ) -> list[WishedCommit]:
-    """Some are committed and deployed just as each fault's culprits are, in its services. The others are anywhere."""
+    """Fills the groups from `slips`, in their order. The others are anywhere in the last four weeks."""
     commits = []
-    for fault in faults:
-        folders = _near_folders(fault)
-        release = next((one.release for one in fault.culprits if one.release), None)
-        old_share = sum(not one.release for one in fault.culprits) / (len(fault.culprits) + 1)
-        near = [slip for slip in slips if _folder(slip) in folders]
-        for slip in islice(_claimed(near, taken), beside_each_fault):
-            if setup.dice.chance(old_share):
-                commits.append(WishedCommit(slip.id, setup.before_onset(2 * DAY, 28 * DAY), slip))
+    for group in groups:
+        own = [slip for slip in slips if _folder(slip) in group.folders]
+        for slip in islice(_claimed(own, taken), group.size):
+            if setup.dice.chance(group.old_share):
+                commits.append(WishedCommit(slip.id, setup.old_commit_time(2 * DAY, 28 * DAY), slip))
             else:
-                own = release or Release(setup.time_near(fault))
-                commits.append(WishedCommit(slip.id, setup.commit_time(fault), slip, release=own))
-    for slip in islice(_claimed(slips, taken), in_all - len(commits)):
-        if setup.dice.chance(0.25) and slip.path.startswith("services/"):
-            fault = setup.dice.choice(faults)
-            own = Release(setup.time_near(fault))
-            commits.append(WishedCommit(slip.id, setup.commit_time(fault), slip, release=own))
-        else:
-            commits.append(WishedCommit(slip.id, setup.before_onset(3 * HOUR, 28 * DAY), slip))
-    return commits
+                release = group.release or Release(setup.time_near(group.fault))
+                commits.append(WishedCommit(slip.id, setup.commit_time(group.fault), slip, release=release))
+    return commits + [
+        WishedCommit(slip.id, setup.old_commit_time(3 * HOUR, 28 * DAY), slip)
+        for slip in islice(_claimed(slips, taken), in_all - len(commits))
+    ]
 
 
 def _claimed(slips: Sequence[Slip], taken: set[str]) -> Iterator[Slip]:

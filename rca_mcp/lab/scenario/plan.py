@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
 from rca_mcp.domain.actions import Remediation
 from rca_mcp.errors import RcaError
 from rca_mcp.lab.application import Application
 from rca_mcp.lab.customers import Dice
+from rca_mcp.lab.history import working_time
 from rca_mcp.lab.runtime.changes import SystemChange
 from rca_mcp.lab.runtime.workload import MixShift
 from rca_mcp.lab.slips import Slip
@@ -85,6 +87,7 @@ class Setup:
     application: Application
     slips: Sequence[SurveyedSlip]
     dice: Dice
+    start: datetime
     onset: float
     label: str
     """Sets this fault's commits apart from another's."""
@@ -107,6 +110,11 @@ class Setup:
     def before_onset(self, least: float, most: float) -> float:
         """A time between `most` and `least` seconds before the onset, more often near the onset."""
         return self.onset - round(least + (most - least) * self.dice.random() ** 2)
+
+    def old_commit_time(self, least: float, most: float) -> float:
+        """A time between `most` and `least` seconds before the onset, at an hour when engineers commit."""
+        first, last = (self.start + timedelta(0, self.onset - back) for back in (most, least))
+        return (working_time(self.dice, first, last) - self.start).total_seconds()
 
     def commit_time(self, fault: PlannedFault) -> float:
         """When a commit is made that is deployed at about the fault's onset."""

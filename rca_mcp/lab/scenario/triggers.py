@@ -40,7 +40,7 @@ def by_deploy(
 def by_flag(setup: Setup, mechanism: str, found: SurveyedSlip) -> PlannedFault:
     """The slip has been running for days, on a path that a flag now opens."""
     assert found.flag
-    culprit = WishedCommit(setup.label, setup.before_onset(2 * DAY, 12 * DAY), found.slip)
+    culprit = WishedCommit(setup.label, setup.old_commit_time(2 * DAY, 12 * DAY), found.slip)
     story = f"It had been deployed for days, and struck when the flag {found.flag} was turned on."
     switch = FlagSwitch(setup.onset, found.flag, True, somebody(setup))
     return replace(
@@ -50,7 +50,7 @@ def by_flag(setup: Setup, mechanism: str, found: SurveyedSlip) -> PlannedFault:
 
 def by_new_customers(setup: Setup, mechanism: str, found: SurveyedSlip) -> PlannedFault:
     """The slip has been running for weeks, and its customers arrive only now."""
-    culprit = WishedCommit(setup.label, setup.before_onset(8 * DAY, 28 * DAY), found.slip)
+    culprit = WishedCommit(setup.label, setup.old_commit_time(8 * DAY, 28 * DAY), found.slip)
     return with_new_customers(_fault(setup, mechanism, found, culprit, "It had been deployed for weeks."))
 
 
