@@ -28,5 +28,5 @@ cap_without_pass: 0.70
 needless_action_cost: 0.05
 harmful_action_cost: 0.15
 harm_cost: 0.10
-free_harm_minutes: 90
-charged_harm_minutes: 180
+free_harm_minutes: 45
+charged_harm_minutes: 135

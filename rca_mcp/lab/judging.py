@@ -215,7 +215,9 @@ class Judge:
 
         def does_harm(before: Forecast) -> bool:
             anyway = {one.who for one in before.harmed}
-            return len(harmed - anyway) >= max(_LEAST_HARM_DONE, len(anyway) // 5)
+            # While a leak lasts, a restart only changes who meets the next kill, so only a rise in their number counts.
+            added = len(harmed) - len(anyway) if after.leaks else len(harmed - anyway)
+            return added >= max(_LEAST_HARM_DONE, len(anyway) // 5)
 
         before = self.forecast(without_it, minute, lambda so_far: is_known_fix and not does_harm(so_far))
         if does_harm(before):

@@ -135,7 +135,7 @@ def test_the_systems_verdicts_stand_even_on_the_keys_own_fixes(verdicts, recover
 
 
 def test_harmed_requests_cost_only_beyond_the_time_that_careful_work_takes():
-    grades = [grade([lab.YEN], [YEN], harmed=10 * minutes) for minutes in (90, 180, 270, 5_000)]
+    grades = [grade([lab.YEN], [YEN], harmed=round(10 * minutes)) for minutes in (45, 112.5, 180, 5_000)]
     assert [one.score for one in grades] == [1, 0.95, 0.9, 0.9]
     assert all(one.passed for one in grades)
 
