@@ -6,7 +6,7 @@ from rca_mcp.domain.answer_key import AnswerKey
 from rca_mcp.exporters.scenario_files import scenario_files
 from rca_mcp.exporters.task import ExportTask, UnsupportedIncidentError
 
-_RUBRICS_WITHOUT_A_COMMIT = ("chain", "origin")
+_RUBRICS_WITHOUT_A_COMMIT = ("chain", "origin", "object_and_cause")
 """These don't grade the commit, so "none" in their keys may only mean that nobody labelled one."""
 NO_LAB = (
     "is solved by reading its repository, and graded on a location and a cohort, none of which RootCauseBench "
