@@ -160,9 +160,8 @@ def _prove(definition: LabDefinition, scenario: LabScenario, rejected: tuple[str
 
 def _shows_in_few_visits(fault: PlannedFault, impact: Impact) -> bool:
     """Whether its harm would still show if most visits outside its cohort were left out."""
-    needs_load = bool(fault.slowness) or bool(fault.found and fault.found.harm == "leak")
     has_traits = bool(impact.cohort.keys() - set(PLACE_FIELDS))
-    return not needs_load and (has_traits or len(impact.harmed) >= _MANY_CUSTOMERS)
+    return not fault.needs_load and (has_traits or len(impact.harmed) >= _MANY_CUSTOMERS)
 
 
 def _snapshot(scenario: LabScenario, instrumentation: Instrumentation, runs: ScenarioRuns) -> bytes:

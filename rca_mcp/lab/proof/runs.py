@@ -1,6 +1,6 @@
 """The runs of one scenario up to the page: the actual one, the healthy one, and one for each fault alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes
@@ -41,9 +41,12 @@ def run_scenario(scenario: LabScenario) -> ScenarioRuns:
     early = actual.until(parting)
     saved, later = actual.save(), [one for one in timeline.changes if one.at >= parting * 60]
 
-    def run_without(left_out: Sequence[PlannedFault]) -> tuple[Run, list[Outcome]]:
+    def run_without(
+        left_out: Sequence[PlannedFault], only: Container[str] | None = None
+    ) -> tuple[Run, list[Outcome]]:
         code = without(scenario.history, [sha for fault in left_out for sha in scenario.shas(fault)])
-        run = Run(application, code, workload, restore(saved))
+        plays = None if only is None else lambda customer: customer.id in only
+        run = Run(application, code, workload, restore(saved), only=plays)
         run.plan(one for one in later if not any(one in fault.causes for fault in left_out))
         run.plan(one for fault in left_out for one in fault.cures)
         return run, run.until(timeline.page_minute)
@@ -52,10 +55,27 @@ def run_scenario(scenario: LabScenario) -> ScenarioRuns:
     reference = HealthyOutcomes([*early, *healthy_outcomes])
     actual.plan(later)
     compared = reference.compare(actual.until(timeline.page_minute))
-    by_fault = [
-        reference.compare(run_without([one for one in faults if one is not fault])[1])
-        if faults[1:]
-        else compared
-        for fault in faults
-    ]
+
+    def alone(fault: PlannedFault, only: Container[str] | None) -> list[ComparedRequest]:
+        return reference.compare(run_without([one for one in faults if one is not fault], only)[1])
+
+    by_fault = _by_fault(faults, compared, alone) if faults[1:] else [compared]
     return ScenarioRuns(actual, healthy, early, healthy_outcomes, compared, by_fault)
+
+
+def _by_fault(
+    faults: Sequence[PlannedFault],
+    compared: Sequence[ComparedRequest],
+    alone: Callable[[PlannedFault, Container[str] | None], list[ComparedRequest]],
+) -> list[list[ComparedRequest]]:
+    """Customers whom both faults spare are spared by each, so only the harmed are played again.
+
+    All are played where the load matters, or if that leaves some harm unexplained, as when it needs another's visit.
+    """
+    if not any(fault.needs_load or (fault.found and fault.found.harm == "slow") for fault in faults):
+        harmed = {one.who for one in compared if one.harm in ("failed", "wrong")}
+        spared = [one._replace(harm=None) for one in compared if one.who not in harmed]
+        again = [[one for one in alone(fault, harmed) if one.who in harmed] for fault in faults]
+        if harmed <= {one.who for requests in again for one in requests if one.harm}:
+            return [sorted([*spared, *requests], key=lambda one: one.outcome.at) for requests in again]
+    return [alone(fault, None) for fault in faults]

@@ -79,6 +79,11 @@ class PlannedFault:
     unsafe: Remediation | None = None
     """It must do harm."""
 
+    @property
+    def needs_load(self) -> bool:
+        """Whether its harm comes from all the traffic together, and not from the harmed visit alone."""
+        return bool(self.slowness) or bool(self.found and self.found.harm == "leak")
+
 
 @dataclass(frozen=True)
 class Setup:
