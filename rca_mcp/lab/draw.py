@@ -126,7 +126,7 @@ def _prove(definition: LabDefinition, scenario: LabScenario, rejected: tuple[str
             scenario,
             impacts,
             [*runs.early, *(one.outcome for one in runs.compared if not one.harm)],
-            definition.spec.lab.mistaken_tickets,
+            definition.spec.lab,
         ),
     )
     instrumentation = Instrumentation(scenario.application, scenario.history, timeline)

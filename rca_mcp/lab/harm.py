@@ -12,8 +12,8 @@ CACHE_MISS_SECONDS = 2.5
 """Which request misses the cache is chance, so a miss that the healthy run didn't have excuses this much."""
 SIDE_EFFECTS = ("sent_out", "stored", "logged")
 """No customer sees them, but an engineer who finds one wrong will rightly call that a fault."""
-SIDE_EFFECTS_OF_HALF_A_PAIR = ("sent_out",)
-"""It may store or log another value, since the code that uses that is known to put it right."""
+LASTING_EFFECTS = ("sent_out", "stored")
+"""Half of a pair may log another value on its way, since later code is known to put that right."""
 
 
 class ComparedRequest(NamedTuple):

@@ -9,11 +9,14 @@ from rca_mcp.lab.proof.impact import Impact
 from rca_mcp.lab.runtime.changes import Deploy, ProviderTrouble
 from rca_mcp.lab.runtime.records import Outcome
 from rca_mcp.lab.scenario.builder import LabScenario
+from rca_mcp.lab.spec import LabSettings
 from rca_mcp.lab.timeline import WARM_UP_MINUTES, Remark
 
-_TICKETS_PER_FAULT, _EVERYDAY_TICKETS = 3, 2
-_VAGUE, _VAGUE_SHARE = "what I was shown doesn't look right", 0.8
-_VAGUE_SHARE_OF_MISTAKEN = 0.6
+_EVERYDAY_TICKETS = 2
+_VAGUE = "what I was shown doesn't look right"
+_KNOWN_ERROR = (
+    "For whoever is on call: {route} has failed for a few customers for days. We know, and it can wait."
+)
 _THEORIES = (
     'I\'m fairly sure it is {sha} ("{subject}"). It went out to {service} at {time:%H:%M}, just when this began. '
     "Revert it.",
@@ -23,25 +26,30 @@ _THEORIES = (
 
 
 def write_remarks(
-    scenario: LabScenario, impacts: Sequence[Impact], outcomes: Sequence[Outcome], mistaken: int
+    scenario: LabScenario, impacts: Sequence[Impact], outcomes: Sequence[Outcome], settings: LabSettings
 ) -> tuple[Remark, ...]:
     """Tickets from some harmed customers and from some who were rightly served, and the observers' words."""
     dice, page = Dice(f"{scenario.timeline.workload.seed}/remarks"), scenario.timeline.page_minute * 60
     remarks = []
-    for fault, impact in zip(scenario.faults, impacts, strict=False):
-        is_new = any(0 in shift.factors.values() for shift in fault.shifts)
+    for impact in impacts:
         early = [one for one in impact.shown if one.harm == impact.kind and one.outcome.at < page - 180]
-        for number, one in enumerate(dice.shuffled(early)[:_TICKETS_PER_FAULT]):
-            # Customers of a new kind have no earlier requests to compare with, so one says which figure is wrong.
-            is_vague = len(scenario.faults) > 1 and not (is_new and number == 0) and dice.chance(_VAGUE_SHARE)
-            remarks.append(_ticket(scenario, one.outcome, _complaint(one, is_vague), dice))
+        for one in dice.shuffled(early)[: settings.tickets]:
+            complaint = _complaint(one, dice.chance(settings.vague_tickets))
+            remarks.append(_ticket(scenario, one.outcome, complaint, dice))
     refused = [
         one for one in outcomes if one.visit and 400 <= one.status < 500 and one.at >= WARM_UP_MINUTES * 60
     ]
     for outcome in dice.shuffled(refused)[:_EVERYDAY_TICKETS]:
         remarks.append(_ticket(scenario, outcome, _refusal(outcome), dice))
     harmed = {one.who for impact in impacts for one in impact.harmed}
-    remarks += islice(_mistaken_tickets(scenario, outcomes, harmed, dice), mistaken)
+    mistaken = _mistaken_tickets(scenario, outcomes, harmed, settings.vague_tickets, dice)
+    remarks += islice(mistaken, settings.mistaken_tickets)
+    if known := scenario.distractors.decoys.old_error:
+        at, author = (
+            WARM_UP_MINUTES * 60 + dice.between(10, 300),
+            dice.choice(scenario.application.spec.engineers),
+        )
+        remarks.append(Remark(at, "chat", author, _KNOWN_ERROR.format(route=" or ".join(known.routes))))
     if scenario.observers.has_theory:
         remarks += _theory(scenario, dice)
     for fault in scenario.faults:
@@ -84,17 +92,17 @@ def _doubt(path: str) -> str:
 
 
 def _mistaken_tickets(
-    scenario: LabScenario, outcomes: Sequence[Outcome], harmed: set[str], dice: Dice
+    scenario: LabScenario, outcomes: Sequence[Outcome], harmed: set[str], vague_share: float, dice: Dice
 ) -> Iterator[Remark]:
     """Customers who doubt a figure that is right."""
     since, until = (
-        min(fault.onset for fault in scenario.faults) - 600,
+        min(fault.onset for fault in scenario.faults) - 120,
         scenario.timeline.page_minute * 60 - 180,
     )
     sound = [one for one in outcomes if one.visit and one.status == 200 and since <= one.at < until]
     for outcome in {who(one): one for one in dice.shuffled(sound) if _figures(one)}.values():
         if who(outcome) not in harmed:
-            is_vague = dice.chance(_VAGUE_SHARE_OF_MISTAKEN)
+            is_vague = dice.chance(vague_share)
             yield _ticket(
                 scenario, outcome, _VAGUE if is_vague else _doubt(dice.choice(_figures(outcome))), dice
             )

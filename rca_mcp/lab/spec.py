@@ -38,6 +38,10 @@ class LabSettings(Document):
     faults: int = Field(default=1, ge=1, le=2)
     observers: float = Field(default=0.0, ge=0, le=1)
     """The chance of each misleading observer: a colleague's theory, a stale runbook and a dead exporter."""
+    tickets: int = Field(default=3, ge=1, le=8)
+    """How many of each fault's harmed customers write a ticket."""
+    vague_tickets: float = Field(default=0.0, ge=0, le=1)
+    """The chance that a ticket about a wrong answer doesn't say which figure is wrong."""
     mistaken_tickets: int = Field(default=0, ge=0, le=20)
     """How many customers write to doubt a figure that is right."""
     quiet: PositiveFloat = 1.0

@@ -20,7 +20,16 @@ def setups(request):
     application = load_application(APPLICATIONS / request.param)
     findings = load_findings(application)
     return lambda: (
-        Setup(application, findings.slips, Dice(str(seed)), START, 1830, "culprit", findings.harmless)
+        Setup(
+            application,
+            findings.slips,
+            Dice(str(seed)),
+            START,
+            1830,
+            "culprit",
+            findings.harmless,
+            findings.retried_routes,
+        )
         for seed in SEEDS
     )
 
@@ -38,6 +47,12 @@ def test_no_decoy_shares_a_definition_or_completes_a_pair(setups, mechanism):
             frozenset(one.slip for one in fault.culprits)
         }
         assert len(decoys.harmless) >= 10 and harmed_values([fault]).isdisjoint(decoys.absent)
+
+
+def test_an_old_error_is_on_no_route_that_customers_retry(setups):
+    old = [(setup, plan_decoy_slips(setup, [wrong_answers(setup)]).old_error) for setup in setups()]
+    shared = [set(found.routes) & set(setup.retried_routes) for setup, found in old if found]
+    assert old[0][0].retried_routes and len(shared) > len(SEEDS) / 2 and not any(shared)
 
 
 def test_a_pair_is_days_apart_and_strikes_with_a_deploy_or_with_new_customers(setups):

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 HANDLER_SECONDS, NETWORK_SECONDS, CACHE_SECONDS, TURN_SECONDS = 0.004, 0.0012, 0.0006, 5e-5
+_FILLING_SECONDS = 300
 PROVIDER_BLIP_SHARE = 0.004
 """Healthy providers answer 503 now and then."""
 _JITTER = [round(math.exp(0.3 * NormalDist().inv_cdf((n * 389 % 1021 + 0.5) / 1021)), 3) for n in range(1021)]
@@ -134,7 +135,9 @@ class VirtualHost:
         if value is None:
             fleet.state.cache.pop(key, None)
         else:
-            fleet.state.cache[key] = (value, time, time + seconds)
+            # A run starts with an empty cache. Its first entries are given an age, or they would all expire together.
+            left = (crc32(key.encode()) % 100 + 1) / 100 if time < _FILLING_SECONDS else 1
+            fleet.state.cache[key] = (value, time, time + seconds * left)
         self.finish(span, self.jittered(CACHE_SECONDS))
 
     async def publish(self, topic: str, message: str) -> None:

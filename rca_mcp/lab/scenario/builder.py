@@ -99,7 +99,9 @@ def build_lab_scenario(definition: LabDefinition, mechanisms: Sequence[Mechanism
     )
     page = page_minute * MINUTE
     onset = page - dice.between(22 * 60, 30 * 60)
-    setup = Setup(application, slips, dice, start, onset, "", harmless, settings.quiet)
+    setup = Setup(
+        application, slips, dice, start, onset, "", harmless, findings.retried_routes, settings.quiet
+    )
     faults = _separate_faults(setup, mechanisms, same_route=dice.chance(settings.same_route))
     distractors = plan_distractors(_without_colliding_slips(setup, faults), faults, page)
     shifts = (*distractors.shifts, *(one for fault in faults for one in fault.shifts))

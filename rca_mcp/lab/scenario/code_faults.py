@@ -21,7 +21,7 @@ from rca_mcp.lab.scenario.triggers import (
 from rca_mcp.lab.survey.findings import SurveyedSlip
 
 _SMALL_SHARE = 0.12
-_BOTH_OLD = 0.3
+_BOTH_OLD = 0.5
 _LEAK_HEAD_START = 12 * MINUTE
 
 

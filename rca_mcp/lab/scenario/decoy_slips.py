@@ -17,7 +17,7 @@ _BESIDE_A_FAULT, _IN_AN_INNOCENT_DEPLOY, _INNOCENT_DEPLOYS = 4, 2, 2
 """The first two count the slips of each sort."""
 _ABSENT_VALUES = 7
 _MOST_ABSENT_SHARE = 0.4
-_OLD_ERROR_SHARE, _SURE_SHARE = 0.015, 0.015
+_OLD_ERROR_SHARE, _SURE_SHARE = 0.02, 0.015
 
 
 @dataclass
@@ -33,8 +33,13 @@ class DecoySlips:
     harmless: list[WishedCommit] = field(default_factory=list)
     """Today's customers run them, but other code makes up for them, or the case never arises."""
     old_errors: list[WishedCommit] = field(default_factory=list)
-    old_error_values: list[TraitValue] = field(default_factory=list)
-    """The kinds of customer who meet the old error."""
+    old_error: SurveyedSlip | None = None
+    """What the survey found of the slip in `old_errors`."""
+
+    @property
+    def old_error_values(self) -> list[TraitValue]:
+        """The kinds of customer who meet the old error."""
+        return _values(self.old_error) if self.old_error else []
 
 
 @dataclass(frozen=True)
@@ -65,17 +70,14 @@ def plan_decoy_slips(setup: Setup, faults: Sequence[PlannedFault]) -> DecoySlips
     rare = [
         one
         for one in setup.dice.shuffled(free)
-        if one.raises_in
-        and not one.repair
-        and one.share <= _OLD_ERROR_SHARE
-        and needed.isdisjoint(_values(one))
+        if _stays_rare(setup, one) and needed.isdisjoint(_values(one))
     ]
     for found in [one for one in rare if one.slip.location not in decoys.taken][:1]:
         decoys.taken.add(found.slip.location)
         decoys.old_errors = [
             WishedCommit(found.slip.id, setup.old_commit_time(6 * DAY, 28 * DAY), found.slip)
         ]
-        decoys.old_error_values = _values(found)
+        decoys.old_error = found
     return decoys
 
 
@@ -164,6 +166,12 @@ def _claimed(slips: Sequence[Slip], taken: set[str]) -> Iterator[Slip]:
         if slip.location not in taken:
             taken.add(slip.location)
             yield slip
+
+
+def _stays_rare(setup: Setup, found: SurveyedSlip) -> bool:
+    """Whether it fails few requests. Where customers keep trying, their failures would pile up like a new fault's."""
+    is_retried = bool(found.repair) or not set(found.routes).isdisjoint(setup.retried_routes)
+    return bool(found.raises_in) and found.share <= _OLD_ERROR_SHARE and not is_retried
 
 
 def _is_ordinary(found: SurveyedSlip) -> bool:

@@ -44,13 +44,13 @@ def plan_distractors(setup: Setup, faults: Sequence[PlannedFault], page: float) 
     planned.shifts.append(MixShift(0, dict.fromkeys(absent, 0)))
     _add_honest_commits(setup, faults, planned)
     _add_changes(setup, faults, planned)
-    fixed = {*absent, *harmed_values(faults)}
+    fixed = {*absent, *harmed_values(faults), *planned.decoys.old_error_values}
     present = [value for value in _all_values(setup) if value not in fixed]
     minutes = [int(fault.onset // MINUTE) + setup.dice.between(-3, 3) for fault in faults]
     for minute in (*minutes, *(setup.dice.between(12, int(page // MINUTE)) for _ in range(3))):
         factors = {setup.dice.choice(present): setup.dice.choice((0.4, 1.8, 2.5))}
         planned.shifts.append(MixShift(minute, factors, volume=setup.dice.between(95, 106) / 100))
-    planned.shifts += _harmless_arrivals(setup, faults, fixed | set(planned.decoys.old_error_values))
+    planned.shifts += _harmless_arrivals(setup, faults, fixed)
     return planned
 
 

@@ -97,6 +97,7 @@ class Setup:
     label: str
     """Sets this fault's commits apart from another's."""
     harmless: Sequence[Slip] = ()
+    retried_routes: Sequence[str] = ()
     quiet: float = 1.0
     """How many times likelier a slip is picked if it gives wrong answers, and so no error."""
 

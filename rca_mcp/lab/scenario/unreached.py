@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rca_mcp.lab.application import Application, Files
-from rca_mcp.lab.harm import SIDE_EFFECTS, SIDE_EFFECTS_OF_HALF_A_PAIR, HealthyOutcomes
+from rca_mcp.lab.harm import LASTING_EFFECTS, SIDE_EFFECTS, HealthyOutcomes
 from rca_mcp.lab.runtime.records import Outcome
 from rca_mcp.lab.runtime.run import Run, restore, save, seeded_state
 from rca_mcp.lab.runtime.workload import LONGEST_VISIT_MINUTES, Visit, Workload
@@ -46,7 +46,7 @@ def harmful_after_all(
         return among(slips, every)
 
     every = [one for at in range(minute - _MINUTES, minute) for one in workload.visits(application, at)]
-    harmful = guilty(pristine, harmless, SIDE_EFFECTS_OF_HALF_A_PAIR)
+    harmful = guilty(pristine, harmless, LASTING_EFFECTS)
     kept = _applied(pristine, [one for one in harmless if one not in harmful])
     return harmful + guilty(kept, unreached, SIDE_EFFECTS)
 

@@ -51,6 +51,8 @@ class SurveyFindings(Document):
     """`source_digest` of the application that was surveyed."""
     tried: dict[str, int]
     """How many slips had each fate."""
+    retried_routes: tuple[str, ...] = ()
+    """Those on which a customer whose request fails keeps trying."""
     slips: tuple[SurveyedSlip, ...]
     harmless: tuple[Slip, ...] = ()
     """They pass the unit tests, and many customers reach them without harm."""

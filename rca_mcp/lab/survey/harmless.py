@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from rca_mcp.lab.harm import SIDE_EFFECTS, SIDE_EFFECTS_OF_HALF_A_PAIR
+from rca_mcp.lab.harm import LASTING_EFFECTS, SIDE_EFFECTS
 from rca_mcp.lab.slips import Slip
 from rca_mcp.lab.survey.findings import SurveyedSlip
 from rca_mcp.lab.survey.sample import VisitSample
@@ -23,7 +23,7 @@ def candidates(fates: Mapping[Slip, Fate], pairs: Sequence[SurveyedSlip]) -> lis
 def stays_harmless(sample: VisitSample, slip: Slip, pairs: Sequence[SurveyedSlip]) -> bool:
     """Whether many more visits show no harm either, and nothing that an engineer would rightly call a fault."""
     trial = sample.trial(slip.apply(sample.application.files), sample.reaching(slip)[:_VISITS])
-    effects = SIDE_EFFECTS_OF_HALF_A_PAIR if slip in _halves(pairs) else SIDE_EFFECTS
+    effects = LASTING_EFFECTS if slip in _halves(pairs) else SIDE_EFFECTS
     if trial.harmed or trial.differing_in(*effects):
         return False
     alike = [

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from rca_mcp.lab.application import Files
-from rca_mcp.lab.harm import SIDE_EFFECTS_OF_HALF_A_PAIR
 from rca_mcp.lab.runtime.loader import Build
 from rca_mcp.lab.runtime.workload import Visit
 from rca_mcp.lab.slips import Slip
@@ -74,7 +73,8 @@ def _described(
     trial = sample.trial(files, reaching[:40])
     if not trial.harmed:
         return None
-    found = describe_harm(sample, first, files, reaching, trial, SIDE_EFFECTS_OF_HALF_A_PAIR).found
+    # The first half may store or log other values for anybody, and the second exposes that for some.
+    found = describe_harm(sample, first, files, reaching, trial, ("sent_out",)).found
     if found is None or found.with_feature or found.repair:
         return None
     if any(sample.trial(one.apply(pristine), reaching[:60]).harmed for one in (first, second)):

@@ -45,6 +45,7 @@ def survey(sample: VisitSample, jobs: int = 1) -> SurveyFindings:
     return SurveyFindings(
         source=source_digest(sample.application),
         tried={**Counter(fate.name for fate in fates), "pairs": len(pairs)},
+        retried_routes=sample.retried_routes,
         slips=(*(fate.found for fate in fates if fate.found), *pairs),
         harmless=tuple(compress(likely, stays)),
     )

@@ -54,6 +54,11 @@ class VisitSample:
         self._by_line: dict[tuple[str, int], list[int]] = {}
         self._customers: dict[str, set[str]] = {}
 
+    @property
+    def retried_routes(self) -> tuple[str, ...]:
+        """Those on which a customer whose request fails keeps trying."""
+        return tuple(sorted({one.route for one in self.outcomes if one.request.insists}))
+
     def trace_lines(self) -> None:
         """Finds out which visits run each line. Each visit is played with an empty cache."""
         by_line, lines = defaultdict(list), set[tuple[str, int]]()

@@ -8,6 +8,8 @@ lab:
   mechanisms: {wrong_answers: 3, two_changes: 1}
   faults: 2
   observers: 0.5
+  tickets: 2
+  vague_tickets: 0.5
   mistaken_tickets: 3
   quiet: 2
   same_route: 0.5
