@@ -1,6 +1,6 @@
 """`diagnose`: recording what the agent believes. The reply never says whether it is right."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise, zip_longest
 from typing import Annotated, Any
@@ -180,13 +180,21 @@ def _lack(entries: list[str] | None) -> str:
     return NONE if any(one.strip().lower() == NONE for one in entries or ()) else "not given"
 
 
+def _with_commits_joined(suspects: Sequence[Suspect]) -> list[Suspect]:
+    """A fault of two commits is stored as two suspects that differ in nothing else. It is shown as one."""
+    commits: dict[Suspect, list[str]] = {}
+    for one in suspects:
+        commits.setdefault(one.model_copy(update={"commit": None}), []).extend(filter(None, [one.commit]))
+    return [one.model_copy(update={"commit": "+".join(shas) or None}) for one, shas in commits.items()]
+
+
 def _describe(one: Suspect, arguments: _Arguments, is_asked: bool) -> str:
     """A suspect's line of the reply. Where its location and cohort are asked for, a missing one shows."""
     details = {"location": ", ".join(one.location), "affected": one.affected}
     lacks = {"location": _lack(arguments.location), "affected": _lack(arguments.affected)}
     return (
         f"  origin: {one_line(one.service, 100)}; cause: {one_line(one.root_cause or 'not given', 300)}; "
-        f"commit: {one_line(one.commit or 'not given', 64)}"
+        f"commit: {one_line(one.commit or 'not given', 130)}"
     ) + "".join(
         f"; {name}: {one_line(text or lacks[name], 400)}"
         for name, text in details.items()
@@ -215,7 +223,9 @@ def _run(view: View, arguments: _Arguments) -> Output:
     diagnosis = _resolve(resolver, arguments)
     later = "the last one counts" if view.briefing.graded else "a later one replaces it"
     lines = [f"Diagnosis recorded; {later}."]
-    lines += [_describe(one, arguments, bool(view.capabilities.cohort_fields)) for one in diagnosis.suspects]
+    is_asked = bool(view.capabilities.cohort_fields)
+    shown = _with_commits_joined(diagnosis.suspects) if is_asked else diagnosis.suspects
+    lines += [_describe(one, arguments, is_asked) for one in shown]
     lines.append(f"  blast radius: {names(diagnosis.blast_radius, 20) or 'none given'}")
     if diagnosis.propagation_path:
         lines.append(

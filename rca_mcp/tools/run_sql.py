@@ -18,6 +18,7 @@ from rca_mcp.tools.view import View
 
 _NAME = "run_sql"
 _MOST_ROWS = 200
+_NOUNS = {"flags": "flag changes"}
 _EVIDENCE = {
     "logs": "check_logs",
     "metrics": "check_metrics",
@@ -46,7 +47,9 @@ def _run(view: View, arguments: _Arguments) -> Output:
     head = [f"{'At least ' if answer.total is None else ''}{count(total, 'row')}."]
     if not total:
         head += [
-            view.covered(table, table) for table in answer.tables if table in _EVIDENCE and table != "edges"
+            view.covered(table, _NOUNS.get(table, table))
+            for table in answer.tables
+            if table in _EVIDENCE and table != "edges"
         ]
         head += (
             [f"Levels are in lower case: {', '.join(LEVELS)}."] if "level" in arguments.query.lower() else []

@@ -135,6 +135,13 @@ def test_a_pair_may_be_given_in_many_ways(snapshot, arguments):
     assert signals["commit_correct"] and signals["location_correct"] and signals["cohort_correct"]
 
 
+def test_a_pair_is_echoed_as_one_fault(snapshot):
+    reply = lab.episode_on(snapshot, lab.PAIR).call(
+        "diagnose", service="pricing", commit=f"{CULPRIT}+{PARTNER}"
+    )
+    assert reply.text.count("origin:") == 1 and f"commit: {CULPRIT}+{PARTNER};" in reply.text
+
+
 def test_the_reply_is_the_same_whatever_the_answer(snapshot):
     said = {"service": "pricing", "commit": CULPRIT, "location": "to_minor", "root_cause": "a unit, dropped"}
     steps = [lab.episode_on(snapshot, fault).call("diagnose", **said) for fault in (lab.YEN, lab.FALSE_ALARM)]

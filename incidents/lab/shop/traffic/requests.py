@@ -99,7 +99,7 @@ def quote_request(customer: Customer, name: str = "quote", insists: bool = False
         "/v1/cart/quote",
         _options(customer),
         after=6,
-        doing="checking my total",
+        doing="looking at my order before paying",
         insists=insists,
     )
 
