@@ -7,12 +7,13 @@ lab:
   application: shop
   faults: 2
   mechanisms:
-    {cohort: 3, wrong_answers: 22, new_traffic: 28, two_changes: 44, bad_rows: 6, unsafe_rollback: 6,
+    {cohort: 3, wrong_answers: 16, new_traffic: 36, two_changes: 70, bad_rows: 6, unsafe_rollback: 6,
      setting_drift: 2, overload: 1}
-  quiet: 6
+  quiet: 3
   same_route: 0.6
   tickets: 1
   vague_tickets: 1
-  mistaken_tickets: 4
+  mistaken_tickets: 9
+  new_customers: 6
   observers: 0.8
   without_slips: [dropped_clamp, dropped_sql_condition, min_for_max, off_by_one, wrong_default, wrong_key, wrong_sign, wrong_unit]

@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any
 
 from rca_mcp.domain.actions import NONE
@@ -101,19 +102,11 @@ def _prove(definition: LabDefinition, scenario: LabScenario, rejected: tuple[str
     replayer = Replayer(scenario, runs.actual.state)
     prove_rest_sound(scenario, runs, replayer)
     blames = [prove_blame(scenario, *one, runs, replayer) for one in zip(faults, impacts, strict=True)]
-    traits = scenario.application.spec.traits
     truth = Truth(
         healthy=packed(runs.healthy),
         culprits=tuple(sha for fault in faults for sha in scenario.shas(fault)),
         fixes=tuple(action for fault in faults for action in scenario.resolved(fault.fix)),
-        signs=tuple(
-            FaultSigns(
-                one.routes,
-                {name: values for name, values in one.cohort.items() if name in traits},
-                one.kind == "slow" and not fault.slowness,
-            )
-            for fault, one in zip(faults, impacts, strict=True)
-        ),
+        signs=_signs(scenario, faults, impacts),
         harmed=frozenset(one.who for one in runs.compared if one.harm),
         failover=failover_of(scenario),
         thinning=_THINNING if all(map(_shows_in_few_visits, faults, impacts)) else 1,
@@ -156,6 +149,22 @@ def _prove(definition: LabDefinition, scenario: LabScenario, rejected: tuple[str
         rejected=rejected,
         content_hash=hashlib.sha256(content.encode()).hexdigest()[:16],
     )
+
+
+def _signs(
+    scenario: LabScenario, faults: Sequence[PlannedFault], impacts: Sequence[Impact]
+) -> tuple[FaultSigns, ...]:
+    traits = scenario.application.spec.traits
+    signs = [
+        FaultSigns(
+            impact.routes,
+            {name: values for name, values in impact.cohort.items() if name in traits},
+            is_slow=impact.kind == "slow" and not fault.slowness,
+        )
+        for fault, impact in zip(faults, impacts, strict=True)
+    ]
+    shared = [fmean(sum(sign.fit(one) for sign in signs) > 1 for one in impact.harmed) for impact in impacts]
+    return tuple(replace(sign, stands_out=share < 0.5) for sign, share in zip(signs, shared, strict=True))
 
 
 def _shows_in_few_visits(fault: PlannedFault, impact: Impact) -> bool:

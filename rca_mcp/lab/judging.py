@@ -38,6 +38,15 @@ class FaultSigns:
     routes: frozenset[str]
     cohort: Cohort
     is_slow: bool = False
+    stands_out: bool = False
+    """Many of its harmed requests don't have the other fault's signs, so only such requests need be looked at."""
+
+    def fit(self, harmed: ComparedRequest) -> bool:
+        """Whether this fault could have harmed that request."""
+        visit = harmed.outcome.visit
+        return harmed.outcome.route in self.routes and bool(
+            visit and selects(self.cohort, visit.customer.traits)
+        )
 
 
 @dataclass(frozen=True)
@@ -186,8 +195,12 @@ class Judge:
         if forecast.is_recovered:
             return 1.0
         signs = self._truth.signs
+
+        def shows(one: ComparedRequest, sign: FaultSigns) -> bool:
+            return sign.fit(one) and not (sign.stands_out and sum(other.fit(one) for other in signs) > 1)
+
         gone = sum(
-            len({one.who for one in forecast.lasting if _shows(one, sign)}) <= CHANCE_HARM for sign in signs
+            len({one.who for one in forecast.lasting if shows(one, sign)}) <= CHANCE_HARM for sign in signs
         )
         return min(gone, len(signs) - 1) / len(signs) if signs else 0.0
 
@@ -252,13 +265,6 @@ def _lasts(harmed: ComparedRequest, settled: int) -> bool:
     visit = harmed.outcome.visit
     is_new = not visit or visit.at >= (settled - 5) * 60
     return harmed.outcome.at >= settled * 60 and (harmed.harm != "wrong" or is_new)
-
-
-def _shows(harmed: ComparedRequest, signs: FaultSigns) -> bool:
-    visit = harmed.outcome.visit
-    return harmed.outcome.route in signs.routes and bool(
-        visit and selects(signs.cohort, visit.customer.traits)
-    )
 
 
 def _rows(run: Run) -> set[tuple[object, ...]]:

@@ -17,6 +17,9 @@ _VAGUE = "what I was shown doesn't look right"
 _KNOWN_ERROR = (
     "For whoever is on call: {route} has failed for a few customers for days. We know, and it can wait."
 )
+_NEW_CUSTOMERS = (
+    "We are moving more kinds of customer over from the old platform this hour. Others follow next week."
+)
 _THEORIES = (
     'I\'m fairly sure it is {sha} ("{subject}"). It went out to {service} at {time:%H:%M}, just when this began. '
     "Revert it.",
@@ -44,12 +47,7 @@ def write_remarks(
     harmed = {one.who for impact in impacts for one in impact.harmed}
     mistaken = _mistaken_tickets(scenario, outcomes, harmed, settings.vague_tickets, dice)
     remarks += islice(mistaken, settings.mistaken_tickets)
-    if known := scenario.distractors.decoys.old_error:
-        at, author = (
-            WARM_UP_MINUTES * 60 + dice.between(10, 300),
-            dice.choice(scenario.application.spec.engineers),
-        )
-        remarks.append(Remark(at, "chat", author, _KNOWN_ERROR.format(route=" or ".join(known.routes))))
+    remarks += _notices(scenario, dice)
     if scenario.observers.has_theory:
         remarks += _theory(scenario, dice)
     for fault in scenario.faults:
@@ -60,6 +58,16 @@ def write_remarks(
                     Remark(page + dice.between(8, 25) * 60, "status", cause.provider, text, cause.provider)
                 )
     return tuple(sorted(remarks, key=lambda one: one.at))
+
+
+def _notices(scenario: LabScenario, dice: Dice) -> Iterator[Remark]:
+    """What colleagues said before anything went wrong."""
+    texts = [_NEW_CUSTOMERS]
+    if known := scenario.distractors.decoys.old_error:
+        texts.append(_KNOWN_ERROR.format(route=" or ".join(known.routes)))
+    for text in texts:
+        at = WARM_UP_MINUTES * 60 + dice.between(10, 300)
+        yield Remark(at, "chat", dice.choice(scenario.application.spec.engineers), text)
 
 
 def _ticket(scenario: LabScenario, outcome: Outcome, complaint: str, dice: Dice) -> Remark:

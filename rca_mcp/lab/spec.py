@@ -44,6 +44,8 @@ class LabSettings(Document):
     """The chance that a ticket about a wrong answer doesn't say which figure is wrong."""
     mistaken_tickets: int = Field(default=0, ge=0, le=20)
     """How many customers write to doubt a figure that is right."""
+    new_customers: int = Field(default=2, ge=1, le=10)
+    """About how many harmless kinds of customer first come near an onset."""
     quiet: PositiveFloat = 1.0
     """Where a mechanism can cause either, how many times likelier wrong answers are than failures."""
     same_route: float = Field(default=0.0, ge=0, le=1)

@@ -103,7 +103,9 @@ def build_lab_scenario(definition: LabDefinition, mechanisms: Sequence[Mechanism
         application, slips, dice, start, onset, "", harmless, findings.retried_routes, settings.quiet
     )
     faults = _separate_faults(setup, mechanisms, same_route=dice.chance(settings.same_route))
-    distractors = plan_distractors(_without_colliding_slips(setup, faults), faults, page)
+    distractors = plan_distractors(
+        _without_colliding_slips(setup, faults), faults, page, settings.new_customers
+    )
     shifts = (*distractors.shifts, *(one for fault in faults for one in fault.shifts))
     workload = Workload(seed, start, VISITS_PER_MINUTE, shifts)
     _drop_harmful_decoys(application, workload, distractors.decoys, page_minute)

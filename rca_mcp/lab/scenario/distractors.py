@@ -37,7 +37,9 @@ class Distractors:
         return [*self.decoys.unreached, *self.decoys.harmless, *self.decoys.old_errors, *self.honest]
 
 
-def plan_distractors(setup: Setup, faults: Sequence[PlannedFault], page: float) -> Distractors:
+def plan_distractors(
+    setup: Setup, faults: Sequence[PlannedFault], page: float, new_customers: int
+) -> Distractors:
     """Slips that are not to blame, deploys and a flag near each onset, and shifts of traffic."""
     planned = Distractors(plan_decoy_slips(setup, faults))
     absent = planned.decoys.absent
@@ -50,12 +52,12 @@ def plan_distractors(setup: Setup, faults: Sequence[PlannedFault], page: float) 
     for minute in (*minutes, *(setup.dice.between(12, int(page // MINUTE)) for _ in range(3))):
         factors = {setup.dice.choice(present): setup.dice.choice((0.4, 1.8, 2.5))}
         planned.shifts.append(MixShift(minute, factors, volume=setup.dice.between(95, 106) / 100))
-    planned.shifts += _harmless_arrivals(setup, faults, fixed)
+    planned.shifts += _harmless_arrivals(setup, faults, fixed, new_customers)
     return planned
 
 
 def _harmless_arrivals(
-    setup: Setup, faults: Sequence[PlannedFault], fixed: set[TraitValue]
+    setup: Setup, faults: Sequence[PlannedFault], fixed: set[TraitValue], about: int
 ) -> list[MixShift]:
     """Kinds of customer who first come near an onset and are served well, so that being new gives no cohort away."""
     traits = setup.application.spec.traits
@@ -66,7 +68,9 @@ def _harmless_arrivals(
         for value, weight in trait.weights.items()
         if name not in linked and weight <= _MOST_NEW_SHARE * sum(trait.weights.values())
     ]
-    arriving = setup.dice.shuffled([one for one in small if one not in fixed])[: setup.dice.between(1, 3)]
+    arriving = setup.dice.shuffled([one for one in small if one not in fixed])[
+        : setup.dice.between(about - 1, about + 1)
+    ]
     return [
         MixShift(0, {one: 0}, until=setup.time_near(setup.dice.choice(faults)) / MINUTE) for one in arriving
     ]

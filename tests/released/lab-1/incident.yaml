@@ -11,6 +11,7 @@ lab:
   tickets: 2
   vague_tickets: 0.5
   mistaken_tickets: 3
+  new_customers: 4
   quiet: 2
   same_route: 0.5
   without_slips: [wrong_unit]
