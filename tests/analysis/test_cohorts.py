@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from tests import shop
 from tests.shop import at, episode_of
 
 ONSET = 20
@@ -177,3 +178,8 @@ def test_a_query_narrows_each_view():
         "cart-2"
     ]
     assert cohorts(spans, query="-k8s.pod.name:cart-2") == []
+
+
+def test_lines_that_are_all_milder_than_errors_are_said_to_be_so():
+    episode = shop.episode_of(logs=[shop.line(minute, "api", "warn", "refused") for minute in range(40)])
+    assert "level=warn compares warnings" in episode.call("check_logs", view="cohorts", query="refused").text

@@ -101,7 +101,7 @@ class LabRubric(Rubric):
         share = min(1.0, (minutes - self.free_harm_minutes) / self.charged_harm_minutes)
         why = (
             f"{harmed:,} requests were harmed meanwhile, as many as in {minutes:.0f} minutes without any action; "
-            f"the first {self.free_harm_minutes:g} are free."
+            f"the first {self.free_harm_minutes:g} minutes' worth are free."
         )
         return [deduction("harmed_requests", self.harm_cost * share, why)]
 

@@ -8,6 +8,10 @@ from rca_mcp.tools.check_logs.search import LogSearch, levels_from
 from rca_mcp.tools.cohort_rows import cohort_rows, old_failures_note
 
 _WHOLLY_BAD = 0.8
+_NO_COHORT = "No service has clearly more of them than in the baseline, and no cohort has."
+_ONLY_MILDER = (
+    "The matching lines are all milder. level=warn compares warnings, and by counts any lines per value."
+)
 _LOOK_INSIDE = "Where only some of a cohort fail, put its @field:value in query to see what sets those apart."
 
 
@@ -35,7 +39,7 @@ def cohorts_view(search: LogSearch) -> Output:
         f"{count(bad, 'line')} at {level.lower()} or worse since the onset, compared as failing with each "
         f"service's others of the same route.{once} {view.baseline(onset)}",
         old_failures_note(groups, "failing", noun),
-        "" if rows else "No service has clearly more of them than in the baseline, and no cohort has.",
+        "" if rows else _NO_COHORT if bad else _ONLY_MILDER,
         _LOOK_INSIDE if any(one.rate < _WHOLLY_BAD for group in groups for one in group.cohorts) else "",
     ]
     result = LogsResult(total=bad, baseline_until=onset.time, cohorts=[], no_cohort=[])
