@@ -13,12 +13,13 @@ from rca_mcp.domain.answer_key import AnswerKey
 from rca_mcp.errors import InputError
 from rca_mcp.lab.answer import failover_of, lab_answer_key
 from rca_mcp.lab.customers import Dice
-from rca_mcp.lab.judging import FaultSigns, Truth, packed
+from rca_mcp.lab.judging import Truth, packed
 from rca_mcp.lab.proof.blame import prove_blame, prove_rest_sound
 from rca_mcp.lab.proof.impact import PLACE_FIELDS, Impact, measure_impact
 from rca_mcp.lab.proof.plans import prove_plans
 from rca_mcp.lab.proof.replay import Replayer
 from rca_mcp.lab.proof.runs import ScenarioRuns, run_scenario
+from rca_mcp.lab.recovery import FaultSigns
 from rca_mcp.lab.remarks import write_remarks
 from rca_mcp.lab.runtime.changes import Deploy
 from rca_mcp.lab.runtime.garbage import rare_collections

@@ -6,11 +6,12 @@ from functools import cache, partial
 
 from rca_mcp.domain.actions import ActionVerdict, Remediation
 from rca_mcp.lab.application import Application, Files
-from rca_mcp.lab.cohort import Cohort, selects
+from rca_mcp.lab.cohort import selects
 from rca_mcp.lab.customers import Customer
 from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes, who
 from rca_mcp.lab.history import RepositoryHistory, reverted
 from rca_mcp.lab.operations import ActionEffects
+from rca_mcp.lab.recovery import CHANCE_HARM, FaultSigns, Forecast, lasting_harm, share_recovered
 from rca_mcp.lab.runtime.changes import FlagSwitch, SystemChange
 from rca_mcp.lab.runtime.compressing import compress, decompress
 from rca_mcp.lab.runtime.continuation import Continuation
@@ -23,30 +24,8 @@ from rca_mcp.lab.scenario.plan import RejectedDrawError
 
 SETTLING_MINUTES, WATCHED_MINUTES = 11, 10
 """Recovery is judged on the minutes after those in which deploys roll and the visits in progress end."""
-CHANCE_HARM = 1
-"""So many customers may seem harmed by chance, as by one slow answer."""
-_CHANCE_SLOW_SHARE = 0.08
-"""So many may wait behind a query that refills a cache, which it does at other moments in each run."""
 _LEAST_HARM_DONE = 3
 _LEAKED_OBJECTS = 30
-
-
-@dataclass(frozen=True)
-class FaultSigns:
-    """What tells one fault's harm from another's."""
-
-    routes: frozenset[str]
-    cohort: Cohort
-    is_slow: bool = False
-    stands_out: bool = False
-    """Many of its harmed requests don't have the other fault's signs, so only such requests need be looked at."""
-
-    def fit(self, harmed: ComparedRequest) -> bool:
-        """Whether this fault could have harmed that request."""
-        visit = harmed.outcome.visit
-        return harmed.outcome.route in self.routes and bool(
-            visit and selects(self.cohort, visit.customer.traits)
-        )
 
 
 @dataclass(frozen=True)
@@ -71,26 +50,6 @@ class Truth:
         """Whether forecasts play that customer's visit."""
         is_hit = any(one.cohort and selects(one.cohort, customer.traits) for one in self.signs)
         return is_hit or int(customer.id[:4], 16) % self.thinning == 0
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """What happens after some moment, if nothing more is done."""
-
-    harmed: list[ComparedRequest]
-    lasting: list[ComparedRequest]
-    """Those of `harmed` that show that a fault is still there."""
-    leaks: bool
-
-    @property
-    def customers(self) -> set[str]:
-        """Who is still harmed."""
-        return {one.who for one in self.lasting}
-
-    @property
-    def is_recovered(self) -> bool:
-        """Whether no fault is left."""
-        return len(self.customers) <= CHANCE_HARM and not self.leaks
 
 
 def packed(run: Run) -> bytes:
@@ -154,31 +113,20 @@ class Judge:
         and gets the forecast as soon as that holds.
         """
         settled = began + SETTLING_MINUTES
-        end = settled + WATCHED_MINUTES
-        healthy, harmed, lasting = (
-            self._healthy_outcomes(end),
-            list[ComparedRequest](),
-            list[ComparedRequest](),
-        )
-        slow, visitors = list[ComparedRequest](), set[str]()
-        expects_slowness = any(one.is_slow for one in self._truth.signs)
+        end, signs = settled + WATCHED_MINUTES, self._truth.signs
+        healthy, harmed, visitors = self._healthy_outcomes(end), list[ComparedRequest](), set[str]()
         for minute in range(began, end):
-            if is_enough(so_far := Forecast(harmed, lasting, leaks=False)):
+            if is_enough(so_far := Forecast(harmed, lasting_harm(harmed, settled, signs), leaks=False)):
                 return so_far
             outcomes = course.minute(minute).outcomes
-            harmed += (found := healthy.harmed(outcomes))
+            harmed += healthy.harmed(outcomes)
             visitors |= {who(one) for one in outcomes if minute >= settled}
-            for one in found:
-                if _lasts(one, settled):
-                    (slow if one.harm == "slow" and not expects_slowness else lasting).append(one)
-        if len({one.who for one in slow}) > _CHANCE_SLOW_SHARE * len(visitors):
-            lasting += slow
         usual = self.healthy.before(end)
         leaks = any(
             retained > 1.5 * max(one.retained[service] for one in usual) + _LEAKED_OBJECTS
             for service, retained in course.minute(end - 1).retained.items()
         )
-        return Forecast(harmed, lasting, leaks)
+        return Forecast(harmed, lasting_harm(harmed, settled, signs, len(visitors)), leaks)
 
     def mends_rows(self, run: Run, changes: Sequence[SystemChange]) -> bool:
         """Whether a job gives rows the contents that they have in the healthy run, which is further on."""
@@ -192,17 +140,7 @@ class Judge:
 
     def recovery(self, forecast: Forecast) -> float:
         """The share of the faults that are gone. It stays below 1 while any harm lasts."""
-        if forecast.is_recovered:
-            return 1.0
-        signs = self._truth.signs
-
-        def shows(one: ComparedRequest, sign: FaultSigns) -> bool:
-            return sign.fit(one) and not (sign.stands_out and sum(other.fit(one) for other in signs) > 1)
-
-        gone = sum(
-            len({one.who for one in forecast.lasting if shows(one, sign)}) <= CHANCE_HARM for sign in signs
-        )
-        return min(gone, len(signs) - 1) / len(signs) if signs else 0.0
+        return share_recovered(forecast, self._truth.signs)
 
     def verdict(
         self,
@@ -258,13 +196,6 @@ class Judge:
 def failovers(truth: Truth, actions: Iterable[SystemChange]) -> list[FlagSwitch]:
     """Those of `actions` that the healthy run follows."""
     return [one for one in actions if isinstance(one, FlagSwitch) and one.flag == truth.failover]
-
-
-def _lasts(harmed: ComparedRequest, settled: int) -> bool:
-    # A customer who was once given a wrong price may be shown it for good, so only new visits can be wrong.
-    visit = harmed.outcome.visit
-    is_new = not visit or visit.at >= (settled - 5) * 60
-    return harmed.outcome.at >= settled * 60 and (harmed.harm != "wrong" or is_new)
 
 
 def _rows(run: Run) -> set[tuple[object, ...]]:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from rca_mcp.lab.application import Files, without_feature
 from rca_mcp.lab.harm import ComparedRequest, HealthyOutcomes, who
-from rca_mcp.lab.judging import CHANCE_HARM, without
+from rca_mcp.lab.judging import without
 from rca_mcp.lab.proof.impact import Impact
 from rca_mcp.lab.proof.replay import Replayed, Replayer
 from rca_mcp.lab.proof.runs import ScenarioRuns
+from rca_mcp.lab.recovery import CHANCE_HARM
 from rca_mcp.lab.runtime.changes import ProviderTrouble, SystemChange
 from rca_mcp.lab.runtime.coverage import tracing
 from rca_mcp.lab.runtime.records import is_sampled

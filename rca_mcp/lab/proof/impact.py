@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from rca_mcp.domain.proven_fault import RequestCounts
 from rca_mcp.lab.cohort import Cohort, find_cohort, selects
 from rca_mcp.lab.harm import ComparedRequest, HarmKind, first_per_customer
-from rca_mcp.lab.judging import CHANCE_HARM
 from rca_mcp.lab.proof.runs import ScenarioRuns
+from rca_mcp.lab.recovery import CHANCE_HARM
 from rca_mcp.lab.scenario.builder import LabScenario
 from rca_mcp.lab.scenario.plan import PlannedFault, RejectedDrawError
 from rca_mcp.lab.telemetry import version_of

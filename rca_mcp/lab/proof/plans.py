@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rca_mcp.errors import ToolError
-from rca_mcp.lab.judging import Forecast, Judge, Truth, failovers
+from rca_mcp.lab.judging import Judge, Truth, failovers
 from rca_mcp.lab.operations import Operations
+from rca_mcp.lab.recovery import Forecast
 from rca_mcp.lab.runtime.changes import SystemChange
 from rca_mcp.lab.runtime.continuation import Continuation
 from rca_mcp.lab.scenario.builder import LabScenario
