@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
+from rca_mcp.analysis.code.search import refusing_bad_regex, regex_in, search_pattern
 from rca_mcp.analysis.diffs import file_diffs, shortened
 from rca_mcp.analysis.history import Commit, Rollout, load_commits, matching
 from rca_mcp.analysis.window import Window
@@ -31,7 +32,7 @@ _GENERATED_CHARS = 1_200
 class _Arguments(Scoped):
     sha: OneOrMany | None = Field(None, description="One or several; gives their diffs.")
     path: str | None = Field(None, description="Part of a file path, or a glob.")
-    search: str | None = Field(None, description="Text in the message, diff or author.")
+    search: str | None = Field(None, description="Text or /regex/ in the message, diff or author.")
     limit: int | None = Field(None, ge=1)
 
 
@@ -163,17 +164,23 @@ def _diff_rows(view: View, commits: Sequence[Commit], path: str | None) -> Itera
 
 
 def _search(view: View, text: str) -> dict[str, str | None]:
-    """The commits that hold `text`, each with the first line of its diff that does."""
-    return dict(
-        view.snapshot.rows(
+    """The commits that hold `text`, or else match it as a `/regex/`, each with the first such line of its diff."""
+    hits = _matching(view, search_pattern(text, as_regex=False))
+    regex = None if hits else regex_in(text)
+    return _matching(view, search_pattern(regex, as_regex=True)) if regex else hits
+
+
+def _matching(view: View, pattern: str) -> dict[str, str | None]:
+    with refusing_bad_regex():
+        rows = view.snapshot.rows(
             """
-            SELECT sha, list_filter(string_split(diff, chr(10)), lambda line: contains(lower(line), lower($text)))[1]
+            SELECT sha, list_filter(string_split(diff, chr(10)), lambda line: regexp_matches(line, $pattern))[1]
             FROM commits
-            WHERE contains(lower(concat_ws(chr(10), sha, author, message, files::VARCHAR, diff)), lower($text))
+            WHERE regexp_matches(concat_ws(chr(10), sha, author, message, files::VARCHAR, diff), $pattern)
             """,
-            text=text,
+            pattern=pattern,
         )
-    )
+    return dict(rows)
 
 
 def _within(commit: Commit, window: Window) -> bool:

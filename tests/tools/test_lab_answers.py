@@ -322,3 +322,14 @@ def test_every_stored_slip_that_only_deletes_lines_is_known_as_a_removal():
         one["kind"] for one in slips if set(one["after"].splitlines()) < set(one["before"].splitlines())
     }
     assert deleting and deleting <= REMOVED_BY_SLIP.keys() <= KINDS.keys()
+
+
+def test_commits_are_searched_by_text_or_by_a_regular_expression(snapshot):
+    episode = lab.episode_on(snapshot, lab.YEN)
+
+    def found(search):
+        return {one["sha"][0] for one in episode.call("query_commits", search=search).data["commits"]}
+
+    assert "c" in found("decimals.get(") and found("in_cents|return 2") == set()
+    assert found(r"/^\+.*return 2$/") == {"d"}
+    assert "not a regular expression" in episode.call("query_commits", search="/(/").text

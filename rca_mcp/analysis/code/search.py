@@ -1,7 +1,8 @@
 """Finding the lines of stored files that hold a text or match a regular expression."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 import duckdb
 
@@ -17,9 +18,26 @@ def search_pattern(text: str, as_regex: bool) -> str:
     return f"(?m){text}" if as_regex else "(?i)" + _RE2_SPECIAL.sub(r"\\\g<0>", text)
 
 
+def regex_in(text: str) -> str | None:
+    """The regular expression that `text` holds between slashes, if it does."""
+    return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "/" else None
+
+
+@contextmanager
+def refusing_bad_regex() -> Iterator[None]:
+    """Turns DuckDB's complaint about a pattern into a `ToolError`."""
+    try:
+        yield
+    except duckdb.InvalidInputException as error:
+        cause = one_line(str(error).partition("\n")[0].removeprefix("Invalid Input Error: "), 120)
+        raise ToolError(
+            f"search is not a regular expression of RE2: {cause}. Plain text needs no slashes."
+        ) from None
+
+
 def matching_lines(snapshot: Snapshot, pattern: str, blobs: Collection[str]) -> dict[str, list[int]]:
     """The numbers of the lines that match, for each of `blobs` that has any."""
-    try:
+    with refusing_bad_regex():
         rows = snapshot.rows(
             """
             SELECT blob, list_filter(
@@ -35,9 +53,4 @@ def matching_lines(snapshot: Snapshot, pattern: str, blobs: Collection[str]) -> 
             pattern=pattern,
             blobs=" ".join(blobs),
         )
-    except duckdb.InvalidInputException as error:
-        cause = one_line(str(error).partition("\n")[0].removeprefix("Invalid Input Error: "), 120)
-        raise ToolError(
-            f"search is not a regular expression of RE2: {cause}. Plain text needs no slashes."
-        ) from None
     return {blob: numbers for blob, numbers in rows if numbers}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from rca_mcp.analysis.code.search import matching_lines, search_pattern
+from rca_mcp.analysis.code.search import matching_lines, regex_in, search_pattern
 from rca_mcp.domain.service_paths import names_service
 from rca_mcp.results.base import Output
 from rca_mcp.results.code import CodeFileItem, CodeLineItem
@@ -49,9 +49,9 @@ def search_view(request: CodeRequest, paths: Sequence[str]) -> Output:
     wanted = set(blobs.values())
     found = matching_lines(request.view.snapshot, search_pattern(text, as_regex=False), wanted)
     # A route such as /api/orders/ is text, and so the text is tried first.
-    is_regex = not found and len(text) > 2 and text[0] == text[-1] == "/"
-    if is_regex:
-        found = matching_lines(request.view.snapshot, search_pattern(text[1:-1], as_regex=True), wanted)
+    regex = None if found else regex_in(text)
+    if regex:
+        found = matching_lines(request.view.snapshot, search_pattern(regex, as_regex=True), wanted)
     hits = [path for path, blob in blobs.items() if blob in found]
     hits.sort(key=lambda path: not (service and names_service(path, service)))
     total = sum(len(found[blobs[path]]) for path in hits)
@@ -59,7 +59,7 @@ def search_view(request: CodeRequest, paths: Sequence[str]) -> Output:
         f"{count(total, 'matching line')} in {len(hits):,} of {count(len(blobs), 'file')}."
         + (
             " The text was searched as it is; a regular expression goes between slashes."
-            if not total and not is_regex
+            if not total and not regex
             else ""
         )
         + (
