@@ -61,9 +61,15 @@ def command(
     own = {"episode_id": episode} if episode and "episode_id" in schema["properties"] else {}
     arguments = own | parse_arguments(words or (), schema)
     call = partial(server.request, "tools/call", name=chosen[0]["name"], arguments=arguments)
-    while (result := call()).get("_meta", {}).get("pending"):
-        note("The server is still working on it.")
+    if _is_pending(result := call()):
+        note("Waiting for the server, which needs more time for this call.")
+    while _is_pending(result):
+        result = call()
     _report(result, as_json)
+
+
+def _is_pending(result: dict[str, Any]) -> bool:
+    return bool(result.get("_meta", {}).get("pending"))
 
 
 def _choose(tools: dict[str, Any], word: str) -> Any:
