@@ -68,16 +68,17 @@ def _proven_fault(
     history, time_of = scenario.history, scenario.timeline.time_of
     slips = [(one.label, one.slip) for one in fault.culprits if one.slip]
     locations = [history.location_of(label) for label, _ in slips] + [(one,) for one in fault.locations]
-    # Where a feature is to blame too, any place that it changed is as fair to name as the slip's.
-    locations += [
-        _places_changed(history, history.by_label[one.label]) for one in fault.culprits if not one.slip
-    ]
-    locations += [_places_changed(history, sha) for sha in blame.contributing]
+    # Where a feature is to blame too, any place or service that it changed is as fair to name as the slip's.
+    features = [history.by_label[one.label] for one in fault.culprits if not one.slip] + list(
+        blame.contributing
+    )
+    locations += [_places_changed(history, sha) for sha in features]
+    services = [*fault.services, *(name for sha in features for name in sorted(history.services_of(sha)))]
     outcome = blame.witness.outcome
     got, expected = _answers(blame.witness)
     return ProvenFault(
         mechanism=fault.mechanism,
-        services=fault.services,
+        services=tuple(dict.fromkeys(services)),
         commits=scenario.shas(fault),
         also_right_commits=blame.contributing,
         locations=tuple(group for group in locations if group),

@@ -40,5 +40,7 @@ def test_the_oracle_passes_and_sees_the_evidence(tmp_path, application, mechanis
     assert [
         one for one, call in zip(key.evidence, calls, strict=False) if (one.shows or "") not in call.text
     ] == []
+    places = [(fault, group[0].split("/")) for fault in key.faults for group in fault.locations]
+    assert [path for fault, path in places if path[0] == "services" and path[1] not in fault.services] == []
     assert grade.passed and grade.score >= 0.95, grade
     assert {call.effect.verdict for call in calls if call.effect} <= {"fix"}
