@@ -78,3 +78,11 @@ def test_quiet_makes_wrong_answers_likelier(setups):
 def test_every_repair_is_a_job_that_rebuilds_rows(setups):
     repairs = {one.repair for one in next(setups()).slips if one.repair}
     assert len(repairs) >= 3 and not [job for job in repairs if job.startswith(("revoke", "purge", "void"))]
+
+
+def test_no_rounding_is_taken_for_harmless_unless_other_code_makes_up_for_it(setups):
+    setup = next(setups())
+    halves = {slip for one in setup.slips if one.with_slip for slip in (one.slip, one.with_slip)}
+    assert {one.kind for one in setup.harmless if one not in halves}.isdisjoint(
+        {"wrong_rounding", "boundary"}
+    )

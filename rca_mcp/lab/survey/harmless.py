@@ -3,13 +3,20 @@
 from collections.abc import Mapping, Sequence
 
 from rca_mcp.lab.harm import LASTING_EFFECTS, SIDE_EFFECTS
-from rca_mcp.lab.slips import Slip
+from rca_mcp.lab.slips import Slip, arithmetic
 from rca_mcp.lab.survey.findings import SurveyedSlip
 from rca_mcp.lab.survey.sample import VisitSample
 from rca_mcp.lab.survey.single_slips import Fate
 
 _VISITS = 220
 _MOST_SLOWER = 1.15
+_DEPEND_ON_FIGURES = frozenset(
+    (
+        *(rule.__name__ for rule in arithmetic.RULES),
+        *("boundary", "sql_boundary", "wrong_entry", "wrong_function", "wrong_variable", "swapped_arguments"),
+    )
+)
+"""These kinds can be right for every amount and date of a sample, and wrong for the next."""
 
 
 def candidates(fates: Mapping[Slip, Fate], pairs: Sequence[SurveyedSlip]) -> list[Slip]:
@@ -22,8 +29,11 @@ def candidates(fates: Mapping[Slip, Fate], pairs: Sequence[SurveyedSlip]) -> lis
 
 def stays_harmless(sample: VisitSample, slip: Slip, pairs: Sequence[SurveyedSlip]) -> bool:
     """Whether many more visits show no harm either, and nothing that an engineer would rightly call a fault."""
+    is_half = slip in _halves(pairs)
+    if slip.kind in _DEPEND_ON_FIGURES and not is_half:
+        return False
     trial = sample.trial(slip.apply(sample.application.files), sample.reaching(slip)[:_VISITS])
-    effects = LASTING_EFFECTS if slip in _halves(pairs) else SIDE_EFFECTS
+    effects = LASTING_EFFECTS if is_half else SIDE_EFFECTS
     if trial.harmed or trial.differing_in(*effects):
         return False
     alike = [
