@@ -12,8 +12,6 @@ CACHE_MISS_SECONDS = 2.5
 """Which request misses the cache is chance, so a miss that the healthy run didn't have excuses this much."""
 SIDE_EFFECTS = ("sent_out", "stored", "logged")
 """No customer sees them, but an engineer who finds one wrong will rightly call that a fault."""
-LASTING_EFFECTS = ("sent_out", "stored")
-"""Half of a pair may log another value on its way, since later code is known to put that right."""
 
 
 class ComparedRequest(NamedTuple):

@@ -172,10 +172,8 @@ def _claims(fault: PlannedFault) -> set[object]:
 def _drop_harmful_decoys(
     application: Application, workload: Workload, decoys: DecoySlips, minute: int
 ) -> None:
-    harmless, unreached = (
-        [one.slip for one in some if one.slip] for some in (decoys.harmless, decoys.unreached)
-    )
-    harmful = harmful_after_all(application, workload, harmless, unreached, minute)
+    slips = [one.slip for one in (*decoys.unreached, *decoys.harmless) if one.slip]
+    harmful = harmful_after_all(application, workload, slips, minute)
     decoys.unreached = [one for one in decoys.unreached if one.slip not in harmful]
     decoys.harmless = [one for one in decoys.harmless if one.slip not in harmful]
     if len(decoys.unreached) < LEAST_UNREACHED_SLIPS:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from rca_mcp.lab.harm import LASTING_EFFECTS, SIDE_EFFECTS
+from rca_mcp.lab.harm import SIDE_EFFECTS
 from rca_mcp.lab.slips import Slip, arithmetic
 from rca_mcp.lab.survey.findings import SurveyedSlip
 from rca_mcp.lab.survey.sample import VisitSample
@@ -29,12 +29,11 @@ def candidates(fates: Mapping[Slip, Fate], pairs: Sequence[SurveyedSlip]) -> lis
 
 def stays_harmless(sample: VisitSample, slip: Slip, pairs: Sequence[SurveyedSlip]) -> bool:
     """Whether many more visits show no harm either, and nothing that an engineer would rightly call a fault."""
-    is_half = slip in _halves(pairs)
-    if slip.kind in _DEPEND_ON_FIGURES and not is_half:
+    if slip.kind in _DEPEND_ON_FIGURES and slip not in _halves(pairs):
         return False
     trial = sample.trial(slip.apply(sample.application.files), sample.reaching(slip)[:_VISITS])
-    effects = LASTING_EFFECTS if is_half else SIDE_EFFECTS
-    if trial.harmed or trial.differing_in(*effects):
+    # Logs are all that an engineer sees of the answers, so a wrong figure there counts even if later code mends it.
+    if trial.harmed or trial.differing_in(*SIDE_EFFECTS):
         return False
     alike = [
         (one.outcome.seconds, one.healthy.seconds)
