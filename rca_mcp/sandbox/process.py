@@ -64,7 +64,10 @@ class WorkerProcess:
     @property
     def is_alive(self) -> bool:
         """Whether it can take a request."""
-        return self._killed_for is None and self._process.poll() is None
+        if self._killed_for is not None or self._process.poll() is not None:
+            return False
+        # A killed process has no exit status until its last thread has ended, but is a zombie before that.
+        return "zombie" not in self._each(lambda process: str(process.status()))
 
     @property
     def memory_bytes(self) -> int:
