@@ -5,15 +5,9 @@ from collections.abc import Iterator
 
 from rca_mcp.lab.history.rewrites.effects import compared, is_boolean, is_plain, is_quiet, joined, negated
 from rca_mcp.lab.history.rewrites.site import RewriteKind, RewriteSite, Rewritten
-from rca_mcp.lab.slips.edits import substitute
 from rca_mcp.lab.slips.nodes import string_of
 
 _MIRRORED: dict[type[ast.cmpop], str] = {ast.Lt: ">", ast.LtE: ">=", ast.Gt: "<", ast.GtE: "<="}
-
-
-def _restated(site: RewriteSite, node: ast.expr, text: str, summary: str) -> Iterator[Rewritten]:
-    if site.can_restate(node):
-        yield from site.edited(f"{summary} in {site.name}", substitute(site, node, text))
 
 
 def de_morgan(site: RewriteSite) -> Iterator[Rewritten]:
@@ -22,11 +16,11 @@ def de_morgan(site: RewriteSite) -> Iterator[Rewritten]:
         match node:
             case ast.UnaryOp(ast.Not(), ast.BoolOp() as inner) if site.is_test(node):
                 if not (text := negated(site, inner)).startswith("not ("):
-                    yield from _restated(site, node, text, "drop the outer negation")
+                    yield from site.with_expression(node, text, "drop the outer negation")
             case ast.BoolOp(values=values) if any(map(_is_negative, values)) and is_boolean(node):
                 is_mostly_negative = 2 * sum(map(_is_negative, values)) >= len(values)
                 if is_mostly_negative and not (text := negated(site, node)).startswith("not ("):
-                    yield from _restated(site, node, f"not ({text})", "state the condition positively")
+                    yield from site.with_expression(node, f"not ({text})", "state the condition positively")
 
 
 def _is_negative(node: ast.expr) -> bool:
@@ -44,7 +38,7 @@ def mirror_comparison(site: RewriteSite) -> Iterator[Rewritten]:
                 is_literal = isinstance(right, ast.Constant) or site.text(right).isupper()
                 if not is_literal and (is_plain(left) or is_plain(right) or is_quiet(node)):
                     text = f"{compared(site, right)} {_MIRRORED[type(operator)]} {compared(site, left)}"
-                    yield from _restated(site, node, text, "turn the comparison around")
+                    yield from site.with_expression(node, text, "turn the comparison around")
 
 
 def swap_operands(site: RewriteSite) -> Iterator[Rewritten]:
@@ -52,7 +46,7 @@ def swap_operands(site: RewriteSite) -> Iterator[Rewritten]:
     for node in site.each(ast.BoolOp):
         if len(node.values) == 2 and all(_cannot_fail(site, one) for one in node.values):
             text = joined(site, "and" if isinstance(node.op, ast.And) else "or", node.values[::-1])
-            yield from _restated(site, node, text, "reorder the checks")
+            yield from site.with_expression(node, text, "reorder the checks")
 
 
 def _cannot_fail(site: RewriteSite, node: ast.expr) -> bool:
@@ -77,13 +71,13 @@ def spell_out_membership(site: RewriteSite) -> Iterator[Rewritten]:
                     continue
                 texts, is_in = [site.text(one) for one in members], isinstance(operator, ast.In)
                 if texts != sorted(texts):
-                    yield from _restated(
-                        site, group, f"({', '.join(sorted(texts))})", "sort the listed values"
+                    yield from site.with_expression(
+                        group, f"({', '.join(sorted(texts))})", "sort the listed values"
                     )
                 elif len(members) == 2 and is_plain(left):
                     tests = (f"{site.text(left)} {'==' if is_in else '!='} {one}" for one in texts)
-                    yield from _restated(
-                        site, node, (" or " if is_in else " and ").join(tests), "spell out both cases"
+                    yield from site.with_expression(
+                        node, (" or " if is_in else " and ").join(tests), "spell out both cases"
                     )
 
 
@@ -99,8 +93,8 @@ def use_membership(site: RewriteSite) -> Iterator[Rewritten]:
             and is_quiet(node)
         ):
             members = ", ".join(site.text(one.comparators[0]) for one in tests)
-            yield from _restated(
-                site, node, f"{compared(site, tests[0].left)} {word} ({members})", "list the cases"
+            yield from site.with_expression(
+                node, f"{compared(site, tests[0].left)} {word} ({members})", "list the cases"
             )
 
 
@@ -113,7 +107,7 @@ def invert_choice(site: RewriteSite) -> Iterator[Rewritten]:
         )
         if not is_nested and not test.startswith("not ") and " if " not in test:
             text = f"{site.flat(node.orelse)} if {test} else {site.flat(node.body)}"
-            yield from _restated(site, node, text, "swap the two cases")
+            yield from site.with_expression(node, text, "swap the two cases")
 
 
 KINDS = (

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 from rca_mcp.lab.customers import Dice
 from rca_mcp.lab.history.blocks import Block, global_names, words_in
 from rca_mcp.lab.slips.code import Code, Codebase
+from rca_mcp.lab.slips.edits import substitute
 from rca_mcp.lab.slips.layout import laid_out, on_one_line
 from rca_mcp.lab.source import Located, Replacement, last_line, parse, replace
 
@@ -148,6 +149,11 @@ class RewriteSite(Code):
         """Yields the file with the replacements made in this block, unless they can't be laid out."""
         if text := self.block_with(*replacements):
             yield Rewritten(self.file[: self.top.start] + text + self.file[self.top.end :], summary)
+
+    def with_expression(self, node: ast.expr, text: str, summary: str) -> Iterator[Rewritten]:
+        """The rewrite that puts `text` in place of `node`, if that may be restated."""
+        if self.can_restate(node):
+            yield from self.edited(f"{summary} in {self.name}", substitute(self, node, text))
 
     def block_with(self, *replacements: Replacement) -> str | None:
         """This block's text with the replacements made and laid out."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rca_mcp.lab.history.blocks import blocks_in, words_in
 from rca_mcp.lab.history.rewrites.effects import compared, is_plain, is_quiet, names_in
 from rca_mcp.lab.history.rewrites.site import RewriteKind, RewriteSite, Rewritten
-from rca_mcp.lab.slips.edits import operand, substitute
+from rca_mcp.lab.slips.edits import operand
 from rca_mcp.lab.slips.nodes import callee, string_of
 from rca_mcp.lab.source import Replacement, replace
 
@@ -46,11 +46,6 @@ def _is_whole(site: RewriteSite, node: ast.expr) -> bool:
     return is_counted or _integer(node) is not None
 
 
-def _restated(site: RewriteSite, node: ast.expr, text: str, summary: str) -> Iterator[Rewritten]:
-    if site.can_restate(node):
-        yield from site.edited(f"{summary} in {site.name}", substitute(site, node, text))
-
-
 def shift_bound(site: RewriteSite) -> Iterator[Rewritten]:
     """`n < 2` becomes `n <= 1`, for a whole number."""
     for node in site.each(ast.Compare):
@@ -58,8 +53,8 @@ def shift_bound(site: RewriteSite) -> Iterator[Rewritten]:
             case ast.Compare(left, [operator], [right]) if type(operator) in _NEXT_BOUNDS:
                 sign, step = _NEXT_BOUNDS[type(operator)]
                 if (bound := _integer(right)) is not None and bound + step >= 0 and _is_whole(site, left):
-                    yield from _restated(
-                        site, node, f"{compared(site, left)} {sign} {bound + step}", "restate a bound"
+                    yield from site.with_expression(
+                        node, f"{compared(site, left)} {sign} {bound + step}", "restate a bound"
                     )
 
 
@@ -72,12 +67,12 @@ def change_unit(site: RewriteSite) -> Iterator[Rewritten]:
             ):
                 smaller, factor = _SMALLER_UNITS[unit]
                 if (count := _integer(value)) is not None:
-                    yield from _restated(
-                        site, node, f"timedelta({smaller}={count * factor})", f"count {smaller}"
+                    yield from site.with_expression(
+                        node, f"timedelta({smaller}={count * factor})", f"count {smaller}"
                     )
                 elif _is_whole(site, value):
                     text = f"timedelta({smaller}={operand(site, value)} * {factor})"
-                    yield from _restated(site, node, text, f"count {smaller}")
+                    yield from site.with_expression(node, text, f"count {smaller}")
 
 
 def write_as_product(site: RewriteSite) -> Iterator[Rewritten]:
@@ -85,7 +80,7 @@ def write_as_product(site: RewriteSite) -> Iterator[Rewritten]:
     for node in site.each(ast.expr):
         match node:
             case ast.BinOp(left, ast.Mult(), right) if (one := _integer(left)) and (other := _integer(right)):
-                yield from _restated(site, node, str(one * other), "work out a product")
+                yield from site.with_expression(node, str(one * other), "work out a product")
             case ast.Constant() if (number := _integer(node)) and not isinstance(
                 site.parents[node], ast.BinOp
             ):
@@ -93,7 +88,7 @@ def write_as_product(site: RewriteSite) -> Iterator[Rewritten]:
                 for factor in [_FACTORS[word] for word in words if word in _FACTORS][:1]:
                     if number > factor and number % factor == 0:
                         text = f"{number // factor} * {factor}"
-                        yield from _restated(site, node, text, "write a number as a product")
+                        yield from site.with_expression(node, text, "write a number as a product")
 
 
 def restate_limit(site: RewriteSite) -> Iterator[Rewritten]:
@@ -105,13 +100,13 @@ def restate_limit(site: RewriteSite) -> Iterator[Rewritten]:
             ):
                 if is_plain(left) and _is_whole(site, left) and _is_whole(site, right):
                     text = f"{site.flat(left)} - min({site.flat(left)}, {site.flat(right)})"
-                    yield from _restated(site, node, text, "restate a limit")
+                    yield from site.with_expression(node, text, "restate a limit")
             case ast.Call(ast.Name("min" | "max" as pick), [left, right], []) if is_plain(left) and is_plain(
                 right
             ):
                 first, second = site.flat(left), site.flat(right)
                 text = f"{second} if {first} {'>' if pick == 'min' else '<'} {second} else {first}"
-                yield from _restated(site, node, text, "spell out a limit")
+                yield from site.with_expression(node, text, "spell out a limit")
 
 
 def regroup_difference(site: RewriteSite) -> Iterator[Rewritten]:
@@ -123,7 +118,9 @@ def regroup_difference(site: RewriteSite) -> Iterator[Rewritten]:
                 if is_quiet(node) and not any(isinstance(one, ast.BinOp) for one in (first, second, third)):
                     opposite = "-" if isinstance(sign, ast.Add) else "+"
                     rest = f"{compared(site, second)} {opposite} {compared(site, third)}"
-                    yield from _restated(site, node, f"{compared(site, first)} - ({rest})", "regroup a sum")
+                    yield from site.with_expression(
+                        node, f"{compared(site, first)} - ({rest})", "regroup a sum"
+                    )
 
 
 def restate_fallback(site: RewriteSite) -> Iterator[Rewritten]:
@@ -136,10 +133,10 @@ def restate_fallback(site: RewriteSite) -> Iterator[Rewritten]:
                 if is_plain(key) and is_plain(default):
                     name = site.flat(key)
                     text = f"{table}[{name}] if {name} in {table} else {site.flat(default)}"
-                    yield from _restated(site, node, text, "spell out a fallback")
+                    yield from site.with_expression(node, text, "spell out a fallback")
             case ast.BoolOp(ast.Or(), [ast.Name() | ast.Subscript() as first, other]) if is_quiet(first):
                 text = f"{site.flat(first)} if {site.flat(first)} else {compared(site, other)}"
-                yield from _restated(site, node, text, "spell out a fallback")
+                yield from site.with_expression(node, text, "spell out a fallback")
 
 
 def set_field_apart(site: RewriteSite) -> Iterator[Rewritten]:
