@@ -45,7 +45,7 @@ def lab_answer_key(
     evidence = [
         one
         for fault, parts in zip(faults, proven, strict=True)
-        for one in _evidence(fault, parts[2], gateway)
+        for one in _evidence(fault, parts[2], gateway, scenario.history.commits[-1].sha)
     ]
     return AnswerKey.model_validate(
         {
@@ -164,8 +164,8 @@ def _debrief(scenario: LabScenario, fault: PlannedFault, impact: Impact, blame: 
     return " ".join(sentences)
 
 
-def _evidence(fault: ProvenFault, blame: BlameProof, gateway: str) -> list[RequiredEvidence]:
-    """The witness in the logs, each culprit's diff, and the faulty lines."""
+def _evidence(fault: ProvenFault, blame: BlameProof, gateway: str, newest: str) -> list[RequiredEvidence]:
+    """The witness in the logs, each culprit's diff, and the faulty lines as the commit `newest` numbers them."""
     outcome, service = blame.witness.outcome, fault.services[0]
     search = {"query": f"trace_id:{outcome.trace_id}", "view": "lines", "service": gateway}
     evidence = [RequiredEvidence(tool="check_logs", service=gateway, shows=outcome.route, arguments=search)]
@@ -177,6 +177,7 @@ def _evidence(fault: ProvenFault, blame: BlameProof, gateway: str) -> list[Requi
         shown = max(lines.text.splitlines(), key=len).strip()[:60]
         place = {
             "path": lines.path,
+            "at": newest,
             "lines": f"{lines.first_line}-{lines.first_line + lines.text.count(chr(10)) + 1}",
         }
         evidence.append(RequiredEvidence(tool="read_code", service=service, shows=shown, arguments=place))

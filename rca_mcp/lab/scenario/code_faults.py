@@ -152,7 +152,11 @@ def unsafe_rollback(setup: Setup) -> PlannedFault:
             for edit in edits
         )
 
-    is_one_commit = any(map(is_inside, setup.slips)) and setup.dice.chance(0.5)
+    # Each way is as likely as it has functions, or the few that lie inside a migration's commit would keep recurring.
+    inside, beside = (
+        len({one.slip.location for one in setup.slips if way(one)}) for way in (is_inside, migrations_beside)
+    )
+    is_one_commit = bool(inside) and setup.dice.chance(inside / (inside + beside))
     found = setup.pick(is_inside if is_one_commit else migrations_beside)
     release = Release(setup.onset, at_once=True)
     fault = by_deploy(setup, "unsafe_rollback", found, release)
