@@ -115,8 +115,8 @@ def prove_rest_sound(scenario: LabScenario, runs: ScenarioRuns, replayer: Replay
     """
     outcomes = [*runs.early, *runs.healthy_outcomes]
     files = scenario.application.files
-    for commit in scenario.distractors.decoys.old_errors:
-        files = commit.slip.apply(files) if commit.slip else files
+    if known := scenario.distractors.decoys.old_error:
+        files = known.slip.apply(files)
     visits = list({who(one): one.visit for one in outcomes if one.visit}.values())
     failing = {who(one) for one in outcomes if one.failed and one.visit}
     if len(failing) > _MOST_FAILING_SHARE * len(visits):

@@ -32,9 +32,14 @@ class DecoySlips:
     """They would harm the absent customers."""
     harmless: list[WishedCommit] = field(default_factory=list)
     """Today's customers run them, but other code makes up for them, or the case never arises."""
-    old_errors: list[WishedCommit] = field(default_factory=list)
     old_error: SurveyedSlip | None = None
-    """What the survey found of the slip in `old_errors`."""
+    old_error_at: float = 0.0
+
+    @property
+    def old_errors(self) -> list[WishedCommit]:
+        """The old error's commit, if there is one."""
+        found = self.old_error
+        return [WishedCommit(found.slip.id, self.old_error_at, found.slip)] if found else []
 
     @property
     def old_error_values(self) -> list[TraitValue]:
@@ -72,12 +77,9 @@ def plan_decoy_slips(setup: Setup, faults: Sequence[PlannedFault]) -> DecoySlips
         for one in setup.dice.shuffled(free)
         if _stays_rare(setup, one) and needed.isdisjoint(_values(one))
     ]
-    for found in [one for one in rare if one.slip.location not in decoys.taken][:1]:
+    if found := next((one for one in rare if one.slip.location not in decoys.taken), None):
         decoys.taken.add(found.slip.location)
-        decoys.old_errors = [
-            WishedCommit(found.slip.id, setup.old_commit_time(6 * DAY, 28 * DAY), found.slip)
-        ]
-        decoys.old_error = found
+        decoys.old_error, decoys.old_error_at = found, setup.old_commit_time(6 * DAY, 28 * DAY)
     return decoys
 
 
