@@ -16,11 +16,16 @@ _ORDERED = re.compile(r"\border\s+by\b[^)]*$", re.IGNORECASE)
 
 
 def run_query(
-    snapshot: Snapshot, query: str, clock: datetime, page: range, row_chars: int, *, grows: bool = False
+    snapshot: Snapshot,
+    query: str,
+    clock: datetime,
+    page: range,
+    row_chars: int,
+    until: datetime | None = None,
 ) -> QueryResult:
     """The rows `page` of `query`, each cut to about `row_chars`; or a `ToolError`.
 
-    If the data `grows`, the query sees none that is later than `clock`, so that all its pages see the same.
+    The query sees no record later than `until`, so that all its pages see the same while the data grows.
     """
     file = snapshot.file
     if file:
@@ -32,7 +37,7 @@ def run_query(
     try:
         with POOL.worker_for(snapshot) as worker:
             tables = worker.process.ask(CheckRequest(query, str(clock)), read, threads=1)
-            worker.update(snapshot, tables, clock if grows else None)
+            worker.update(snapshot, tables, until)
             return QueryResult(**worker.process.ask(request, read, request.threads))
     except OSError as error:
         raise ToolError(f"The query could not be started: {error.strerror}.") from error

@@ -52,7 +52,7 @@ class LiveCalls:
             clock = None
         if clock is None:
             return False
-        counts = ", ".join(f"(SELECT count(*) FROM {table} WHERE ts <= $clock)" for table in TELEMETRY_TABLES)
+        counts = ", ".join(f"(SELECT count(*) FROM {table} WHERE ts < $clock)" for table in TELEMETRY_TABLES)
         now = self._analysis.snapshot.rows(f"SELECT {counts}", clock=clock)
         before, self._paged[clock] = self._paged.get(clock, now), now
         return bool(given) and before != now

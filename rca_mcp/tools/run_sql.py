@@ -41,8 +41,8 @@ def _cell(value: object, most: int) -> str:
 
 def _run(view: View, arguments: _Arguments) -> Output:
     offset = Cursor.parse(arguments.cursor).offset
-    page, grows = range(offset, offset + _MOST_ROWS), view.capabilities.data_grows
-    answer = run_query(view.snapshot, arguments.query, view.clock, page, PAGE_CHARS - 1_500, grows=grows)
+    page = range(offset, offset + _MOST_ROWS)
+    answer = run_query(view.snapshot, arguments.query, view.clock, page, PAGE_CHARS - 1_500, view.data_until)
     total = answer.total if answer.total is not None else offset + len(answer.rows) + 1
     head = [f"{'At least ' if answer.total is None else ''}{count(total, 'row')}."]
     if not total:

@@ -1,7 +1,7 @@
 """All that a tool may see: the snapshot, the clock, the briefing and the episode's public state."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from rca_mcp.analysis.cache import AnalysisCache
 from rca_mcp.analysis.onset import Onset
@@ -63,6 +63,16 @@ class View:
         """The telemetry and history."""
         return self.analysis.snapshot
 
+    @property
+    def data_until(self) -> datetime | None:
+        """Where data grows, the latest time that it covers at this clock.
+
+        A pull stops just short of its clock. Lines stamped with that very second come with the next top-up.
+        """
+        if not self.capabilities.data_grows:
+            return None
+        return self.clock - timedelta.resolution if self.analysis.freshness else self.clock
+
     def find_service(self, name: str) -> str | None:
         """The service that `name` spells, whatever its case and punctuation."""
         if name in self.analysis.services:
@@ -100,9 +110,9 @@ class View:
         )
         if since and until and since > until:
             raise ToolError(f"since ({iso(since)}) is after until ({iso(until)}).")
-        if self.capabilities.data_grows and arguments.cursor:
+        if arguments.cursor and (end := self.data_until):
             # The clock is that of the first page; what came since would shift the rows between pages.
-            until = min(until or self.clock, self.clock)
+            until = min(until or end, end)
         return self.service(service) if service else None, Window(since, until)
 
     def onset(self, arguments: Compared) -> Onset:

@@ -26,6 +26,7 @@ class Shop:
 
     ahead: float = 0
     """How many seconds its clock is ahead of the real one."""
+    stopped_at: float | None = None
     outages: list = field(default_factory=list)
     other_alerts: list = field(default_factory=list)
     gates: dict = field(default_factory=dict)
@@ -37,7 +38,11 @@ class Shop:
         self.origin = int(self.now() - HISTORY_SECONDS) // 60 * 60
 
     def now(self):
-        return time.time() + self.ahead
+        return (self.stopped_at or time.time()) + self.ahead
+
+    def stop_clock(self, at):
+        """From now on, only `ahead` moves the clock."""
+        self.stopped_at = at
 
     def time_ns(self):
         return int(self.now() * 10**9)

@@ -9,7 +9,7 @@ import pytest
 from rca_mcp.live import background
 from rca_mcp.serve import registry
 from rca_mcp.serve.settings import Settings
-from tests.live.monitoring import WAIT_SECONDS, behind, iso, monitored
+from tests.live.monitoring import LINE_SECONDS, WAIT_SECONDS, behind, iso, monitored
 from tests.serve.running import data, in_memory, refusal, serving
 from tests.serve.test_own_incident import exercise_words
 from tests.serve.test_protocol import MOST_TOOL_CHARACTERS
@@ -163,7 +163,9 @@ async def test_a_slow_or_dead_source_holds_up_nothing_and_reads_as_no_outage(
 
 
 @behind("loki")
-async def test_pages_stay_whole_while_data_grows(shop, sources):
+@pytest.mark.parametrize("seconds_after_a_line", [0, 5])
+async def test_pages_stay_whole_while_data_grows(shop, sources, seconds_after_a_line):
+    shop.stop_clock(shop.now() // LINE_SECONDS * LINE_SECONDS + seconds_after_a_line)
     async with in_memory(sources=sources) as client:
         await data(client, "start_incident", since="-10m")
         query = {"service": "cart", "view": "lines", "limit": 25}

@@ -32,7 +32,7 @@ needs_posix = pytest.mark.skipif(
 
 
 def ask(snapshot, query, clock=None):
-    return run_query(snapshot, query, clock or at(0), range(200), 1_000, grows=bool(clock)).rows
+    return run_query(snapshot, query, clock or at(0), range(200), 1_000, clock).rows
 
 
 def saying(*messages):
