@@ -75,6 +75,11 @@ class Source:
 
     def blocks(self, size: int = PIECE_BYTES) -> Generator[bytes, None, None]:
         """Valid UTF-8, in blocks of about `size` bytes or more that end with LF."""
+        with closing(self.marked_blocks(size)) as blocks:
+            yield from (block for block, _ in blocks if block)
+
+    def marked_blocks(self, size: int) -> Generator[tuple[bytes, bool], None, None]:
+        """As `blocks`, each with whether it is the last. That one may be empty."""
         waiting: list[bytes] = []
         waiting_bytes = line_bytes = 0
         for piece in self._utf8_pieces():
@@ -86,15 +91,16 @@ class Source:
                 )
             waiting_bytes += len(piece)
             if end and waiting_bytes >= size:
-                yield _clean(b"".join([*waiting, piece[:end]]))
+                block = _clean(b"".join([*waiting, piece[:end]]))
                 waiting, waiting_bytes = [piece[end:]], line_bytes
+                yield block, False
             else:
                 waiting.append(piece)
         if last := _clean(b"".join(waiting).removesuffix(b"\x1a")):
             self.ends_with_newline = last.endswith(b"\n")
             line = last[last.rfind(b"\n") + 1 :]
             self.ends_inside_object = line.startswith(b'{"') and not line.rstrip(b" ,]").endswith(b"}")
-            yield last if self.ends_with_newline else last + b"\n"
+        yield last if self.ends_with_newline else last + b"\n", True
 
     def lines(self) -> Iterator[str]:
         """Every line, without its end."""

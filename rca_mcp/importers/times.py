@@ -80,7 +80,7 @@ _ISO_IN_LINE = re.compile(
     r"(?:Z\b|(?=$|[\]|\t]| (?:[ \[|]|- |INFO|DEBUG|WARN|ERROR)))",
     re.ASCII,
 )
-_MAY_BE_A_TIME = re.compile(
+MAY_BE_A_TIME = re.compile(
     rf"\d{{6}}|\d{{1,4}}[-/. A-Za-z](?!\d+\.\d+\.\d+[ ,])|{_WEEKDAY}(?:{_MONTH}|(?<= )\d)", re.IGNORECASE
 )
 _NUMBER = re.compile(r"\d{1,20}(?:[.,]\d{1,20})?(?:[eE]\+?\d\d?)?", re.ASCII)
@@ -170,7 +170,7 @@ class TimeReader:
         if found := _ISO_IN_LINE.match(line, start):
             ts = self._read(found[0])
             return None if ts is None else (ts, found.end())
-        if not _MAY_BE_A_TIME.match(line, start):
+        if not MAY_BE_A_TIME.match(line, start):
             return None
         for spelling in _SPELLINGS:
             if (found := spelling.match(line, start)) and found["hour"]:

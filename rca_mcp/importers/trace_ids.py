@@ -20,11 +20,11 @@ ID_IN_HEADER = (
 """The headers that carry more than the id. One of its three groups matches."""
 
 _PLACEHOLDER, _ID_SHAPE, _ID_IN_HEADER = map(re.compile, (PLACEHOLDER, ID_SHAPE, ID_IN_HEADER))
-_NAMED_IN_TEXT = re.compile(
+NAMED_IN_TEXT = re.compile(
     r"""[tT]race(?:[-_. ]?(?:[iI][dD]|[pP]arent))?["']?[=:] ?["'\[]?((?:Root=)?[0-9a-fA-F][-0-9a-fA-F]{15,54})\b"""
 )
-_X_RAY = re.compile(r"Root=1-[0-9a-f]{8}-[0-9a-f]{24}")
-_SPRING = re.compile(r"\[(?:[\w.-]*,)?([0-9a-f]{32}|[0-9a-f]{16})[,-][0-9a-f]{16}(?:,\w+)?\]")
+X_RAY = re.compile(r"Root=1-[0-9a-f]{8}-[0-9a-f]{24}")
+SPRING = re.compile(r"\[(?:[\w.-]*,)?([0-9a-f]{32}|[0-9a-f]{16})[,-][0-9a-f]{16}(?:,\w+)?\]")
 
 
 def trace_id_of(value: object) -> str | None:
@@ -39,10 +39,10 @@ def trace_id_of(value: object) -> str | None:
 
 def trace_id_in(text: str) -> str | None:
     """The id that a line of text names, as in `trace_id=…`, `Root=1-…` or Spring's `[app,trace,span]`."""
-    if "race" in text and (found := _NAMED_IN_TEXT.search(text)):
+    if "race" in text and (found := NAMED_IN_TEXT.search(text)):
         return trace_id_of(found[1]) or None
-    if "Root=" in text and (found := _X_RAY.search(text)):
+    if "Root=" in text and (found := X_RAY.search(text)):
         return trace_id_of(found[0]) or None
-    if "[" in text and (found := _SPRING.search(text)):
+    if "[" in text and (found := SPRING.search(text)):
         return trace_id_of(found[1]) or None
     return None

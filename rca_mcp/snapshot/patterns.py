@@ -71,13 +71,27 @@ _SHAPE = f"""
 """
 _TEMPLATE = _template_of_shape()
 
+_JOIN = """
+    INSERT INTO logs BY NAME
+    SELECT shaped.* EXCLUDE (shape), pattern_id FROM shaped JOIN shapes USING (shape) ORDER BY shaped.rowid
+"""
+# A join loses the lines' order, and sorting them again costs more than storing them.
+_LOOK_UP = """
+    CREATE OR REPLACE TEMP TYPE known_shape AS ENUM (SELECT shape FROM shapes ORDER BY rowid);
+    SET VARIABLE pattern_ids = (SELECT list(pattern_id ORDER BY rowid) FROM shapes);
+    INSERT INTO logs BY NAME
+    SELECT * EXCLUDE (shape), getvariable('pattern_ids')[enum_code(shape::known_shape)::INT + 1] AS pattern_id
+    FROM shaped
+"""
+_MANY_LINES, _FEW_SHAPES = 20_000, 20_000
+
 
 def insert_logs(connection: DuckDBPyConnection, source: str) -> None:
     """Stores the lines of the relation `source`, in order, and the templates that are new among them.
 
     `source` has every column of `logs` but `pattern_id`.
     """
-    connection.execute(
+    ((lines, shapes),) = connection.execute(
         f"""
         CREATE OR REPLACE TEMP TABLE shaped AS
         SELECT * EXCLUDE (first_line), {_SHAPE} AS shape
@@ -90,11 +104,9 @@ def insert_logs(connection: DuckDBPyConnection, source: str) -> None:
         INSERT INTO patterns (pattern_id, template)
         SELECT DISTINCT pattern_id, template FROM shapes ANTI JOIN patterns USING (pattern_id) ORDER BY 1;
 
-        -- After their templates, so that a query in another thread never finds a line without one.
-        INSERT INTO logs BY NAME
-        SELECT shaped.* EXCLUDE (shape), pattern_id FROM shaped JOIN shapes USING (shape) ORDER BY shaped.rowid;
-
-        DROP TABLE shaped;
-        DROP TABLE shapes;
+        SELECT (SELECT count(*) FROM shaped), (SELECT count(*) FROM shapes);
         """
-    )
+    ).fetchall()
+    # Lines come after their templates, so that a query in another thread never finds a line without one.
+    is_repetitive = lines >= _MANY_LINES and shapes <= _FEW_SHAPES
+    connection.execute(f"{_LOOK_UP if is_repetitive else _JOIN}; DROP TABLE shaped; DROP TABLE shapes")

@@ -5,7 +5,7 @@ import pytest
 from rca_mcp.errors import InputError
 from rca_mcp.importers import source
 from rca_mcp.importers.formats import json_values
-from rca_mcp.importers.formats.json_lines import BULK_MIN_BYTES
+from rca_mcp.importers.formats.bulk.blocks import MIN_BYTES
 from rca_mcp.importers.reading import MAX_LINE_CHARS
 
 T = "2026-03-14T12:00:00Z"
@@ -18,7 +18,7 @@ SMALL_LIMIT_BYTES = 2**20
     ids=["text", "JSON lines", "CSV"],
 )
 def test_a_line_past_the_limit_is_counted_and_its_neighbours_are_read(imported, header, line):
-    assert MAX_LINE_CHARS == 16 * 2**20 > BULK_MIN_BYTES
+    assert MAX_LINE_CHARS == 16 * 2**20 > MIN_BYTES
     content = header + "".join(line % text + "\n" for text in ("before", "x" * MAX_LINE_CHARS, "after"))
     snapshot, (summary,) = imported({"cart.log": content})
     assert snapshot.rows("SELECT left(message, 9) FROM logs ORDER BY 1") == [("after",), ("before",)]

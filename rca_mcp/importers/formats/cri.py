@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from rca_mcp.importers.formats.lines.joining import joined, with_file_facts
-from rca_mcp.importers.formats.lines.parts import Envelope
+from rca_mcp.importers.formats.bulk import wrappers
+from rca_mcp.importers.formats.bulk.text_blocks import read_lines
+from rca_mcp.importers.formats.lines.joining import with_file_facts
+from rca_mcp.importers.formats.lines.line_reader import LineReader
 from rca_mcp.importers.formats.lines.wrappers import CRI, cri_envelope
 from rca_mcp.importers.reading import SAMPLE_RECORDS, Reading
 from rca_mcp.snapshot.rows import LogRow
@@ -16,12 +18,12 @@ def matches(reading: Reading) -> bool:
 
 def read(reading: Reading) -> Iterator[LogRow]:
     reading.found("CRI")
-    return with_file_facts(joined(_envelopes(reading), reading), reading)
+    return with_file_facts(read_lines(_CriReader(reading), wrappers.CRI, reading), reading)
 
 
-def _envelopes(reading: Reading) -> Iterator[Envelope]:
-    for number, line in reading.lines():
-        if found := CRI.match(line):
-            yield cri_envelope(found, reading)
-        elif line.strip():
-            reading.reject(number)
+class _CriReader(LineReader):
+    def read(self, number: int, written: str, is_last: bool) -> None:
+        if found := CRI.match(written):
+            self.add_envelope(cri_envelope(found, self.reading))
+        elif written.strip():
+            self.reading.reject(number)

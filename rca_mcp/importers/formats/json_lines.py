@@ -1,13 +1,12 @@
 """Logs with a JSON object on each line: zap, pino, bunyan, logrus, ECS, Serilog, log4j and the like."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 from rca_mcp.importers.fields import Fields
 from rca_mcp.importers.formats import json_documents, service_edges, text_log
-from rca_mcp.importers.formats.json_lines_layout import Layout
-from rca_mcp.importers.formats.json_lines_sql import insert_regular_lines
+from rca_mcp.importers.formats.bulk.blocks import blocks_of
+from rca_mcp.importers.formats.bulk.json_blocks import store_regular_lines
 from rca_mcp.importers.formats.kinds import kind_of
 from rca_mcp.importers.formats.lines.joining import log_rows
 from rca_mcp.importers.formats.lines.structured import log_of_record
@@ -15,9 +14,6 @@ from rca_mcp.importers.formats.lines.unwrapping import holds_raw_lines
 from rca_mcp.importers.reading import SAMPLE_RECORDS, Reading
 from rca_mcp.snapshot.rows import LogRow, Micros
 
-BULK_MIN_BYTES = 2**20
-"""Below this, preparing DuckDB's path takes longer than reading the lines in Python."""
-BLOCK_BYTES = 128 * 2**20
 LINES_SEARCHED_FOR_A_TIME = 20
 
 _TimeBefore = Callable[[int], Micros | None]
@@ -47,17 +43,11 @@ def read(reading: Reading) -> Iterator[LogRow]:
 
 def _records(reading: Reading) -> Iterator[LogRow]:
     """The records that DuckDB doesn't store itself."""
-    first_line, is_raw = 1, holds_raw_lines(reading.first_objects, reading)
-    for block in _read_ahead(reading.source.blocks(BLOCK_BYTES)):
-        layout = Layout.of(block, reading) if len(block) >= BULK_MIN_BYTES and not is_raw else None
-        left = insert_regular_lines(block, layout, reading) if layout else None
-        if left is None:
-            left = list(enumerate(block.decode().split("\n")[:-1]))
-        numbered = [(first_line + offset, line) for offset, line in left]
-        yield from _logs(
-            reading.within_limit(numbered), _Clock(block, first_line, reading).before, is_raw, reading
-        )
-        first_line += block.count(b"\n")
+    is_raw = holds_raw_lines(reading.first_objects, reading)
+    for block in blocks_of(reading):
+        left = None if is_raw else store_regular_lines(block, reading)
+        lines = reading.within_limit(block.lines() if left is None else left)
+        yield from _logs(lines, _Clock(block.data, block.first_line, reading).before, is_raw, reading)
 
 
 class _Clock:
@@ -78,15 +68,6 @@ class _Clock:
             if record and (ts := self._reading.records.time(Fields(record))):
                 return ts
         return None
-
-
-def _read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
-    """Decompresses the next block while DuckDB works on this one."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, blocks, b"")
-        while block := coming.result():
-            coming = reader.submit(next, blocks, b"")
-            yield block
 
 
 def _logs(

@@ -7,6 +7,8 @@ from pathlib import PurePath
 
 from rca_mcp.importers.fields import workload_of
 from rca_mcp.importers.file_names import source_named_by
+from rca_mcp.importers.formats.bulk.text_blocks import read_lines
+from rca_mcp.importers.formats.bulk.wrappers import text_wrapper
 from rca_mcp.importers.formats.lines import (
     access_log,
     failures,
@@ -16,7 +18,8 @@ from rca_mcp.importers.formats.lines import (
     untimed,
     wrappers,
 )
-from rca_mcp.importers.formats.lines.joining import Joiner, log_rows, with_file_facts
+from rca_mcp.importers.formats.lines.joining import log_rows, with_file_facts
+from rca_mcp.importers.formats.lines.line_reader import LineReader
 from rca_mcp.importers.formats.lines.parts import Envelope, inside_of
 from rca_mcp.importers.formats.lines.unwrapping import (
     DIALECTS,
@@ -37,6 +40,7 @@ _HEADING = re.compile(
     r"==== START logs for container (?P<container>\S+) of pod (?P<namespace>[^/\s]+)/(?P<pod>\S+) ====$"
     r"|==> (?P<path>.+) <==$|==== END logs for .*|-- (?:Boot \w+|Reboot|No entries) --$"
 )
+_NAMING_HEADING = re.compile(rb"==(?:== START logs for |> .+ <==\n)")
 _COMMON_LABELS = "Common labels: "
 _DIGIT = re.compile(r"\d")
 
@@ -77,53 +81,61 @@ def read(reading: Reading) -> Iterator[LogRow]:
     elif any(map(untimed.CLOCK.match, texts)):
         reading.note("its times have no date; export it again with --timestamps, or log the date")
     only_requests = set(seen) == {access_log.NAME} and prefix is None
-    logs = join_lines(reading.lines(), reading, bool(seen), only_requests, prefix, dialects)
-    return with_file_facts(logs, reading)
+    reader = _TextReader(reading, bool(seen), only_requests, prefix, dialects)
+    wrapper = text_wrapper(prefix, head[:SAMPLE_RECORDS]) if dialects is DIALECTS else None
+    return with_file_facts(read_lines(reader, wrapper, reading), reading)
 
 
 def join_lines(
-    lines: Iterable[tuple[int, str]],
-    reading: Reading,
-    is_timed: bool = True,
-    is_strict: bool = True,
-    prefix: re.Pattern[str] | None = None,
-    dialects: tuple[Dialect, ...] = DIALECTS,
+    lines: Iterable[tuple[int, str]], reading: Reading, is_timed: bool = True, is_strict: bool = True
 ) -> Iterator[LogRow]:
     """The records in these numbered lines.
 
     In a file that `is_timed`, plain text above the first record is a banner, and is counted as not understood.
     If `is_strict`, so is any plain text that continues no record.
     """
-    joiner, unwrapper = Joiner[LogRow](), Unwrapper(reading, dialects)
-    section: Envelope | None = None
-    first_line = ""
-    for number, written, is_last in _marking_the_last(lines):
+    return _TextReader(reading, is_timed, is_strict).rows(lines)
+
+
+class _TextReader(LineReader):
+    def __init__(
+        self,
+        reading: Reading,
+        is_timed: bool,
+        is_strict: bool,
+        prefix: re.Pattern[str] | None = None,
+        dialects: tuple[Dialect, ...] = DIALECTS,
+    ) -> None:
+        super().__init__(reading, dialects)
+        self._is_timed, self._is_strict, self._prefix = is_timed, is_strict, prefix
+        self._section: Envelope | None = None
+        self._first_line = ""
+        """That of the latest record."""
+
+    def can_skip(self, block: bytes) -> bool:
+        """A heading gives its service to all the lines below it."""
+        return self._section is None and not _NAMING_HEADING.search(block)
+
+    def read(self, number: int, written: str, is_last: bool) -> None:
         if written.startswith(("==", "-- ")) and (heading := _HEADING.match(written)):
-            section = _section_under(heading)
-            continue
-        text, outer = _split(written, prefix)
-        if section is not None:
+            self._section = _section_under(heading)
+            return
+        text, outer = _split(written, self._prefix)
+        if (section := self._section) is not None:
             outer = inside_of(section, outer, is_exact=False) if outer else section._replace(message=text)
-        if (line := unwrapper.read(text, outer)) is None:
-            continue
-        is_bare = is_timed and line.header is Header.NONE and line.collected is None
-        if (
-            is_bare
-            and is_last
-            and not reading.source.ends_with_newline
-            and _starts_alike(written, first_line)
-        ):
-            reading.reject(number)
-        elif not joiner.continue_with(line):
-            if is_bare and line.stream is None and (is_strict or not first_line) and not _is_failure(line):
-                reading.reject(number)
-                continue
-            joiner.start_with(line)
-            first_line = written
-            yield from joiner.finished()
-    for line in unwrapper.unfinished():
-        joiner.add(line)
-    yield from joiner.finished(keep=0)
+        if (line := self.unwrapper.read(text, outer)) is None:
+            return
+        is_bare = self._is_timed and line.header is Header.NONE and line.collected is None
+        is_cut_off = is_bare and is_last and not self.reading.source.ends_with_newline
+        if is_cut_off and _starts_alike(written, self._first_line):
+            self.reading.reject(number)
+        elif not self.joiner.continue_with(line):
+            is_stray = is_bare and line.stream is None and (self._is_strict or not self._first_line)
+            if is_stray and not _is_failure(line):
+                self.reading.reject(number)
+            else:
+                self.joiner.start_with(line)
+                self._first_line = written
 
 
 def _downloaded_lines(reading: Reading) -> Iterator[Envelope]:
@@ -184,13 +196,3 @@ def _starts_alike(line: str, other: str) -> bool:
     """Whether `line` may be the cut-off start of a line like `other`."""
     start = line[:8]
     return bool(start) and _DIGIT.sub("0", other[: len(start)]) == _DIGIT.sub("0", start)
-
-
-def _marking_the_last(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str, bool]]:
-    before = None
-    for line in lines:
-        if before:
-            yield (*before, False)
-        before = line
-    if before:
-        yield (*before, True)

@@ -6,9 +6,8 @@ from datetime import UTC, timedelta, timezone
 import pytest
 
 from rca_mcp.analysis.window import from_micros
-from rca_mcp.importers.formats.json_lines import BULK_MIN_BYTES
-from rca_mcp.importers.formats.json_lines_layout import Layout
-from rca_mcp.importers.formats.json_lines_sql import insert_regular_lines
+from rca_mcp.importers.formats.bulk import blocks
+from rca_mcp.importers.formats.bulk.json_blocks import store_regular_lines
 from rca_mcp.importers.options import ImportOptions
 from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.source import Source
@@ -130,7 +129,12 @@ def lines_of(logger, count):
             if draw.random() < 0.2:
                 del holder[key]
         line = json.dumps(record, ensure_ascii=bool(number % 2))
-        yield draw.choice([line[:-9], "", "  ", "text", "[1]", f" {line} "]) if number % 50 == 49 else line
+        twice = f'{line[:-1]}, "{draw.choice(list(record) or "a")}": "again"}}'
+        yield (
+            draw.choice([line[:-9], "", "  ", "text", "[1]", f" {line} ", twice])
+            if number % 50 == 49
+            else line
+        )
 
 
 def stored(snapshot):
@@ -145,10 +149,10 @@ def test_sql_stores_the_same_rows_as_the_general_reader(logger, tmp_path, parse)
     general, bulk = Snapshot.in_memory(), Snapshot.in_memory()
     general.writer().write(parsed.rows)
 
-    block = (tmp_path / NAME).read_bytes()
+    block = blocks.Block((tmp_path / NAME).read_bytes(), 0, len(lines), True, str(tmp_path / NAME))
     reading = Reading(Source(tmp_path / NAME, NAME), bulk, ImportOptions(), tmp_path, named=True)
     writer = reading.writer
-    left = insert_regular_lines(block, Layout.of(block, reading), reading)
+    left = store_regular_lines(block, reading)
     assert all(lines[offset] == line for offset, line in left)
     writer.write(parse("\n".join([*lines[:10], *(line for _, line in left)]) + "\n", NAME).rows[10:])
 
@@ -158,7 +162,7 @@ def test_sql_stores_the_same_rows_as_the_general_reader(logger, tmp_path, parse)
 
 def test_odd_lines_in_a_large_file_are_read_or_counted(imported):
     line = json.dumps({"time": "2026-03-14T12:00:00Z", "level": "info", "msg": "fine " + "x" * 200}) + "\n"
-    count = BULK_MIN_BYTES // len(line) + 1
+    count = blocks.MIN_BYTES // len(line) + 1
     crash = "panic: nil map\n\ngoroutine 1 [running]:\n"
     content = (line * count + crash + line + "stray\n").encode() + b'{"msg":"caf\xe9"}\n' + line[:30].encode()
     snapshot, (summary,) = imported({"cart.log": content})
@@ -197,7 +201,7 @@ def test_each_producers_message_is_found(parse, record, service, level, message)
     assert [row[1:4] for row in parse(line).rows] == [(service, level, message)]
 
 
-@pytest.mark.parametrize("padding", [0, BULK_MIN_BYTES // 100], ids=["in Python", "in DuckDB"])
+@pytest.mark.parametrize("padding", [0, blocks.MIN_BYTES // 100], ids=["in Python", "in DuckDB"])
 def test_serilogs_lines_with_no_level_are_info(imported, padding):
     line = {"@t": "2026-03-14T12:00:00Z", "@mt": "ERROR count is {N}", "N": "0" * padding}
     records = [line] * 100 + [line | {"@l": "Warning"}] * 2 + [line | {"level": "error"}]

@@ -130,7 +130,15 @@ class Joiner(Generic[R]):
     """Turns the lines of one file into rows, in the order of their first lines."""
 
     def __init__(self) -> None:
-        self._waiting: deque[_Record | R] = deque()
+        self.line_number = 0
+        """That of the line to be added next, for a caller that wants to know where each record starts."""
+        self.last_start = 0
+        """The `line_number` at which the latest record started."""
+        self.must_start = False
+        """Makes the next line start a record, for a caller that has skipped the lines before it."""
+        self._started = 0
+        self._waiting: deque[tuple[int, int, _Record | R]] = deque()
+        """Each with the count of records up to it, and its line's number."""
         self._latest: dict[Hashable, _Record] = {}
         self._stream: Hashable = None
 
@@ -138,7 +146,7 @@ class Joiner(Generic[R]):
         """Adds `line` to the latest record of its stream, if it is part of that. Says whether it was."""
         if line.stream is not None or line.header is not Header.NONE:
             self._stream = line.stream
-        if line.header in _ALWAYS_FIRST:
+        if line.header in _ALWAYS_FIRST or self.must_start:
             return False
         record = self._latest.get(self._stream)
         if record is None or not record.is_continued_by(line):
@@ -161,7 +169,7 @@ class Joiner(Generic[R]):
         if line.may_be_failure and log.level not in _TROUBLE and failures.EXCEPTION.match(line.text):
             log = log._replace(level="error")
         self._latest[self._stream] = record = _Record(line, log, self._stream)
-        self._waiting.append(record)
+        self._wait(record)
 
     def add(self, line: Line) -> None:
         """Continues a record with `line`, or else starts one."""
@@ -170,18 +178,31 @@ class Joiner(Generic[R]):
 
     def add_row(self, row: R) -> None:
         """Adds a row that is already whole, so that it keeps its place among the others."""
-        self._waiting.append(row)
+        self._wait(row)
+
+    def skip(self, records: int) -> None:
+        """Counts records that were read elsewhere, so that earlier ones are finished at the same point."""
+        self._started += records
 
     def finished(self, keep: int = MAX_OPEN_RECORDS) -> Iterator[R | LogRow]:
         """Removes and gives the rows of all records but the latest `keep`."""
-        while len(self._waiting) > keep:
-            record = self._waiting.popleft()
+        return (row for _, row in self.numbered(keep))
+
+    def numbered(self, keep: int = MAX_OPEN_RECORDS) -> Iterator[tuple[int, R | LogRow]]:
+        """As `finished`, with the `line_number` at which each started."""
+        while self._waiting and self._started - self._waiting[0][0] >= keep:
+            _, number, record = self._waiting.popleft()
             if isinstance(record, _Record):
                 if self._latest.get(record.stream) is record:
                     del self._latest[record.stream]
-                yield record.row()
+                yield number, record.row()
             else:
-                yield record
+                yield number, record
+
+    def _wait(self, record: _Record | R) -> None:
+        self._started += 1
+        self.last_start = self.line_number
+        self._waiting.append((self._started, self.line_number, record))
 
     def _split_at_exception(self, record: _Record, frame: Line) -> _Record:
         """Node.js prints an uncaught `TypeError: …` under whatever was logged last. Its first frame shows that."""
@@ -238,16 +259,19 @@ def log_rows(rows: Iterable[R], reading: Reading) -> Iterator[R | LogRow]:
 
 def with_file_facts(rows: Iterable[R], reading: Reading) -> Iterator[R | LogRow]:
     """`rows`, with the pod or instance that the file's name gives. Notes it if no log line has a level."""
-    source = reading.named_source
     for row in rows:
-        if isinstance(row, LogRow):
-            reading.has_levels = reading.has_levels or row.level is not None
-            if source.attributes and row.service in (None, source.service):
-                yield row._replace(attributes={**source.attributes, **row.attributes})
-                continue
-        yield row
+        yield with_named_source(row, reading) if isinstance(row, LogRow) else row
     if reading.has_levels is False:
         reading.warn(
             "no line has a level, so none counts as an error; if a field holds it, pass --field level=NAME",
             "logs",
         )
+
+
+def with_named_source(log: LogRow, reading: Reading) -> LogRow:
+    """One row of `with_file_facts`."""
+    source = reading.named_source
+    reading.has_levels = reading.has_levels or log.level is not None
+    if source.attributes and log.service in (None, source.service):
+        return log._replace(attributes={**source.attributes, **log.attributes})
+    return log

@@ -10,7 +10,7 @@ from rca_mcp.snapshot.rows import LogRow
 NAME = "klog"
 START = re.compile(r"A0000")
 
-_LINE = re.compile(
+LINE = re.compile(
     r"(?P<level>[IWEF])(?P<year>\d{4}|\d\d)?(?P<month>0[1-9]|1[0-2])(?P<day>\d\d) (?P<clock>\d\d:\d\d:\d\d)"
     r"(?:\.(?P<fraction>\d+))?"
     r" +(?P<thread>\w+) (?P<caller>[^\s\]]+)(?:\] ?|(?<=\d) +)(?P<message>.*)"
@@ -18,7 +18,7 @@ _LINE = re.compile(
 
 
 def parse(line: str, reading: Reading) -> LogRow | None:
-    found = _LINE.match(line)
+    found = LINE.match(line)
     if not found:
         return None
     # CockroachDB writes the year in two digits.

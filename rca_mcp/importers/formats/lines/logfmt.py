@@ -13,15 +13,15 @@ from rca_mcp.snapshot.rows import LogRow
 NAME = "logfmt"
 START = re.compile(r"(?!0000-)[^\s=]*(?:=|$)")
 
-_START = re.compile(r"[\w.@/-]+=")
+FIRST_KEY = re.compile(r"[\w.@/-]+=")
 _PAIR = re.compile(r'([^\s="]+)(?:=(?:"((?:[^"\\]|\\.)*)"?|(\S*)))?')
 _MILLISECONDS = re.compile(r"\d+ms")
 _HEROKU_LEVEL = "at"
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{0,14}[1-9])?")
+NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{0,14}[1-9])?")
 
 
 def parse(line: str, reading: Reading) -> LogRow | None:
-    if not _START.match(line):
+    if not FIRST_KEY.match(line):
         return None
     reader, pairs = reading.records, list(_PAIR.finditer(line))
     fields = Fields({_key(pair): _value(pair) for pair in pairs})
@@ -47,6 +47,11 @@ def parse(line: str, reading: Reading) -> LogRow | None:
     return log
 
 
+def record_of(line: str) -> dict[str, object]:
+    """The keys and values of a line."""
+    return {_key(pair): _value(pair) for pair in _PAIR.finditer(line)}
+
+
 def _key(pair: re.Match[str]) -> str:
     """Heroku's router writes how long a request took as `service=18ms`."""
     key = pair[1]
@@ -58,4 +63,4 @@ def _value(pair: re.Match[str]) -> object:
         return unquoted(pair[2])
     if pair[3] is None:
         return True
-    return json.loads(pair[3]) if _NUMBER.fullmatch(pair[3]) else pair[3]
+    return json.loads(pair[3]) if NUMBER.fullmatch(pair[3]) else pair[3]

@@ -11,7 +11,7 @@ from rca_mcp.snapshot.rows import LogRow, Micros
 NAME = "plain text"
 START = re.compile(r"(?![Aa]a*(?:=| a))")
 
-_BEFORE_TIME = re.compile(
+BEFORE_TIME = re.compile(
     r"(?: {0,3}\[? ?(?P<level>[A-Za-z]{1,11}) *[\]:,]?[ \t|-]*(?P<thread>\[[^\]\d][^\]]*\] +)?"  # Cassandra's thread
     r"|=(?P<report>[A-Z]+) REPORT==== "  # Erlang
     r"|(?P<redis>\d+:[A-Z] )|\[[\w.:-]+\] +|# Time: |(?P<weblogic>(?:####)?<))(?=[\[\dA-Z])\[?"
@@ -28,7 +28,7 @@ _LATER_LEVEL = re.compile(
     r"\[(?!pod/)[a-z][^\]]*\] ([A-Z]{4,5}) |[0-9a-f]{8} \S+ +([FEWID]) |[\w.-]+\.([A-Z]{4,9}): |\[\d+\] (LOG) "
 )
 # The application's name in Spring Boot 3.2 and later, and in Spring Cloud Sleuth.
-_SPRING = re.compile(
+SPRING = re.compile(
     r"\d+ --- \[([\w.-]+)\] \[(?![0-9a-f]{32}-| *\])|\[([\w.-]+),[0-9a-f]*,[0-9a-f]*(?:,\w*)?\]"
 )
 # PHP-FPM passes on all that its workers write as warnings.
@@ -43,7 +43,7 @@ def parse(line: str, reading: Reading) -> LogRow | None:
     timed = reading.times.read_at(line, 1 if line.startswith("[") else 0)
     if (
         not timed
-        and (before := _BEFORE_TIME.match(line))
+        and (before := BEFORE_TIME.match(line))
         and (not before["level"] or level_of(before["level"]))
     ):
         timed = reading.times.read_at(line, before.end())
@@ -88,5 +88,5 @@ def _with_leading_level(ts: Micros | None, text: str) -> LogRow | None:
 
 
 def _row(ts: Micros | None, level: str | None, text: str) -> LogRow:
-    spring = _SPRING.match(text)
+    spring = SPRING.match(text)
     return LogRow(ts, spring and (spring[1] or spring[2]), level, text)

@@ -12,17 +12,17 @@ MIN_PREFIXED_SHARE = 0.3
 _POD = r"(?P<pod>[a-z][-a-z0-9]*-(?:[a-z0-9]{6,10}-[a-z0-9]{5}|[bcdfghjklmnpqrstvwxz2-9]{5}|\d{1,2}))"
 KUBECTL = re.compile(r"\[pod/(?P<pod>[^/\]]+)/(?P<container>[^\]]+)\](?: |$)")
 SWARM = re.compile(r"(?P<container>(?P<name>[\w-]+)\.\w+\.[a-z0-9]{12,25})@(?P<host>\S+) +\|(?: |$)")
-_COMPOSE = re.compile(r"(?P<container>(?P<name>[a-z][\w.-]*?)(?:[-_.]\d+ *| +))\|(?: |$)")
+COMPOSE = re.compile(r"(?P<container>(?P<name>[a-z][\w.-]*?)(?:[-_.]\d+ *| +))\|(?: |$)")
 _FOREMAN = re.compile(r"\d\d:\d\d:\d\d (?P<instance>(?P<name>[a-z][\w-]*)\.\d+) +\|(?: |$)")
 _PM2 = re.compile(r"(?P<instance>\d+\|(?P<name>[\w.-]+)) *\|(?: |$)")
 _STERN = re.compile(rf"(?:(?P<namespace>[a-z][-a-z0-9]*) )?{_POD} (?P<container>[a-z][-a-z0-9]*)(?: |$)")
-_KUBETAIL = re.compile(rf"\[{_POD}(?: (?P<container>[a-z][-a-z0-9]*))?\](?: |$)")
+KUBETAIL = re.compile(rf"\[{_POD}(?: (?P<container>[a-z][-a-z0-9]*))?\](?: |$)")
 
 
 def prefix_in(lines: Sequence[str]) -> re.Pattern[str] | None:
     """The prefix that a good share of `lines` have. One line alone may only look like a prefixed one."""
     filled = [line for line in lines if line.strip()]
-    for pattern in (KUBECTL, SWARM, _COMPOSE, _FOREMAN, _PM2, _STERN, _KUBETAIL):
+    for pattern in (KUBECTL, SWARM, COMPOSE, _FOREMAN, _PM2, _STERN, KUBETAIL):
         prefixed = sum(envelope_of(line, pattern) is not None for line in filled)
         if prefixed > MIN_PREFIXED_SHARE * len(filled):
             return pattern

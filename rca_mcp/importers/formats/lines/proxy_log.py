@@ -50,6 +50,7 @@ _HAPROXY_TCP = re.compile(
     r"(?P<client>\S+:\d+) \[(?P<time>[^\]]+)\] (?P<frontend>\S+) (?P<upstream>\S+) (?P<waits_ms>-?\d+/-?\d+)/\+?"
     r"(?P<duration_ms>\d+) \+?(?P<bytes>\d+) (?P<flags>\S\S) (?P<extra>.*)"
 )
+LINES = (_AWS, _ENVOY, _HAPROXY, _GIN, _S3, _SQUID, _UWSGI, _HAPROXY_TCP)
 _NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
 
 

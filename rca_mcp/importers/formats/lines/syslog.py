@@ -24,6 +24,7 @@ _RFC_3164 = re.compile(
     r" (?:(?P<host>[\w.-]+) )?(?:(?:kern|user|daemon|auth|authpriv|cron|mail|local\d)\.(?P<severity>[a-z]+) )?"
     r"(?P<tag>[\w./@()-]+)(?:\[(?P<pid>\d+|[a-z][\w.-]*)\](?::|(?<=\d\])(?<=\.\d\]))|:)(?: |$)(?P<message>.*)"
 )
+LINES = (_RFC_5424, _RFC_3164)
 _PARAMETER = re.compile(r'([^\s="\[]+)="((?:[^"\\]|\\.)*)"')
 _HEROKU_SOURCES = ("app", "heroku")
 

@@ -16,7 +16,7 @@ CLOCK = re.compile(r"\[?\d\d?:\d\d(?::\d\d(?:[.,]\d+)?| ?[AP]M)[ \]|]")
 MYSQL_USER = "# User@Host: "
 """In the slow log, this line comes first when the time is the same as the last query's."""
 # With an empty `log_line_prefix`, or with the numbers that it gives its lines in syslog.
-_POSTGRES = re.compile(r"[A-Z]+:  |\[\d+-\d+\] ")
+POSTGRES = re.compile(r"[A-Z]+:  |\[\d+-\d+\] ")
 _LEVEL_FIRST = re.compile(
     r" {0,2}(?:\[ ?([A-Za-z]{3,11}) *\]|([A-Z]{4})\[\d{4}\]|([^\W\d]{3,13})(?=[:\t| ])|<([0-7])>)"
 )
@@ -31,7 +31,7 @@ def parse(line: str, reading: Reading) -> LogRow | None:
         return LogRow(None, None, level_in(line), line)
     if line.startswith(MYSQL_USER):
         return LogRow(None, None, None, line)
-    if _POSTGRES.match(line) and (log := postgres.parse_after_time(None, line)):
+    if POSTGRES.match(line) and (log := postgres.parse_after_time(None, line)):
         return log
     if not (found := _LEVEL_FIRST.match(line)):
         return None

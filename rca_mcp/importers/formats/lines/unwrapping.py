@@ -37,6 +37,7 @@ MIN_RAW_SHARE = 0.2
 JSON = "JSON lines"
 OUTLINE_CHARS = 11
 MAX_OUTLINES = 10_000
+MAX_REMEMBERED_CHARS = 500
 
 _NO_WRAPPER = LogRow(None, None, None, "")
 _TO_OUTLINE = bytes.maketrans(
@@ -121,7 +122,7 @@ class Unwrapper:
         outermost, stream, reading = "", None, self._reading
         for _ in range(MAX_WRAPPERS):
             if outer is not None:
-                stream = _stream_of(outer)
+                stream = stream_of(outer)
                 if self._fragments or type(outer) is Fragment:
                     if (outer := self._completed(outer, stream)) is None:
                         return None
@@ -136,8 +137,10 @@ class Unwrapper:
             text, log = log.message, None
         text, collected = text.rstrip(), outer and outer.ts
         if log is None:
-            may_be_failure = failures.ANY_OF_THESE.match(text) is not None
-            log = _without_header(text, outer or _NO_WRAPPER, may_be_failure)
+            ts, service, guessed, _, trace_id, attributes = outer or _NO_WRAPPER
+            read_words = _read_short_words if len(text) <= MAX_REMEMBERED_CHARS else _read_words
+            may_be_failure, level, named_id = read_words(text, guessed)
+            log = LogRow(ts, service, level, text, trace_id or named_id, attributes)
             return Line(log, text, Header.NONE, stream, collected, outermost, may_be_failure)
         header, is_exact = _header_of(log, name), reading.times.was_exact
         if header is Header.LEVEL and collected is not None:
@@ -149,6 +152,11 @@ class Unwrapper:
         if outer is not None:
             log = inside_of(outer, log, is_exact)
         return Line(log, text, header, stream, collected, outermost)
+
+    @property
+    def has_fragments(self) -> bool:
+        """Whether a long line still waits for its last part."""
+        return bool(self._fragments)
 
     def unfinished(self) -> list[Line]:
         """The long lines whose last part never came."""
@@ -260,15 +268,23 @@ def _with_hints(log: LogRow, text: str) -> LogRow:
     return LogRow(log.ts, log.service, level, log.message.rstrip(), trace_id, log.attributes)
 
 
-def _without_header(text: str, outer: LogRow, may_be_failure: bool) -> LogRow:
-    """A wrapper's level is often only a guess from the stream, so the line's own words come first."""
-    ts, service, guessed, _, trace_id, attributes = outer
+def _read_words(text: str, guessed: str | None) -> tuple[bool, str | None, str | None]:
+    """Whether a line with no header may be part of a failure, its level, and its trace id.
+
+    A wrapper's level is often only `guessed` from the stream, so the line's own words come first.
+    """
+    may_be_failure = failures.ANY_OF_THESE.match(text) is not None
     stated = level_outside_prose(text) if guessed else level_in(text)
     level = (failures.implied_level(text) if may_be_failure else None) or stated or guessed
-    return LogRow(ts, service, level, text, trace_id or trace_id_in(text), attributes)
+    return may_be_failure, level, trace_id_in(text)
 
 
-def _stream_of(envelope: LogRow) -> Hashable:
+# The same stack frames come again and again.
+_read_short_words = lru_cache(maxsize=4096)(_read_words)
+
+
+def stream_of(envelope: LogRow) -> Hashable:
+    """A value that is equal for the envelopes of one process's output."""
     values = envelope.attributes
     return envelope.service, *map(str, map(values.__getitem__, _stream_keys(tuple(values))))
 

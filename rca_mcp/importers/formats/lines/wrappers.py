@@ -31,6 +31,10 @@ _AWS_STREAM = re.compile(r'(\d{4}/\d\d/\d\d/\S*\]\w+|\S+/[0-9a-f]{32}|[^\s"/]*+/
 _FLY = re.compile(
     r"(?P<source>[a-z]+)\[(?P<instance>[0-9a-f]{8,14})\] (?P<region>[a-z]{3}) \[(?P<level>\w+)\] ?"
 )
+AFTER_TIME = (_AWS_STREAM, _FLY, prefixes.SWARM)
+"""What `parse_after_time` looks for."""
+AFTER_A_WORD = (_MARKER, _FLUENT_BIT)
+"""The wrappers of `parse` that may start with a letter."""
 
 
 def parse(line: str, reading: Reading) -> Envelope | None:

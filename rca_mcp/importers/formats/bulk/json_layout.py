@@ -11,8 +11,8 @@ from rca_mcp.importers.fields import Fields, Names
 from rca_mcp.importers.levels import LEVEL_OF_WORD, level_of
 from rca_mcp.importers.reading import Reading
 
-SAMPLE_LINES = 500
 MAX_NESTED_KEYS = 200
+MAX_KEY_ORDERS = 20
 LOG_ROLES = ("time", "service", "level", "message", "trace_id")
 
 KeyPath = tuple[str, ...]
@@ -31,16 +31,19 @@ class Layout:
     levels: dict[str, str]
     """The level of each spelling in the sample, and of the usual ones."""
     is_bunyan: bool
+    key_orders: list[tuple[str, ...]]
+    """The keys of the commonest kinds of line. Such a line is known to have no key twice."""
 
     @property
     def is_serilog(self) -> bool:
         return self.roles.get("time") == (records.SERILOG_TIME,)
 
     @classmethod
-    def of(cls, block: bytes, reading: Reading) -> "Layout | None":
-        """The layout of the lines in `block`. None if SQL can't read them, as when they have no message."""
-        sample = list(filter(None, map(reading.json_object, _spread(block))))
-        paths, flat = _usual_paths(sample), [Fields(record) for record in sample]
+    def of(cls, lines: Iterable[str], reading: Reading) -> "Layout | None":
+        """The layout that a sample of lines shows. None if SQL can't read them, as when they have no message."""
+        sample = list(filter(None, map(reading.json_object, lines)))
+        paths = [path for path in _usual_paths(sample) if all(map(_PLAIN_KEY.fullmatch, path))]
+        flat = [Fields(record) for record in sample]
         is_bunyan = 2 * sum(fields.has(*records.BUNYAN) for fields in flat) > len(flat)
         by_key = {".".join(path): path for path in reversed(paths)}
         roles: dict[str, KeyPath] = {}
@@ -48,12 +51,18 @@ class Layout:
             found = (fields.key(names_of(role, reading, is_bunyan)) for fields in flat)
             if keys := Counter(key for key in found if key in by_key):
                 roles[role] = by_key[keys.most_common(1)[0][0]]
-        named = [path for path in paths if len(path) > 1 or path in roles.values()]
-        is_plain = all(_PLAIN_KEY.fullmatch(key) for path in named for key in path)
-        if "message" not in roles or len(named) > MAX_NESTED_KEYS or not is_plain:
+        if "message" not in roles or sum(len(path) > 1 for path in paths) > MAX_NESTED_KEYS:
             return None
         level_key = ".".join(roles.get("level", ()))
-        return cls(roles, _objects(paths), _levels(fields.rest.get(level_key) for fields in flat), is_bunyan)
+        levels = _levels(fields.rest.get(level_key) for fields in flat)
+        orders = Counter(tuple(record) for record in sample if all(map(_PLAIN_KEY.fullmatch, record)))
+        return cls(
+            roles,
+            _objects(paths),
+            levels,
+            is_bunyan,
+            [keys for keys, _ in orders.most_common(MAX_KEY_ORDERS)],
+        )
 
 
 def _usual_paths(sample: list[dict[str, Any]]) -> list[KeyPath]:
@@ -91,12 +100,3 @@ def names_of(role: str, reading: Reading, is_bunyan: bool) -> Names:
 def _leaves(record: dict[str, Any], above: KeyPath = ()) -> Iterator[KeyPath]:
     for key, value in record.items():
         yield from _leaves(value, (*above, key)) if type(value) is dict else [(*above, key)]
-
-
-def _spread(block: bytes) -> Iterator[str]:
-    """Lines from all over `block`."""
-    start = 0
-    while start < len(block):
-        end = block.index(b"\n", start)
-        yield block[start:end].decode()
-        start = block.find(b"\n", max(end, start + len(block) // SAMPLE_LINES)) + 1 or len(block)
