@@ -12,6 +12,7 @@ from rca_mcp.analysis.change import Change, detect
 from rca_mcp.analysis.coverage import Coverage, measure_coverage
 from rca_mcp.analysis.live_onset import LiveOnset
 from rca_mcp.analysis.metrics.interpret import ServiceMetrics, interpret
+from rca_mcp.analysis.metrics.saved import load_metrics
 from rca_mcp.analysis.metrics.scrapes import SCRAPE_METRIC, serves_unscraped
 from rca_mcp.analysis.metrics.signals import ServiceSignals
 from rca_mcp.analysis.metrics.symptoms import is_symptom
@@ -146,6 +147,8 @@ class AnalysisCache:
         return self.remember("metrics", METRIC_TABLES, self._read_metrics)
 
     def _read_metrics(self) -> dict[str | None, ServiceMetrics]:
+        if saved := load_metrics(self.snapshot, self.opened):
+            return saved
         stored = self._series.read(self.opened)
         if self.freshness and self.freshness.metrics_until:
             end = to_micros(self.freshness.metrics_until)

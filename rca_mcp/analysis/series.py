@@ -15,6 +15,7 @@ from rca_mcp.analysis.metrics.counts import Counts
 from rca_mcp.analysis.metrics.meaning import UNKNOWN, Meaning
 from rca_mcp.analysis.window import to_micros
 from rca_mcp.snapshot import Snapshot
+from rca_mcp.snapshot.patterns import sql_literal
 from rca_mcp.snapshot.rows import MetricMetadataRow
 
 Times = NDArray[np.int64]
@@ -25,7 +26,6 @@ MICROS_PER_SECOND = 1_000_000
 _LARGEST = 1e100
 """Some exporters write "no limit" as the largest float, of which no sum or square can be taken."""
 _ID = "hash(service, metric, labels)"
-_NEW = "rowid >= $first AND isfinite(value)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,15 +109,27 @@ class _Name:
     kind: str | None
 
 
+Meanings = dict[tuple[str, str | None], Meaning]
+"""By a metric's name and its stored kind."""
+
+
+@dataclass(frozen=True)
+class OneService:
+    """Narrows a reader to one service of a file. A metric's meaning follows from the series of all, so it is given."""
+
+    service: str | None
+    meanings: Meanings
+
+
 class SeriesReader:
     """Reads a snapshot's metrics, and after the first time only the samples that are new."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, only: OneService | None = None) -> None:
+        self._snapshot, self._only = snapshot, only
         self._next_row = self._revision = self._described = 0
         self._stored: dict[int, Series] = {}
         """By a hash of the name, in the order of names."""
-        self._meanings: dict[tuple[str, str | None], Meaning] = {}
+        self.meanings: Meanings = dict(only.meanings) if only else {}
         self.classifier = Classifier(())
 
     def read(self, undated: datetime) -> list[Series]:
@@ -125,18 +137,16 @@ class SeriesReader:
         seen, self._revision = self._revision, self._snapshot.revision("metrics")
         described, self._described = self._described, self._snapshot.revision("metric_metadata")
         if described != self._described or self._snapshot.was_edited("metrics", seen, self._next_row):
-            self._next_row, self._stored, self._meanings = 0, {}, {}
+            self._next_row, self._stored, self.meanings = 0, {}, {}
         # Numbers alone cross into NumPy quickly; the names come once per series.
         samples = self._snapshot.arrays(
-            f"SELECT rowid, {_ID} AS id, epoch_us(coalesce(ts, $undated)) AS ts, value FROM metrics WHERE {_NEW}",
-            first=self._next_row,
+            f"SELECT rowid, {_ID} AS id, epoch_us(coalesce(ts, $undated)) AS ts, value FROM metrics WHERE {self._new}",
             undated=undated,
         )
         if len(samples["id"]):
-            order = np.lexsort((samples["ts"], samples["id"]))
-            ids, times, values = samples["id"][order], samples["ts"][order], samples["value"][order]
+            ids, times, values = _by_series(samples["id"], samples["ts"], samples["value"])
             values = values.clip(-_LARGEST, _LARGEST)
-            starts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1])).tolist()
+            starts = _starts(ids).tolist()
             new = {}
             for key, start, end in zip(ids[starts].tolist(), starts, [*starts[1:], len(ids)], strict=True):
                 if key in self._stored:
@@ -148,6 +158,12 @@ class SeriesReader:
             self._next_row = int(samples["rowid"].max()) + 1
         return list(self._stored.values())
 
+    @property
+    def _new(self) -> str:
+        """An SQL condition for the samples that have not been read."""
+        whose = f" AND coalesce(service, '') = {sql_literal(self._only.service or '')}" if self._only else ""
+        return f"rowid >= {self._next_row} AND isfinite(value){whose}"
+
     def _add(self, samples: dict[int, tuple[Times, Values]]) -> None:
         names = {key: name for key, name in self._read_names().items() if key in samples}
         metrics: dict[tuple[str, str | None], list[Values]] = defaultdict(list)
@@ -157,13 +173,13 @@ class SeriesReader:
             "SELECT metric, type, unit, help, role, bad_direction FROM metric_metadata "
             "WHERE metric IS NOT NULL ORDER BY rowid"
         )
-        known = {metric for metric, _ in (*self._meanings, *metrics)}
+        known = {metric for metric, _ in (*self.meanings, *metrics)}
         self.classifier = Classifier(known, (MetricMetadataRow(*row) for row in rows))
         for (metric, kind), values in metrics.items():
-            if (metric, kind) not in self._meanings:
-                self._meanings[metric, kind] = self.classifier.meaning(metric, behaviour_of(values), kind)
+            if (metric, kind) not in self.meanings:
+                self.meanings[metric, kind] = self.classifier.meaning(metric, behaviour_of(values), kind)
         for key, name in names.items():
-            self._stored[key] = _series(name, self._meanings[name.metric, name.kind], *samples[key])
+            self._stored[key] = _series(name, self.meanings[name.metric, name.kind], *samples[key])
         self._stored = dict(
             sorted(self._stored.items(), key=lambda item: (item[1].service or "", item[1].title))
         )
@@ -172,9 +188,8 @@ class SeriesReader:
         rows = self._snapshot.rows(
             f"""
             SELECT {_ID}, service, coalesce(metric, ''), labels, min(kind)
-            FROM metrics WHERE {_NEW} GROUP BY service, metric, labels
-            """,
-            first=self._next_row,
+            FROM metrics WHERE {self._new} GROUP BY service, metric, labels
+            """
         )
         names = {}
         for key, service, metric, labels, kind in rows:
@@ -182,6 +197,22 @@ class SeriesReader:
             named = {name: str(value) for name, value in parsed.items()} if isinstance(parsed, dict) else {}
             names[key] = _Name(service or None, metric, named, kind)
         return names
+
+
+def _by_series(
+    ids: NDArray[np.uint64], times: Times, values: Values
+) -> tuple[NDArray[np.uint64], Times, Values]:
+    """The samples with those of each series together, oldest first. A query's answer is stored so already."""
+    starts = _starts(ids)
+    is_together = 2 * len(starts) <= len(ids) and len(np.unique(ids[starts])) == len(starts)
+    if is_together and ((times[1:] >= times[:-1]) | (ids[1:] != ids[:-1])).all():
+        return ids, times, values
+    order = np.lexsort((times, ids))
+    return ids[order], times[order], values[order]
+
+
+def _starts(ids: NDArray[np.uint64]) -> NDArray[np.intp]:
+    return np.flatnonzero(np.append(True, ids[1:] != ids[:-1]))
 
 
 def behaviour_of(series: Sequence[Values]) -> Behaviour:
@@ -207,10 +238,17 @@ def _series(name: _Name, meaning: Meaning, times: Times, values: Values) -> Seri
         except ValueError:
             meaning = replace(meaning, quantile=None)
     if is_counter:
-        # Exports that overlap hold the same sample twice.
-        distinct = np.append(times[1:] > times[:-1], True)
-        times, values = times[distinct], values[distinct]
+        times, values = _without_repeats(times, values)
     return Series(name.service, name.metric, name.labels, is_counter, times, values, meaning, is_total)
+
+
+def _without_repeats(times: Times, values: Values) -> tuple[Times, Values]:
+    """Exports that overlap hold the same sample twice."""
+    is_new = times[1:] > times[:-1]
+    if is_new.all():
+        return times, values
+    distinct = np.append(is_new, True)
+    return times[distinct], values[distinct]
 
 
 def _extended(series: Series, times: Times, values: Values) -> Series:
@@ -220,8 +258,7 @@ def _extended(series: Series, times: Times, values: Values) -> Series:
         order = times.argsort(kind="stable")
         times, values = times[order], values[order]
     if series.is_rate:
-        distinct = np.append(times[1:] > times[:-1], True)
-        times, values = times[distinct], values[distinct]
+        times, values = _without_repeats(times, values)
     return Series(
         series.service,
         series.metric,

@@ -15,6 +15,7 @@ from rca_mcp.importers.formats import (
     json_documents,
     json_lines,
     kubectl,
+    large_documents,
     parquet,
     prometheus_text,
     text_log,
@@ -116,6 +117,10 @@ def format_of(reading: Reading) -> Format:
     if parquet.matches(reading):
         return parquet
     _check_is_text(reading.source.first_bytes)
+    if large_documents.matches(
+        reading
+    ):  # The others look at the first lines, and here one may be the whole file.
+        return large_documents
     if not any(line.strip() for line in reading.source.head):
         raise UnknownFormatError(reading.source.damage or "is empty")
     for candidate in FORMATS:

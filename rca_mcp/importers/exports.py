@@ -9,7 +9,7 @@ from rca_mcp.errors import InputError
 from rca_mcp.importers import git
 from rca_mcp.importers.code.from_git import store_code, unused_name
 from rca_mcp.importers.completeness import warn_of_cuts
-from rca_mcp.importers.file_import import EMPTY_RESULT, import_file
+from rca_mcp.importers.file_import import EMPTY_RESULT, FileImporter
 from rca_mcp.importers.git_deploys import link_deploys
 from rca_mcp.importers.git_process import clone_filters
 from rca_mcp.importers.inputs import Input
@@ -19,7 +19,7 @@ from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.shifted_files import warn_of_shifted_files
 from rca_mcp.importers.source import Source
 from rca_mcp.importers.stray_times import set_aside_stray_times
-from rca_mcp.importers.summary import FileSummary, ImportedFile, rows_written
+from rca_mcp.importers.summary import FileSummary, ImportedFile, count_stored, rows_written
 from rca_mcp.importers.times import micros_of
 from rca_mcp.snapshot import Snapshot, Writer
 
@@ -38,11 +38,13 @@ def fill(
     overrides = load_overrides(options.metric_overrides) if options.metric_overrides else []
     files = []
     done, total = 0, sum(one.size for one in inputs)
-    for one in inputs:
-        source = Source(one.path, one.name, partial(_report, progress, one.name, done, total))
-        files.append(import_file(one, Reading(source, snapshot, options, scratch, named=one.named)))
-        done += one.size
     with snapshot.writer(options) as writer:
+        importer = FileImporter(writer)
+        for one in inputs:
+            source = Source(one.path, one.name, partial(_report, progress, one.name, done, total))
+            files.append(importer.add(one, Reading(source, snapshot, options, scratch, named=one.named)))
+            done += one.size
+        importer.flush()
         set_aside_stray_times(files, writer)
         warn_of_cuts(files)
         warn_of_shifted_files(files)
@@ -91,7 +93,7 @@ def _import_repository(path: Path, until: int | None, writer: Writer) -> Importe
         notes.append("this is a partial clone, so its commits have no diffs; a whole clone gives them")
     writer.write(git.read_commits(path, until))
     repository = ImportedFile(str(path), "git", rows=rows_written(writer), notes=notes)
-    repository.count_rows(writer.connection)
+    count_stored([repository], writer.connection)
     return repository
 
 

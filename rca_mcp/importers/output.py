@@ -9,6 +9,8 @@ from pathlib import Path
 
 import duckdb
 
+from rca_mcp.analysis.cache import AnalysisCache
+from rca_mcp.analysis.metrics.saved import save_metrics
 from rca_mcp.errors import InputError, RcaError
 from rca_mcp.snapshot import TABLES, Snapshot
 from rca_mcp.snapshot.exception_patterns import store_exception_patterns
@@ -36,6 +38,7 @@ def new_snapshot(path: Path) -> Iterator[tuple[Snapshot, Path]]:
                 yield snapshot, scratch
                 snapshot.catch_up(*TABLES)
                 store_exception_patterns(connection)
+                save_metrics(snapshot, AnalysisCache(snapshot).opened)
                 connection.execute(
                     f"INSERT INTO meta VALUES ('format_version', '{FORMAT_VERSION}'); CHECKPOINT"
                 )

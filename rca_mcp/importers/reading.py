@@ -1,6 +1,6 @@
 """The state of one file's import: what its reader needs, and a count of what could not be read."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,22 +13,29 @@ from rca_mcp.importers.file_names import NamedSource, source_named_by, stem_of
 from rca_mcp.importers.json_text import MAX_NESTING, TooDeepError, parse_json
 from rca_mcp.importers.options import ImportOptions
 from rca_mcp.importers.records import ALERT_TIME, CHANGE_TIME, OWN_SERVICE, ROLES, SECONDS, RecordReader
+from rca_mcp.importers.series_batches import SeriesBatches
 from rca_mcp.importers.source import Source
 from rca_mcp.importers.times import TimeReader, date_order_in
 from rca_mcp.snapshot import Snapshot
-from rca_mcp.snapshot.rows import NoteKind
+from rca_mcp.snapshot.rows import NoteKind, NoteRow
 
 T = TypeVar("T")
 
 MAX_LINE_CHARS = 16 * 2**20
 SAMPLE_RECORDS = 200
 LINES_NAMED = 5
+VOTERS = 30
 MALFORMED = (AttributeError, KeyError, IndexError, TypeError, ValueError, OverflowError)
 """What reading a record raises when a field is missing or has another type than its format says."""
 
 _A_LEAP_YEAR = 2000
 _DATA_TIMES = names("date created_at occurred_at start_time started_at start start_utc")
 """Inside a wrapper, these are likelier to be about an order or a job than about the line."""
+
+
+def voters(sample: Sequence[T]) -> Sequence[T]:
+    """Enough of a sample to tell what most of it is. In a folder of small files, the samples are most of the data."""
+    return sample[:: len(sample) // VOTERS | 1]
 
 
 class UnreadableError(ValueError):
@@ -64,6 +71,10 @@ class Reading:
         self.first_not_understood: list[int] = []
         self.has_levels: bool | None = None
         """Whether any log line had a level. None until a log line is read."""
+        self.held_notes: list[NoteRow] | None = None
+        """If it is a list, `warn` adds its rows here, and the caller stores them."""
+        self.series: SeriesBatches | None = None
+        """Where a reader may put whole series, in place of giving a row for each sample."""
         self.gaps = 0
         """Samples with no value."""
         self.memory: dict[object, Any] = {}
@@ -125,7 +136,11 @@ class Reading:
         if text not in self.notes:
             self.note(text)
             # A folder's name may give the answer away.
-            self.writer.note(Path(self.source.name).name, kind, text, table)
+            row = NoteRow(Path(self.source.name).name, table, kind, text)
+            if self.held_notes is None:
+                self.writer.write([row])
+            else:
+                self.held_notes.append(row)
 
     def reject(self, line: int | None = None) -> None:
         """Counts a line, or a record of a document, that is not understood."""
@@ -178,11 +193,11 @@ class Reading:
 
     def learn_time_field(self, sample: Iterable[dict[str, Any]]) -> None:
         """Where no field has a usual name for the time, takes the first one that holds times."""
-        records = [Fields(record) for record in sample]
-        usual = self.records.roles["time"]
-        if not records or any(fields.has(usual + ALERT_TIME + CHANGE_TIME + SECONDS) for fields in records):
+        usual, records = self.records.roles["time"], list(sample)
+        any_time = usual + ALERT_TIME + CHANGE_TIME + SECONDS
+        if not records or any(Fields(record).has(any_time) for record in records):
             return
-        for key, value in records[0].rest.items():
+        for key, value in Fields(records[0]).rest.items():
             if (":" in str(value) or "time" in key.lower()) and self.inner.times.read(value) is not None:
                 self.records = replace(
                     self.records, roles={**self.records.roles, "time": (fold(key), *usual)}

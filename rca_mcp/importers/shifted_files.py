@@ -52,8 +52,10 @@ def warn_of_shifted_files(files: Sequence[ImportedFile]) -> None:
         return
     trusted = [log for log in logs if log.has_zone] or logs
     main = max(_joined(trusted), key=lambda one: (len(one.files), sum(file.records for file in one.files)))
+    main_files = set(main.files)
+    in_main = [one for one in trusted if one.files[0] in main_files]
     for log in logs:
-        anchors = [one for one in trusted if one is not log and one.files[0] in main.files]
+        anchors = [one for one in in_main if one is not log]
         if anchors and (text := _describe(log, anchors)):
             for file in log.files:
                 file.warn(text, "suspect", file.table)

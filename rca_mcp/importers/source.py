@@ -82,7 +82,7 @@ class Source:
         """As `blocks`, each with whether it is the last. That one may be empty."""
         waiting: list[bytes] = []
         waiting_bytes = line_bytes = 0
-        for piece in self._utf8_pieces():
+        for piece in self.utf8_pieces():
             end = max(piece.rfind(b"\n"), piece.rfind(b"\r", 0, -1)) + 1
             line_bytes = len(piece) - end if end else line_bytes + len(piece)
             if line_bytes > MAX_DOCUMENT_BYTES:
@@ -107,7 +107,8 @@ class Source:
         for block in self.blocks():
             yield from block.decode().split("\n")[:-1]
 
-    def _utf8_pieces(self) -> Iterator[bytes]:
+    def utf8_pieces(self) -> Iterator[bytes]:
+        """As `pieces`, with UTF-16 and UTF-32 turned into UTF-8."""
         encoding = encoding_of(self.first_bytes)
         if encoding == "utf-8-sig":
             return self.pieces()

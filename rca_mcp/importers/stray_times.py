@@ -11,7 +11,7 @@ from functools import partial
 
 from duckdb import DuckDBPyConnection
 
-from rca_mcp.importers.summary import TELEMETRY_TABLES, ImportedFile, Stored
+from rca_mcp.importers.summary import TELEMETRY_TABLES, ImportedFile, Stored, count_stored
 from rca_mcp.snapshot import TABLES, Writer
 from rca_mcp.snapshot.revisions import Edits
 
@@ -53,7 +53,7 @@ def set_aside_stray_times(files: Sequence[ImportedFile], writer: Writer) -> None
             for group in strays:
                 writer.edit(partial(_clear_times, stored.table, group))
             if strays:
-                file.count_rows(writer.connection)
+                count_stored([file], writer.connection)
                 file.warn(_describe(strays, stored.table), "suspect", stored.table)
             _warn_of_late_end(file, stored.table, [group for group in groups if group not in strays])
 

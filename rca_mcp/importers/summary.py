@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from duckdb import DuckDBPyConnection
 
@@ -60,6 +61,8 @@ class ImportedFile:
     rows: dict[str, range] = field(default_factory=dict)
     """The `rowid`s of its rows in each table."""
     tables: list[Stored] = field(default_factory=list)
+    offered: int = 0
+    """How many records it had, with those outside the import's window."""
     not_understood: int = 0
     notes: list[str] = field(default_factory=list)
     warnings: list[NoteRow] = field(default_factory=list)
@@ -83,11 +86,6 @@ class ImportedFile:
         """Adds a warning for the user and the agent. The agent gets no folder's name, which may hold the answer."""
         self.warnings.append(NoteRow(Path(self.name).name, table, kind, text))
 
-    def count_rows(self, connection: DuckDBPyConnection) -> None:
-        """Sets `tables` from the rows as they now stand."""
-        counted = (_stored(connection, table, rows) for table, rows in sorted(self.rows.items()))
-        self.tables = [stored for stored in counted if stored.records]
-
     def summary(self, stored_notes: set[str]) -> FileSummary:
         """`stored_notes` has the text of each note in the snapshot, where readers put their own warnings."""
         own = [warning.text for warning in self.warnings]
@@ -97,6 +95,16 @@ class ImportedFile:
         notes = list(dict.fromkeys([*own, *self.notes]))
         warnings = [text for text in notes if text in own or text in stored_notes]
         return FileSummary(self.name, self.format, self.tables, self.not_understood, notes, warnings)
+
+
+def count_stored(files: Sequence[ImportedFile], connection: DuckDBPyConnection) -> None:
+    """Sets each file's `tables` from the rows as they now stand."""
+    for file in files:
+        file.tables = []
+    for table in sorted({table for file in files for table in file.rows}):
+        owners = {file.rows[table].start: file for file in files if file.rows.get(table)}
+        for first_row, *facts in _counts(connection, table, [file.rows[table] for file in owners.values()]):
+            owners[first_row].tables.append(Stored(table, *facts))
 
 
 def rows_written(writer: Writer) -> dict[str, range]:
@@ -114,12 +122,23 @@ def time_range(tables: Sequence[Stored]) -> str | None:
     return f"{min(times):%Y-%m-%d %H:%M:%S} to {max(times):%Y-%m-%d %H:%M:%S} UTC" if times else None
 
 
-def _stored(connection: DuckDBPyConnection, table: str, rows: range) -> Stored:
+def _counts(connection: DuckDBPyConnection, table: str, ranges: list[range]) -> list[tuple[Any, ...]]:
+    """For each range of `rowid`s that has rows: its start, and the fields of `Stored`. The ranges must adjoin."""
+    if not ranges:
+        return []
     columns = TABLES[table].columns
     masks = " + ".join(masks_in(name) for name in columns if name in MASKED_COLUMNS) or "0"
     times = "min(ts), max(ts), count(*) - count(ts)" if "ts" in columns else "NULL, NULL, 0"
-    (facts,) = connection.execute(
-        f"SELECT count(*), {times}, sum({masks}) FROM {table} WHERE rowid >= ? AND rowid < ?",
-        [rows.start, rows.stop],
+    start, stop = ranges[0].start, ranges[-1].stop
+    rows = f"(SELECT {'ts, ' * ('ts' in columns)}rowid AS number, {masks} AS masks FROM {table})"
+    if len(ranges) == 1:
+        owned = f"(SELECT *, {start} AS first_row FROM {rows})"
+    else:
+        starts = f"(SELECT unnest({[one.start for one in ranges]}) AS first_row)"
+        owned = f"(FROM {rows} WHERE number >= {start}) ASOF JOIN {starts} ON number >= first_row"
+    return connection.execute(
+        f"""
+        SELECT first_row, count(*), {times}, sum(masks)
+        FROM {owned} WHERE number >= {start} AND number < {stop} GROUP BY first_row
+        """
     ).fetchall()
-    return Stored(table, *facts)

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 from duckdb import DuckDBPyConnection
 from numpy.typing import NDArray
 
@@ -25,6 +26,16 @@ Columns = Mapping[str, NDArray[Any] | Sequence[Any]]
 _CUT_AT_START = ("logs", "metrics", "spans", "events")
 
 
+class SeriesSamples(NamedTuple):
+    """The samples of one series of no stated kind. The values are finite."""
+
+    service: str | None
+    metric: str
+    labels: Mapping[str, Any]
+    times: NDArray[np.int64]
+    values: NDArray[np.float64]
+
+
 @dataclass(frozen=True)
 class WriteOptions:
     """What a writer does to rows on their way in."""
@@ -37,6 +48,13 @@ class WriteOptions:
     """Later rows of any table are left out."""
     mask: bool = True
     """False only for synthetic data, or where the user said so."""
+
+    def window(self, table: str) -> tuple[Micros | None, Micros | None]:
+        """The first and the last time that `table` takes. A row with no time is always taken."""
+        return (
+            self.since if table in _CUT_AT_START else None,
+            self.until if "ts" in TABLES[table].columns else None,
+        )
 
 
 class Writer:
@@ -80,12 +98,43 @@ class Writer:
         """Stores the `count` rows of the SQL relation `source`, which has the columns of `kind`."""
         table = TABLE_OF[kind]
         with self._revisions.lock:
-            if not TABLES[table].descriptive:
-                self.offered += count
-                if table not in self.first_rows:
-                    end = f"SELECT coalesce(max(rowid) + 1, 0) FROM {table}"
-                    self.first_rows[table] = self.connection.execute(end).fetchall()[0][0]
+            self._count(table, count)
             self._store(table, source, kind._fields)
+
+    def write_series(self, series: Sequence[SeriesSamples]) -> None:
+        """As `write` for each sample, but a series' names are converted and masked only once."""
+        names = {
+            "service": as_stored([one.service for one in series], "VARCHAR"),
+            "metric": as_stored([one.metric for one in series], "VARCHAR"),
+            "labels": labels_as_stored([one.labels for one in series]),
+        }
+        if not self._register("metrics", names):
+            return
+        source = "(SELECT service::VARCHAR AS service, metric::VARCHAR AS metric, labels::JSON AS labels FROM batch)"
+        lists = ", ".join(f"{name} := list({self._value('metrics', name, source)})" for name in names)
+        self.connection.execute(f"SET VARIABLE series = (SELECT struct_pack({lists}) FROM {source})")
+        samples = {
+            "ts": np.concatenate([one.times for one in series]).astype("datetime64[us]"),
+            "value": np.concatenate([one.values for one in series]),
+            "number": np.repeat(np.arange(1, len(series) + 1), [len(one.times) for one in series]),
+        }
+        self.connection.register("batch", samples)
+        columns = ", ".join(f"getvariable('series').{name}[number] AS {name}" for name in names)
+        with self._revisions.lock:
+            self._count("metrics", len(samples["ts"]))
+            self.connection.execute(
+                f"""
+                INSERT INTO metrics BY NAME
+                SELECT ts, value, {columns} FROM batch WHERE {" AND ".join(self._limits("metrics")) or "true"}
+                """
+            ).unregister("batch")
+            self._revisions.count_append("metrics")
+
+    def next_row(self, table: str) -> int:
+        """The `rowid` at which the next rows of `table` will begin."""
+        return int(
+            self.connection.execute(f"SELECT coalesce(max(rowid) + 1, 0) FROM {table}").fetchall()[0][0]
+        )
 
     def note(self, source: str, kind: NoteKind, text: str, table: str | None = None) -> None:
         """Records what is wrong with the data from `source`, in `table` or in general. An agent may read it."""
@@ -119,6 +168,12 @@ class Writer:
                 raise
             self.connection.commit()
             self._revisions.count_edits(edits)
+
+    def _count(self, table: str, rows: int) -> None:
+        if not TABLES[table].descriptive:
+            self.offered += rows
+            if table not in self.first_rows:
+                self.first_rows[table] = self.next_row(table)
 
     def _register(self, table: str, columns: Columns) -> bool:
         """Makes `columns` the relation `batch`, unless there are no rows."""
@@ -186,12 +241,8 @@ class Writer:
         return bool(self.connection.execute(f"SELECT 1 FROM {source} WHERE {condition} LIMIT 1").fetchall())
 
     def _limits(self, table: str) -> list[str]:
-        limits = []
-        if self.options.since is not None and table in _CUT_AT_START:
-            limits.append(f"epoch_us(ts) >= {self.options.since:d}")
-        if self.options.until is not None and "ts" in TABLES[table].columns:
-            limits.append(f"epoch_us(ts) <= {self.options.until:d}")
-        return limits
+        ends = zip((">=", "<="), self.options.window(table), strict=True)
+        return [f"epoch_us(ts) {operator} {end:d}" for operator, end in ends if end is not None]
 
 
 def _without_repeats(table: str, source: str) -> str:

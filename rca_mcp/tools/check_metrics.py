@@ -264,7 +264,7 @@ def _has_signals(view: View, service: str | None) -> bool:
 
 def _set_aside(view: View, service: str | None) -> list[str]:
     total = sum(
-        len(own.set_aside) for name, own in view.analysis.metrics().items() if service in (None, name)
+        own.outline.set_aside for name, own in view.analysis.metrics().items() if service in (None, name)
     )
     note = (
         f"{total:,} stored series are internals, or are summed up in those with a colon; metric reaches them."

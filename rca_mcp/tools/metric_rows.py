@@ -88,7 +88,7 @@ def _unchanged(change: Change) -> str:
 def describe(view: View, change: Change) -> str:
     """One series in one line, as other tools quote it too."""
     series = change.series
-    if series.labels and (common := view.analysis.metrics()[series.service].common_labels):
+    if series.labels and (common := view.analysis.metrics()[series.service].outline.common_labels):
         series = replace(series, labels=dict(pair for pair in series.labels.items() if pair not in common))
     title = one_line(series.title, 200)
     spells = _spells(view, change)

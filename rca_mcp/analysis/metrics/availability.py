@@ -50,7 +50,7 @@ def is_current(series: Series, own: ServiceMetrics) -> bool:
         return True
     # Metrics that were exported one by one end at different times.
     parts = (f"{series.source or series.metric}{suffix}" for suffix in ("", "_count", "_bucket", ".count"))
-    end = next((own.ends[name] for name in parts if name in own.ends), own.end)
+    end = next((own.outline.ends[name] for name in parts if name in own.outline.ends), own.end)
     return end - int(series.times[-1]) <= _MISSED_SAMPLES * series.step
 
 
@@ -120,18 +120,20 @@ def _answers_after(own: ServiceMetrics, time: int) -> bool:
 
 def _has_stopped(own: ServiceMetrics, end: int) -> bool:
     """Whether the silence is far longer than any before: a service with little traffic reports now and then."""
-    longest = max(own.stored, key=lambda one: len(one.times))
+    longest = max(own.stored.all, key=lambda one: len(one.times))
     gaps = np.diff(longest.times)
     return len(gaps) > 1 and end - own.end > max(_MISSED_SAMPLES * longest.step, 2 * int(gaps[-200:].max()))
 
 
 def _export_goes_on(own: ServiceMetrics, metrics: Mapping[str | None, ServiceMetrics]) -> bool:
     """Whether other services have the same metric from the same start, and to one later end."""
-    longest = max(own.stored, key=lambda one: len(one.times))
+    longest = max(own.stored.all, key=lambda one: len(one.times))
     ends = [
-        other.ends[longest.metric]
+        other.outline.ends[longest.metric]
         for other in metrics.values()
-        if other is not own and longest.metric in other.ends and abs(other.start - own.start) <= longest.step
+        if other is not own
+        and longest.metric in other.outline.ends
+        and abs(other.outline.start - own.outline.start) <= longest.step
     ]
     last = max(ends, default=0)
     # Files that were exported one after another each end at a time of their own.
@@ -161,7 +163,7 @@ def _has_later_records(snapshot: Snapshot, service: str, own: ServiceMetrics) ->
         )
         """,
         service=service,
-        after=from_micros(own.end + max(_MINUTE, own.stored[0].step)),
+        after=from_micros(own.end + max(_MINUTE, own.stored.all[0].step)),
     )
     return bool(records > 2 * errors)
 
@@ -170,5 +172,5 @@ def _stopped(own: ServiceMetrics, is_down: bool) -> Availability:
     ended = from_micros(own.end)
     if not is_down:
         return Availability(ended=ended)
-    instances = len({instance_of(one.labels) for one in own.stored if is_current(one, own)} - {""}) or 1
+    instances = len({instance_of(one.labels) for one in own.stored.all if is_current(one, own)} - {""}) or 1
     return Availability(instances, instances, ended, True, True, ended)

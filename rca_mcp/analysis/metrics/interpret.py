@@ -1,7 +1,7 @@
 """From the stored series of a snapshot to those worth reading."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -23,45 +23,65 @@ _SAME_VOLUME = 0.02
 
 
 @dataclass(frozen=True, eq=False)
+class StoredSeries:
+    """One service's series as they were stored."""
+
+    all: list[Series]
+    """With counters as running totals."""
+    set_aside: list[Series]
+    """Those that are not worth reading alone: internals, buckets, and the parts of a derived series."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What is often asked of a service's stored series. Times are in microseconds."""
+
+    start: int
+    """The time of the first sample."""
+    ends: dict[str, int]
+    """The time of each metric's last sample."""
+    common_labels: frozenset[tuple[str, str]]
+    """The labels that all the series have, if there are several metrics. They tell no series from another."""
+    set_aside: int
+    """How many are."""
+
+    @classmethod
+    def of(cls, stored: StoredSeries) -> "Outline":
+        ends: dict[str, int] = {}
+        common = set(stored.all[0].labels.items())
+        for one in stored.all:
+            last = int(one.times[-1])
+            ends[one.metric] = max(last, ends.get(one.metric, last))
+            if not common <= one.labels.items():
+                common &= set(one.labels.items())
+        start = min(int(one.times[0]) for one in stored.all)
+        return cls(start, ends, frozenset(common if len(ends) > 1 else ()), len(stored.set_aside))
+
+
+@dataclass(frozen=True, eq=False)
 class ServiceMetrics:
     """One service's series."""
 
     series: list[Series]
     """The derived series, and the stored ones that those don't stand for. Counters are rates."""
-    stored: list[Series]
-    """All as they were stored, with counters as running totals."""
-    set_aside: list[Series]
-    """The stored series that `series` leaves out: internals, buckets, and the parts of a derived series."""
+    outline: Outline
+    read_stored: Callable[[], StoredSeries]
+    """It may be slow."""
+
+    @cached_property
+    def stored(self) -> StoredSeries:
+        """All its series as they were stored."""
+        return self.read_stored()
 
     @cached_property
     def details(self) -> list[Series]:
-        """`set_aside`, with counters as rates."""
-        return [replace(as_rate(one), is_detail=True) for one in self.set_aside]
-
-    @cached_property
-    def ends(self) -> dict[str, int]:
-        """The time of the last sample of each stored metric, in microseconds."""
-        ends: dict[str, int] = {}
-        for one in self.stored:
-            last = int(one.times[-1])
-            ends[one.metric] = max(last, ends.get(one.metric, last))
-        return ends
-
-    @cached_property
-    def common_labels(self) -> frozenset[tuple[str, str]]:
-        """The labels that all its series have, if it has several metrics. They tell no series from another."""
-        pairs = (frozenset(one.labels.items()) for one in self.stored)
-        return frozenset.intersection(*pairs) if len(self.ends) > 1 else frozenset()
-
-    @cached_property
-    def start(self) -> int:
-        """The time of its first sample."""
-        return min(int(one.times[0]) for one in self.stored)
+        """The stored series that were set aside, with counters as rates."""
+        return [replace(as_rate(one), is_detail=True) for one in self.stored.set_aside]
 
     @cached_property
     def end(self) -> int:
         """The time of its last sample."""
-        return max(self.ends.values())
+        return max(self.outline.ends.values())
 
     @cached_property
     def signals(self) -> ServiceSignals:
@@ -120,7 +140,8 @@ def _of_service(stored: list[Series], classifier: Classifier) -> ServiceMetrics:
     readable = [_readable(one, peers[one.metric]) for one in kept]
     weighed = weighed_by_requests(readable)
     replaced = [one for one, new in zip(kept, weighed, strict=True) if new.source]
-    return ServiceMetrics([*derived, *weighed], stored, [*set_aside, *replaced])
+    whole = StoredSeries(stored, [*set_aside, *replaced])
+    return ServiceMetrics([*derived, *weighed], Outline.of(whole), lambda: whole)
 
 
 def _counters_of_work(stored: Sequence[Series]) -> set[str]:

@@ -78,7 +78,12 @@ def matches(reading: Reading) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Row]:
-    return log_rows(_rows(_without_empty_results(values_in(reading), reading), reading), reading)
+    return rows_of(values_in(reading), reading)
+
+
+def rows_of(values: Iterator[Any], reading: Reading) -> Iterator[Row]:
+    """The rows of the values at the top of a file."""
+    return log_rows(_rows(_without_empty_results(values, reading), reading), reading)
 
 
 def is_document(value: dict[str, Any], reading: Reading) -> bool:

@@ -11,7 +11,7 @@ from rca_mcp.importers.formats.kinds import kind_of
 from rca_mcp.importers.formats.lines.joining import log_rows
 from rca_mcp.importers.formats.lines.structured import log_of_record
 from rca_mcp.importers.formats.lines.unwrapping import holds_raw_lines
-from rca_mcp.importers.reading import SAMPLE_RECORDS, Reading
+from rca_mcp.importers.reading import SAMPLE_RECORDS, Reading, voters
 from rca_mcp.snapshot.rows import LogRow, Micros
 
 LINES_SEARCHED_FOR_A_TIME = 20
@@ -27,7 +27,8 @@ def matches(reading: Reading) -> bool:
         return False
     if not lines[0].startswith("{") and 5 * len(records) < len(lines):
         return False
-    if 2 * sum(json_documents.is_document(record, reading) for record in records) >= len(records):
+    are_documents = [json_documents.is_document(record, reading) for record in voters(records)]
+    if 2 * sum(are_documents) >= len(are_documents):
         return False
     if service_edges.edge_reader(records, reading):
         return False

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from pydantic_core import from_json
@@ -44,12 +44,19 @@ def values_in(reading: Reading) -> Iterator[Any]:
             reading.reject(number)
     lines = [line for line in reading.source.head[first:] if not _REMARK.match(line)][:3]
     whole = [line for line in lines if line[0] in "{[" and line.rstrip()[-1] in "}]"]
-    try:
+    with refusing_deep_nesting():
         # Values on a line each are read as a stream, so that the file may have any size.
         if len(whole) >= min(2, len(lines)) and not _START.fullmatch(lines[0]):
             yield from _values_by_line(first, reading)
         else:
-            yield from _values_in_text(_text(first, reading), reading)
+            yield from values_in_text(_text(first, reading), reading)
+
+
+@contextmanager
+def refusing_deep_nesting() -> Iterator[None]:
+    """Turns a `TooDeepError` into the error that the user gets."""
+    try:
+        yield
     except TooDeepError as error:
         raise InputError(f"has JSON nested past the limit of {MAX_NESTING} levels") from error
 
@@ -80,7 +87,7 @@ def _values_by_line(first: int, reading: Reading) -> Iterator[Any]:
         except ValueError:
             # The first line may be the whole file. After it, one broken line costs little.
             if number == first + 1:
-                yield from _values_in_text("\n" * first + line, reading)
+                yield from values_in_text("\n" * first + line, reading)
             else:
                 reading.reject(number)
 
@@ -95,7 +102,8 @@ def _text(first: int, reading: Reading) -> str:
     return "\n" * first + content.decode().split("\n", first)[-1].rstrip().removesuffix("\n```")
 
 
-def _values_in_text(text: str, reading: Reading) -> Iterator[Any]:
+def values_in_text(text: str, reading: Reading) -> Iterator[Any]:
+    """The values in `text`, whose lines are numbered as the file's. It may raise `TooDeepError`."""
     position, is_tidy = 0, False
     while start := _NEXT_VALUE.search(text, position):
         try:

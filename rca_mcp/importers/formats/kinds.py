@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from rca_mcp.importers import records
-from rca_mcp.importers.fields import Fields, names
+from rca_mcp.importers.fields import Fields, flatten, names
 from rca_mcp.importers.formats.lines.structured import has_nested_record, log_of_record
 from rca_mcp.importers.formats.lines.unwrapping import holds_raw_lines
 from rca_mcp.importers.reading import Reading, UnreadableError
@@ -23,7 +23,11 @@ _DEPLOY_TIME = names("deployed_at")
 
 def kind_of(sample: Iterable[dict[str, Any]], reading: Reading) -> Kind | None:
     """The kind of most of the records. None if none has fields that tell."""
-    kinds = Counter(filter(None, (_kind_of(Fields(record), reading) for record in sample)))
+    kinds = Counter[Kind]()
+    # The kind follows from a record's keys alone, and most records have the same ones.
+    for keys, count in Counter(tuple(flatten(record)) for record in sample).items():
+        if kind := _kind_of(Fields(dict.fromkeys(keys)), reading):
+            kinds[kind] += count
     return kinds.most_common(1)[0][0] if kinds else None
 
 

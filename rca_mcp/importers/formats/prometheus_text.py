@@ -22,16 +22,23 @@ _PART = re.compile(r"_(total|count|sum|bucket)$")
 
 def matches(reading: Reading) -> bool:
     lines = [line.strip() for line in reading.source.head[:SAMPLE_RECORDS] if line.strip() and line[0] != "#"]
-    ours = [
-        line
-        for line in lines
-        if len(line) <= _LONGEST_LINE
-        if _SAMPLE.fullmatch(line) or _HEADING.fullmatch(line) or _POINT.fullmatch(line)
-    ]
+    ours, others = [], 0
+    for line in lines:
+        if _is_ours(line):
+            ours.append(line)
+        elif 2 * (others := others + 1) >= len(lines):
+            return False
     is_marked = any(map(_METADATA.match, reading.source.head)) or any(
         "_" in line or "{" in line for line in ours
     )
     return is_marked and 2 * len(ours) > len(lines)
+
+
+def _is_ours(line: str) -> bool:
+    """JSON is slow to rule out by the patterns, but only a comment lets one of our lines end with a brace."""
+    if len(line) > _LONGEST_LINE or (line.endswith("}") and "#" not in line):
+        return False
+    return bool(_SAMPLE.fullmatch(line) or _HEADING.fullmatch(line) or _POINT.fullmatch(line))
 
 
 def read(reading: Reading) -> Iterator[SampleRow | MetricMetadataRow]:

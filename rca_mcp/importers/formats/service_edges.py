@@ -39,14 +39,12 @@ def edge_reader(
     sample: list[dict[str, Any]], reading: Reading
 ) -> Callable[[dict[str, Any]], list[EdgeRow]] | None:
     """The function that turns a record into edges, if the records in `sample` are a service map."""
-    records = [Fields(record) for record in sample]
     roles = reading.records.roles
     # Logs, flows and samples can name two ends too, but they happen at a time.
-    if any(
-        fields.has(roles["time"] + roles["level"] + roles["trace_id"] + roles["message"])
-        for fields in records
-    ):
+    of_events = roles["time"] + roles["level"] + roles["trace_id"] + roles["message"]
+    if any(Fields(record).has(of_events) for record in sample):
         return None
+    records = [Fields(record) for record in sample]
     for callers, callees in _ENDS:
         if any(fields.has(callers) and isinstance(fields.peek(callees), str | list) for fields in records):
             return lambda record: _edges(Fields(record), callers, callees)

@@ -30,7 +30,7 @@ from rca_mcp.importers.formats.lines.unwrapping import (
     without_escapes,
 )
 from rca_mcp.importers.levels import level_in
-from rca_mcp.importers.reading import SAMPLE_RECORDS, Reading
+from rca_mcp.importers.reading import SAMPLE_RECORDS, VOTERS, Reading
 from rca_mcp.snapshot.rows import LogRow
 
 _LOG_FILE = re.compile(r"(?:[._-]|^)(?:logs?|out|err)(?:[.-]\d+|\.txt|\.gz|\.zst)*$", re.IGNORECASE)
@@ -67,10 +67,15 @@ def read(reading: Reading) -> Iterator[LogRow]:
     head = reading.source.head
     if header := _JOURNAL_HEADER.match(head[0]):
         reading.times.written_in(int(header[1]), int(header[2]))
-    seen = _dialects_in(head, reading)
+    # If the first lines leave no doubt, the others need not be read twice.
+    seen = _dialects_in(head[:VOTERS], reading)
+    if list(seen.values()) == [VOTERS] and access_log.NAME not in seen:
+        counted = head[:VOTERS]
+    else:
+        counted, seen = head, _dialects_in(head, reading)
     reading.found(seen.most_common(1)[0][0] if seen else plain.NAME)
     if (
-        2 * sum(bool(wrappers.GRAFANA.match(line) or wrappers.LOGCLI.match(line)) for line in head)
+        2 * sum(bool(wrappers.GRAFANA.match(line) or wrappers.LOGCLI.match(line)) for line in counted)
         > seen.total()
     ):
         return log_rows(_downloaded_lines(reading), reading)

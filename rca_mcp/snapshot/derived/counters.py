@@ -36,18 +36,25 @@ def mark_counters(connection: DuckDBPyConnection) -> Edits:
 def _counters(connection: DuckDBPyConnection, inferred: list[str]) -> list[str]:
     found = connection.execute(
         """
-        SELECT metric
-        FROM (
-            SELECT metric, value - lag(value) OVER (PARTITION BY service, metric, labels ORDER BY ts) AS step
-            FROM metrics
-            WHERE (kind IS NULL OR metric IN (SELECT unnest($inferred::VARCHAR[])))
-                AND regexp_matches(metric, '[_.](total|count|sum|bucket)$')
+        WITH named AS MATERIALIZED (SELECT DISTINCT metric, hash(metric) AS metric_id FROM metrics),
+        -- Sorting by numbers is several times quicker than by the names.
+        steps AS (
+            SELECT metric_id, value - lag(value) OVER (PARTITION BY series_id ORDER BY ts) AS step
+            FROM (
+                SELECT hash(metric) AS metric_id, hash(service, metric, labels) AS series_id, ts, value FROM metrics
+                WHERE (kind IS NULL OR metric IN (SELECT unnest($inferred::VARCHAR[])))
+                    AND regexp_matches(metric, '[_.](total|count|sum|bucket)$')
+            )
         )
-        GROUP BY metric
-        HAVING count(*) FILTER (step < 0) <= $share * count(*) FILTER (step > 0)
+        SELECT metric
+        FROM named JOIN (
+            SELECT metric_id, count(*) FILTER (step < 0) AS falls, count(*) FILTER (step > 0) AS rises
+            FROM steps GROUP BY metric_id
+        ) USING (metric_id)
+        WHERE falls <= $share * rises
             -- A gauge such as thread_count can climb too, and the climb is then the evidence.
             AND (NOT regexp_matches(metric, '[_.]count$')
-                OR regexp_replace(metric, 'count$', 'sum') IN (SELECT metric FROM metrics)
+                OR regexp_replace(metric, 'count$', 'sum') IN (SELECT metric FROM named)
                 OR regexp_matches(metric, '_(seconds|milliseconds|bytes)_count$'))
         """,
         {"share": MAX_RESET_SHARE, "inferred": inferred},

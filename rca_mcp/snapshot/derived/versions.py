@@ -31,6 +31,7 @@ _IMAGE_KEYS = (
     *("kubernetes.container.image", "image_name"),
 )
 _KEYS = (*_VERSION_KEYS, *_AMBIGUOUS_KEYS, *_IMAGE_KEYS)
+_KEY_ENDS = '(ersion|sha|commit|tag|release|revision|image|image.name)":'
 _BUILD_INFO = re.compile(r"(?:build|app|application|version)[._]info$")
 _IMAGE = re.compile(r"(?:.*/)?([^/:@]+):(\w[\w.+-]*)(?:@.*)?")
 _BUCKET_SECONDS = 15
@@ -120,8 +121,23 @@ def _rows(
 ) -> list[tuple[str, str, str, str, datetime, datetime, int]]:
     """For each service, metric, key, value and short stretch of time: the first and last sight, and how many."""
     column = "labels" if table == "metrics" else "attributes"
-    is_stated = f"""ts IS NOT NULL AND service {"IS NOT NULL" if only is None else f"= {sql_literal(only)}"}
-        AND regexp_matches({column}, $key_ends)"""
+    has_key = f"regexp_matches({column}, $key_ends)"
+    if table == "metrics":
+        # Searching the labels of every sample is slow, and few metrics have a version.
+        named = connection.execute(
+            f"""
+            WITH series AS MATERIALIZED (SELECT DISTINCT metric, labels FROM metrics)
+            SELECT DISTINCT coalesce(metric, '') FROM series WHERE {has_key}
+            """,
+            {"key_ends": _KEY_ENDS},
+        ).fetchall()
+        if not named:
+            return []
+        has_key = (
+            f"coalesce(metric, '') IN ({', '.join(sql_literal(name) for (name,) in named)}) AND {has_key}"
+        )
+    whose = "IS NOT NULL" if only is None else f"= {sql_literal(only)}"
+    is_stated = f"ts IS NOT NULL AND service {whose} AND {has_key}"
     records = f"""
         SELECT service, '' AS metric, attributes, ts AS first, ts AS last, 1 AS times FROM {table} WHERE {is_stated}
     """
@@ -145,7 +161,7 @@ def _rows(
         WHERE value NOT IN ('', 'unknown')
         QUALIFY count(DISTINCT value) OVER (PARTITION BY service, metric, key) <= {_MOST_VERSIONS}
         """,
-        {"keys": list(_KEYS), "key_ends": '(ersion|sha|commit|tag|release|revision|image|image.name)":'},
+        {"keys": list(_KEYS), "key_ends": _KEY_ENDS},
     ).fetchall()
 
 

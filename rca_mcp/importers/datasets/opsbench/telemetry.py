@@ -10,7 +10,7 @@ from rca_mcp.domain.kubernetes import Part
 from rca_mcp.importers.datasets.opsbench.recording import RecordedCase
 from rca_mcp.importers.datasets.scenario_files import read_json, read_records
 from rca_mcp.importers.fields import number_of
-from rca_mcp.importers.file_import import import_file
+from rca_mcp.importers.file_import import FileImporter
 from rca_mcp.importers.inputs import find_inputs
 from rca_mcp.importers.options import ImportOptions
 from rca_mcp.importers.reading import Reading
@@ -119,6 +119,9 @@ def import_traces(recording: RecordedCase, snapshot: Snapshot) -> None:
         with tempfile.TemporaryDirectory(prefix="rca-mcp-") as scratch:
             for one in find_inputs([path], Path(scratch)):
                 reading = Reading(Source(one.path, path.name), snapshot, options, Path(scratch), named=False)
-                with reading.writer as writer:
-                    if not import_file(one, reading).records:
+                with snapshot.writer(options) as writer:
+                    importer = FileImporter(writer)
+                    file = importer.add(one, reading)
+                    importer.flush()
+                    if not file.records:
                         writer.note("traces", "missing", "a file of traces could not be read", "spans")

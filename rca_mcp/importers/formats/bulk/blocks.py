@@ -45,6 +45,9 @@ def blocks_of(reading: Reading) -> Iterator[Block]:
     """The file's blocks. The next is decompressed and saved while the caller works on this one."""
     copies = [reading.scratch / f"block-{number}" for number in range(2)]
     blocks = _saved(reading.source, copies)
+    if len(reading.source.first_bytes) < MIN_BYTES:
+        yield from blocks
+        return
     try:
         with ThreadPoolExecutor(1) as reader:
             coming = reader.submit(next, blocks, None)

@@ -61,6 +61,8 @@ def _samples(series: dict[str, Any], unnamed: str, reading: Reading) -> Iterator
     histograms = series.get("histograms") or ([series["histogram"]] if "histogram" in series else [])
     if not (points or histograms or "values" in series):
         raise KeyError("values")
+    if reading.series and isinstance(points, list):
+        points = list(reading.series.add(service, metric, labels, points))
 
     def sample(point: list[Any]) -> SampleRow | None:
         time, written = point

@@ -5,7 +5,7 @@ The innermost level, time and service win, and the attributes of every layer are
 """
 
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import lru_cache
 from string import ascii_lowercase, ascii_uppercase, digits
@@ -27,7 +27,7 @@ from rca_mcp.importers.formats.lines import (
 from rca_mcp.importers.formats.lines.parts import Addition, Envelope, Fragment, inside_of
 from rca_mcp.importers.formats.lines.structured import log_of_record
 from rca_mcp.importers.levels import level_in, level_outside_prose
-from rca_mcp.importers.reading import Reading
+from rca_mcp.importers.reading import Reading, voters
 from rca_mcp.importers.trace_ids import trace_id_in
 from rca_mcp.snapshot.rows import LogRow, Micros
 
@@ -229,21 +229,30 @@ def unwrap(envelope: LogRow, reading: Reading) -> LogRow:
     return LogRow(*line.log)
 
 
-def holds_raw_lines(sample: Iterable[Mapping[str, Any]], reading: Reading) -> bool:
+def holds_raw_lines(sample: Sequence[Mapping[str, Any]], reading: Reading) -> bool:
     """Whether the messages of these records are lines as an application wrote them, so that all are envelopes."""
     unwrapper, reader = Unwrapper(reading.on_trial()), reading.records
-    messages = raw = 0
-    for fields in map(Fields, sample):
-        if isinstance(text := fields.peek(reader.roles["message"]), str) and (line := unwrapper.read(text)):
-            is_raw = (
-                line.header in (Header.TIME, Header.WHOLE)
-                or line.stream is not None
-                or bool(failures.FRAME.match(text) or untimed.DOTNET.match(text))
-            )
-            if is_raw and reader.level(fields) is None and line.dialect != JSON:
-                return True
-            messages, raw = messages + 1, raw + is_raw
-    return raw > MIN_RAW_SHARE * messages
+
+    def messages_of(records: Iterable[Fields]) -> Iterator[Line]:
+        for fields in records:
+            if isinstance(text := fields.peek(reader.roles["message"]), str) and (
+                line := unwrapper.read(text)
+            ):
+                yield line
+
+    with_no_level = (fields for fields in map(Fields, sample) if reader.level(fields) is None)
+    if any(_is_raw(line) and line.dialect != JSON for line in messages_of(with_no_level)):
+        return True
+    are_raw = list(map(_is_raw, messages_of(map(Fields, voters(sample)))))
+    return sum(are_raw) > MIN_RAW_SHARE * len(are_raw)
+
+
+def _is_raw(line: Line) -> bool:
+    return (
+        line.header in (Header.TIME, Header.WHOLE)
+        or line.stream is not None
+        or bool(failures.FRAME.match(line.text) or untimed.DOTNET.match(line.text))
+    )
 
 
 def without_escapes(text: str) -> str:

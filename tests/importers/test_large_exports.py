@@ -1,0 +1,135 @@
+"""Large documents and many small files take shorter ways in. Each must give what the general way gives."""
+
+import json
+import random
+from collections import Counter
+from datetime import UTC
+
+import pytest
+
+from rca_mcp.importers import file_import, held_rows, series_batches, source
+from rca_mcp.importers.exports import fill
+from rca_mcp.importers.formats import large_documents
+from rca_mcp.importers.formats.bulk import blocks
+from rca_mcp.importers.inputs import find_inputs
+from rca_mcp.importers.options import ImportOptions
+from rca_mcp.snapshot import Snapshot
+
+START = 1_773_489_600
+ODD_POINTS = [
+    [START, "NaN"],
+    [START, "+Inf"],
+    [START, "1e999"],
+    [START, "x"],
+    [START],
+    None,
+    ["soon", "1"],
+    [5, "1"],
+]
+
+
+def prometheus(draw):
+    def points():
+        own = [[START + 15 * n + draw.choice([0, 0.123, 0.1234567]), str(draw.random())] for n in range(20)]
+        return own + draw.choices(ODD_POINTS, k=draw.random() < 0.2)
+
+    result = [
+        {"metric": {"__name__": f"m{n % 7}_total", "job": f"s{n % 3}", "n": f"é{n}"}, "values": points()}
+        for n in range(120)
+    ]
+    result[5]["metric"]["url"] = "postgres://app:hunter2@db"
+    return {"status": "success", "data": {"resultType": "matrix", "result": result}, "warnings": ["slow"]}
+
+
+def jaeger(draw):
+    def span(trace):
+        ids = {"traceID": f"{trace:032x}", "spanID": f"{draw.getrandbits(64):016x}"}
+        return ids | {
+            "operationName": 'say "]}"',
+            "startTime": START * 10**6 + trace,
+            "duration": 5,
+            "processID": "p",
+        }
+
+    traces = [
+        {
+            "traceID": f"{n:032x}",
+            "spans": [span(n)] * draw.choice([1, 1, 40]),
+            "processes": {"p": {"serviceName": "a"}},
+        }
+        for n in range(1, 101)
+    ]
+    return {"data": traces, "total": 0, "limit": 0, "offset": 0, "errors": None}
+
+
+def otlp(draw):
+    record = {"timeUnixNano": str(START * 10**9), "severityText": "INFO"}
+    scopes = (
+        [{"logRecords": [record | {"body": {"stringValue": f"m {draw.random()}"}}]}] for _ in range(300)
+    )
+    return {"resourceLogs": [{"resource": {}, "scopeLogs": scope} for scope in scopes]}
+
+
+SAVED_AS = {
+    "one line": lambda value: json.dumps(value, ensure_ascii=False).encode(),
+    "indented, with a BOM": lambda value: json.dumps(value, indent=1).encode("utf-8-sig"),
+    "twice": lambda value: f"{json.dumps(value)}\n".encode() * 2,
+    "cut off": lambda value: json.dumps(value, indent=1).encode()[:-9_000],
+}
+
+
+def imported_from(folder, **options):
+    snapshot = Snapshot.in_memory(steps=())
+    summaries = fill(snapshot, find_inputs([folder], folder.parent), ImportOptions(**options), folder.parent)
+    tables = ("logs", "metrics", "spans", "notes")
+    return {table: snapshot.rows(f"FROM {table} ORDER BY rowid") for table in tables}, summaries
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "exports").mkdir()
+    return tmp_path / "exports"
+
+
+@pytest.mark.parametrize(
+    ("make", "saved_as"), [*((jaeger, name) for name in SAVED_AS), (prometheus, "twice"), (otlp, "one line")]
+)
+def test_a_large_document_is_read_item_by_item_to_the_same_rows(make, saved_as, folder, monkeypatch):
+    (folder / "export.json").write_bytes(SAVED_AS[saved_as](make(random.Random(0))))
+    general, general_summaries = imported_from(folder)
+    monkeypatch.setattr(source, "PIECE_BYTES", 2_000)
+    for module, name in (
+        (large_documents, "READ_AHEAD_CHARS"),
+        (large_documents, "MIN_BYTES"),
+        (blocks, "MIN_BYTES"),
+    ):
+        monkeypatch.setattr(module, name, 2_000)
+    monkeypatch.setattr(series_batches, "MAX_SERIES", 100)
+    monkeypatch.setattr(
+        source.Source, "head", property(lambda _: pytest.fail("a line may be the whole file"))
+    )
+    rows, summaries = imported_from(folder)
+    assert {table: Counter(own) for table, own in rows.items()} == {
+        table: Counter(own) for table, own in general.items()
+    }
+    assert summaries == general_summaries
+    assert summaries[0].records > 200
+    assert "hunter2" not in str(rows)
+
+
+@pytest.mark.parametrize("options", [{}, {"since": (START + 3) * 10**6, "service": "shop", "zone": UTC}])
+def test_small_files_stored_together_get_their_own_rows_and_summaries(options, folder, monkeypatch):
+    draw = random.Random(0)
+    for number in range(8):
+        lines = [
+            f"2026-03-14 12:00:{second:02} {'INFO ' * (number % 4 > 0)}{draw.choice(['fine', 'password=hunter2'])}\n"
+            for second in range(draw.randrange(1, 9))
+        ]
+        (folder / f"app{number}-1.log").write_text("".join(lines))
+    (folder / "app3.csv").write_text("time,service,metric,value\n2026-03-14T12:00:05Z,a,cpu,1\n")
+    (folder / "app5.md").write_text("notes")
+    monkeypatch.setattr(held_rows, "MAX_ROWS", 25)
+    together = imported_from(folder, **options)
+    monkeypatch.setattr(file_import, "FORMATS", ())
+    assert together == imported_from(folder, **options)
+    assert sum(one.masked for one in together[1]) > 3
