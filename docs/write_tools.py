@@ -58,6 +58,10 @@ def _limits() -> Iterator[str]:
         f"| A YAML file (incident, rubric, answer key, script) | {documents.MAX_YAML_BYTES:,} bytes, "
         f"{documents.MAX_YAML_DEPTH} levels, {documents.MAX_YAML_NODES:,} values with aliases expanded |"
     )
+    yield (
+        f"\nFor a large snapshot, raise the limits of a SQL query with `{limits.SECONDS_VARIABLE}` and\n"
+        f"`{limits.MEMORY_VARIABLE}` in the server's environment. They can't be lowered."
+    )
 
 
 def page() -> str:

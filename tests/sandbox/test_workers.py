@@ -176,6 +176,24 @@ def test_a_runaway_query_is_stopped_and_the_episode_carries_on(one_worker, query
     assert ask(snapshot, "SELECT message FROM logs") == [["a"]]
 
 
+def test_an_operator_can_raise_the_limits(monkeypatch):
+    script = """
+import rca_mcp, rca_mcp.tools.run_sql as run_sql
+with rca_mcp.open_episode("easy_disk_full") as episode:
+    print(run_sql.TOOL.description, episode.call("run_sql", query="select len(range(100000000))").text)
+"""
+    monkeypatch.setenv(limits.SECONDS_VARIABLE, "40")
+    monkeypatch.setenv(limits.MEMORY_VARIABLE, "4000")
+    said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "stopped after 40 CPU s" in said
+    assert "\n100000000" in said.replace(",", "")
+    monkeypatch.setenv(limits.MEMORY_VARIABLE, "4 GB")
+    refused = subprocess.run(
+        [sys.executable, "-m", "rca_mcp", "serve"], capture_output=True, text=True, input=""
+    )
+    assert refused.stderr.startswith("rca-mcp: RCA_MCP_SQL_MEMORY_MB must be a whole number")
+
+
 @needs_posix
 def test_time_without_the_processor_does_not_count(one_worker, monkeypatch):
     snapshot = saying("a")
