@@ -4,13 +4,15 @@
     python benchmarks/load.py --episodes 900     the fewest that fill the server before it is measured
 
 Clients take turns at five ways in. Each episode makes its own number of overlapping calls, and its step
-count and ticket must stay its own. One in ten is left unfinished, to expire. The server's memory and
-threads after the first third are compared with those at the end. The exit status is 1 on any miss.
+count and ticket must stay its own. One in three runs SQL, one in 49 is a lab incident, and one in ten
+is left unfinished, to expire. The server's memory and threads
+after the first third are compared with those at the end. The exit status is 1 on any miss.
 """
 
 import argparse
 import json
 import statistics
+import subprocess
 import sys
 import time
 from collections import Counter
@@ -35,6 +37,7 @@ from rca_mcp.client.replay import network_server
 
 EPISODES_PER_CONNECTION = 5
 UNFINISHED_EVERY = 10
+LAB_INCIDENT, LAB_EVERY, LAB_SEEDS = "lab_medium", 49, 2
 PROGRESS_EVERY = 500
 IDLE_SECONDS = 60
 EPISODE_LIMIT_SECONDS = 300
@@ -137,12 +140,17 @@ WAYS: dict[str, Callable[[str], AbstractAsyncContextManager[Player]]] = {
 
 async def play(player: Player, incident: str, number: int, tally: Tally) -> None:
     """One episode, whose seed, step count and marker all differ from those of its neighbours."""
-    call = partial(player.call, await player.start(incident, number))
+    is_lab = number % LAB_EVERY == 0
+    started = player.start(LAB_INCIDENT, number % LAB_SEEDS) if is_lab else player.start(incident, number)
+    call = partial(player.call, await started)
     before = await call("get_status", {})
     service, marker, queries = before["services"][0]["name"], f"episode {number}", 1 + number % 3
     async with anyio.create_task_group() as group:
-        for tool in ("check_logs", "check_changes", "check_dependencies")[:queries]:
+        for tool in ("check_logs", "check_changes")[:queries]:
             group.start_soon(call, tool, {"service": service})
+        if queries == 3:
+            seen = await call("run_sql", {"query": f"SELECT '{marker}', epoch(max(ts)) > 0 FROM logs"})
+            tally.mixed += seen["rows"] != [[marker, True]]
     diagnosis = await call("diagnose", {"service": service, "remediation": marker})
     after = await call("get_status", {})
     steps = after["step"] if number % UNFINISHED_EVERY == 0 else (await call("grade", {}))["steps"]
@@ -196,6 +204,8 @@ def main() -> int:
     parser.add_argument("--minutes", type=float, default=60, help="start no more episodes after this long")
     parser.add_argument("--incident", default="easy_disk_full", help="a built-in incident")
     options = parser.parse_args()
+    prepare = [sys.executable, "-m", "rca_mcp", "prepare", LAB_INCIDENT, "--seeds", f"0:{LAB_SEEDS}"]
+    subprocess.run(prepare, check=True)
     started = time.monotonic()
     with network_server(server_command(idle_timeout=IDLE_SECONDS)) as (url, process):
         server = psutil.Process(process.pid)

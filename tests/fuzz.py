@@ -3,7 +3,7 @@
     pip install atheris
     python -m tests.fuzz TARGET [CORPUS_FOLDER] [-max_total_time=SECONDS]
 
-Start `formats` and `import` from a folder with copies of small exports; the fuzzer adds to it.
+Start all but `cql` and `times` from a folder with copies of small inputs; the fuzzer adds to it.
 """
 
 import json
@@ -18,11 +18,16 @@ from random import Random
 import atheris
 
 with atheris.instrument_imports(include=["rca_mcp"]):
+    from rca_mcp.analysis.code import frames
+    from rca_mcp.analysis.stack_traces.languages import parse_stack_trace
     from rca_mcp.analysis.window import from_micros
+    from rca_mcp.domain import locations
     from rca_mcp.errors import InputError, ToolError
     from rca_mcp.importers.detection import format_of
     from rca_mcp.importers.exports import fill
+    from rca_mcp.importers.formats import large_documents
     from rca_mcp.importers.inputs import find_inputs
+    from rca_mcp.importers.kubernetes import rows_of_text
     from rca_mcp.importers.options import ImportOptions
     from rca_mcp.importers.reading import Reading
     from rca_mcp.importers.source import Source
@@ -68,12 +73,30 @@ def times(data):
         from_micros(TimeReader().read(text) or 0)
 
 
-def formats(data):
+def stack_traces(data):
+    text = data.decode(errors="replace")
+    parse_stack_trace(text)
+    frames.parse_locations(text)
+    with suppress(ToolError):
+        locations.parse_locations(text)
+
+
+def kubectl(data):
+    with suppress(InputError):
+        rows_of_text(data.decode(errors="replace"))
+
+
+def formats(data, choose=format_of):
     path = saved(data)
     reading = Reading(Source(path, path.name), one_line_snapshot(), ImportOptions(), path.parent, named=True)
     with suppress(InputError):
-        list(format_of(reading).read(reading))
+        list(choose(reading).read(reading))
     one_line_snapshot().connection.execute("DELETE FROM logs")
+
+
+def large_document(data):
+    large_documents.READ_AHEAD_CHARS = 64
+    formats(data, lambda _: large_documents)
 
 
 def whole_import(data):
@@ -101,7 +124,15 @@ def with_odd_value(node, draw):
     return node
 
 
-TARGETS = {"cql": cql, "times": times, "formats": formats, "import": whole_import}
+TARGETS = {
+    "cql": cql,
+    "times": times,
+    "stack-traces": stack_traces,
+    "kubectl": kubectl,
+    "formats": formats,
+    "large-document": large_document,
+    "import": whole_import,
+}
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1] not in TARGETS:
