@@ -77,22 +77,26 @@ def _report(progress: Progress, name: str, before: int, total: int, position: in
 def _import_repository(path: Path, until: int | None, writer: Writer) -> ImportedFile:
     """Stores the commits up to `until`, the end of the telemetry: a later one is no cause, and may be the fix."""
     total, in_time = git.count_commits(path), git.count_commits(path, until)
-    notes = []
+    repository = ImportedFile(str(path), "git")
     if not in_time:
         until, in_time = None, total
-        notes.append("every commit is later than the telemetry; is this the right repository?")
+        repository.warn(
+            "every commit is later than the telemetry; is this the right repository?", "suspect", "commits"
+        )
     if total > in_time:
-        notes.append(
+        repository.notes.append(
             f"commits later than the telemetry, left out: {total - in_time:,}; --until moves that limit"
         )
     if in_time > git.MAX_COMMITS:
-        notes.append(
-            f"commits before the latest {git.MAX_COMMITS:,}, left out: {in_time - git.MAX_COMMITS:,}"
+        left_out = in_time - git.MAX_COMMITS
+        repository.warn(
+            f"commits before the latest {git.MAX_COMMITS:,}, left out: {left_out:,}", "cut", "commits"
         )
     if clone_filters(path):
-        notes.append("this is a partial clone, so its commits have no diffs; a whole clone gives them")
+        text = "this is a partial clone, so its commits have no diffs; a whole clone gives them"
+        repository.warn(text, "missing", "commits")
     writer.write(git.read_commits(path, until))
-    repository = ImportedFile(str(path), "git", rows=rows_written(writer), notes=notes)
+    repository.rows = rows_written(writer)
     count_stored([repository], writer.connection)
     return repository
 

@@ -57,7 +57,7 @@ class FileImporter:
         if file.rows:
             self._finish([file])
         else:
-            self._held.add(file, rows, reading.writer.service)
+            self._held.add(file, rows, reading.writer.service, len(reading.source.first_bytes) if rows else 0)
             if self._held.is_full:
                 self.flush()
         return file
@@ -88,7 +88,7 @@ class FileImporter:
 
     def _rows(self, found: Format, reading: Reading) -> list[Row]:
         # Any other format may store rows itself, and a small Parquet file may hold millions.
-        if found in FORMATS and len(reading.source.first_bytes) < blocks.MIN_BYTES:
+        if found in FORMATS and blocks.is_small(reading.source):
             reading.held_notes = []
             return [*found.read(reading), *reading.held_notes]
         self.flush()

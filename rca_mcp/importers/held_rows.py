@@ -8,7 +8,7 @@ from rca_mcp.importers.summary import ImportedFile
 from rca_mcp.snapshot import TABLES, Writer
 from rca_mcp.snapshot.rows import TABLE_OF, LogRow, Row
 
-MAX_ROWS = 100_000
+MAX_ROWS, MAX_FILE_BYTES = 100_000, 64 * 2**20
 
 
 class HeldRows:
@@ -18,13 +18,13 @@ class HeldRows:
         self._writer = writer
         self._files: list[ImportedFile] = []
         self._rows: dict[str, dict[ImportedFile, list[Row]]] = defaultdict(dict)
-        self._count = 0
+        self._count = self._bytes = 0
 
     @property
     def is_full(self) -> bool:
-        return self._count >= MAX_ROWS
+        return self._count >= MAX_ROWS or self._bytes >= MAX_FILE_BYTES
 
-    def add(self, file: ImportedFile, rows: Iterable[Row], log_service: str | None) -> None:
+    def add(self, file: ImportedFile, rows: Iterable[Row], log_service: str | None, file_bytes: int) -> None:
         """Holds a file's rows, and counts them in its `offered`. Log lines that name no service get `log_service`."""
         by_table: dict[str, list[Row]] = defaultdict(list)
         for row in rows:
@@ -33,6 +33,7 @@ class HeldRows:
             else:
                 by_table[TABLE_OF[type(row)]].append(row)
         self._files.append(file)
+        self._bytes += file_bytes
         for table, own in by_table.items():
             self._rows[table][file] = self._in_window(table, own)
             self._count += len(own)
@@ -46,7 +47,8 @@ class HeldRows:
                 for file, own in by_file.items():
                     file.rows[table], first = range(first, first + len(own)), first + len(own)
             self._writer.write(chain.from_iterable(by_file.values()))
-        files, self._files, self._rows, self._count = self._files, [], defaultdict(dict), 0
+        files, self._files, self._rows = self._files, [], defaultdict(dict)
+        self._count = self._bytes = 0
         return files
 
     def _in_window(self, table: str, rows: list[Row]) -> list[Row]:

@@ -200,7 +200,7 @@ class Writer:
         self.connection.unregister("batch")
 
     def _store(self, table: str, source: str, given: Collection[str]) -> None:
-        """Every row that enters a snapshot passes through here."""
+        """Every row that enters a snapshot passes through here, but for the samples of `write_series`."""
         schema = TABLES[table]
         types = {
             name: kind for name, kind in schema.columns.items() if (table, name) != ("logs", "pattern_id")

@@ -74,6 +74,12 @@ SAVED_AS = {
     "one line": lambda value: json.dumps(value, ensure_ascii=False).encode(),
     "indented, with a BOM": lambda value: json.dumps(value, indent=1).encode("utf-8-sig"),
     "twice": lambda value: f"{json.dumps(value)}\n".encode() * 2,
+    "in Windows-1252": lambda value: (
+        json.dumps(value, ensure_ascii=False).replace("say", "Zürich").encode("cp1252")
+    ),
+    "among other lines": lambda value: "{0}\n# note\n{{}}\nbroken\n\0\0{0}\n".format(
+        json.dumps(value)
+    ).encode(),
     "cut off": lambda value: json.dumps(value, indent=1).encode()[:-9_000],
 }
 
@@ -98,11 +104,7 @@ def test_a_large_document_is_read_item_by_item_to_the_same_rows(make, saved_as, 
     (folder / "export.json").write_bytes(SAVED_AS[saved_as](make(random.Random(0))))
     general, general_summaries = imported_from(folder)
     monkeypatch.setattr(source, "PIECE_BYTES", 2_000)
-    for module, name in (
-        (large_documents, "READ_AHEAD_CHARS"),
-        (large_documents, "MIN_BYTES"),
-        (blocks, "MIN_BYTES"),
-    ):
+    for module, name in ((large_documents, "READ_AHEAD_CHARS"), (blocks, "MIN_BYTES")):
         monkeypatch.setattr(module, name, 2_000)
     monkeypatch.setattr(series_batches, "MAX_SERIES", 100)
     monkeypatch.setattr(
@@ -133,3 +135,21 @@ def test_small_files_stored_together_get_their_own_rows_and_summaries(options, f
     monkeypatch.setattr(file_import, "FORMATS", ())
     assert together == imported_from(folder, **options)
     assert sum(one.masked for one in together[1]) > 3
+
+
+def test_a_broken_line_among_large_documents_costs_no_other_line(folder, monkeypatch):
+    line = json.dumps(otlp(random.Random(0)))
+    (folder / "export.json").write_text(f"{line}\n{line[:100]}\n{line}\n")
+    monkeypatch.setattr(source, "PIECE_BYTES", 2_000)
+    monkeypatch.setattr(blocks, "MIN_BYTES", 2_000)
+    _, (summary,) = imported_from(folder)
+    assert (summary.records, summary.not_understood) == (600, 1)
+    assert "not understood: line 2" in summary.notes
+
+
+def test_a_small_file_that_grows_when_decoded_loses_no_line(folder, monkeypatch):
+    line = json.dumps({"time": "2026-03-14T12:00:00Z", "level": "info", "msg": "é" * 100}, ensure_ascii=False)
+    content = (f"{line}\n" * 20 + "panic: nil map\n").encode("cp1252")
+    (folder / "cart.log").write_bytes(content)
+    monkeypatch.setattr(blocks, "MIN_BYTES", len(content) + 1)
+    assert imported_from(folder)[1][0].records == 21

@@ -27,6 +27,8 @@ from rca_mcp.snapshot.meta import read_meta, write_meta
 
 MIN_SAMPLES = 500_000
 """With fewer, an episode does the work in under a second."""
+MAX_SAMPLES = 50_000_000
+"""The work takes about 100 bytes of memory for each, and a cache is no reason for an import to fail."""
 
 _KEY = "interpreted_metrics"
 """In `meta`, what the table of the same name was worked out from."""
@@ -37,7 +39,7 @@ _COUNTS_FIELDS = [one.name for one in fields(Counts)]
 
 def save_metrics(snapshot: Snapshot, undated: datetime) -> None:
     """Saves the interpreted metrics, if there are many. Call it when they are final."""
-    if snapshot.rows("SELECT count(*) FROM metrics")[0][0] < MIN_SAMPLES:
+    if not MIN_SAMPLES <= snapshot.rows("SELECT count(*) FROM metrics")[0][0] <= MAX_SAMPLES:
         return
     reader = SeriesReader(snapshot)
     metrics = interpret(reader.read(undated), reader.classifier)

@@ -61,6 +61,11 @@ def refusing_deep_nesting() -> Iterator[None]:
         raise InputError(f"has JSON nested past the limit of {MAX_NESTING} levels") from error
 
 
+def too_large() -> InputError:
+    """The error for JSON that would have to be parsed whole, and is past the limit for that."""
+    return InputError(f"is JSON past the limit of {MAX_DOCUMENT_BYTES >> 20} MB; export it in parts")
+
+
 def responses_of(reading: Reading) -> list[ApiResponse]:
     """The API responses met in the file so far, for readers to add to. A break in the JSON counts as one."""
     responses: list[ApiResponse] = reading.memory.setdefault(ApiResponse, [])
@@ -80,16 +85,22 @@ def _first_line(reading: Reading) -> int | None:
 
 def _values_by_line(first: int, reading: Reading) -> Iterator[Any]:
     for number, line in enumerate(reading.source.lines(), 1):
-        if number <= first or _REMARK.match(line):
-            continue
-        try:
-            yield parse_json(line)
-        except ValueError:
-            # The first line may be the whole file. After it, one broken line costs little.
-            if number == first + 1:
-                yield from values_in_text("\n" * first + line, reading)
-            else:
-                reading.reject(number)
+        if number > first:
+            yield from values_in_line(number, line, reading, is_first=number == first + 1)
+
+
+def values_in_line(number: int, line: str, reading: Reading, is_first: bool = False) -> Iterator[Any]:
+    """The value on one line of a file that has one on each. A broken line is counted."""
+    if _REMARK.match(line):
+        return
+    try:
+        yield parse_json(line)
+    except ValueError:
+        # The first line may be the whole file. After it, one broken line costs little.
+        if is_first:
+            yield from values_in_text("\n" * (number - 1) + line, reading)
+        else:
+            reading.reject(number)
 
 
 def _text(first: int, reading: Reading) -> str:
@@ -98,7 +109,7 @@ def _text(first: int, reading: Reading) -> str:
     for block in reading.source.blocks():
         content += block
         if len(content) > MAX_DOCUMENT_BYTES:
-            raise InputError(f"is JSON past the limit of {MAX_DOCUMENT_BYTES >> 20} MB; export it in parts")
+            raise too_large()
     return "\n" * first + content.decode().split("\n", first)[-1].rstrip().removesuffix("\n```")
 
 

@@ -30,6 +30,8 @@ ODD_TEXTS = [
     *(" msg=again", " pod=x-1", " stream=own", " status=503", " time=soon", "password=hunter2 ", "a=b c=d "),
     *("E0211 19:03:32.472695 23 a.go:2] ", "GET /a 500 ", "main.run(0x1)", f"app/{TRACE}"),
     *("2026-03-02T09:00:00Z ", "Mar  2 09:00:00 host app[1]: "),
+    *("stdout F ", f" [café,{TRACE},{TRACE[:16]}]", " Msg=other", " Level=error", f"path=/a/{TRACE} "),
+    *('"x": nan, ', '"Level": "fatal", ', '"list": [1, {"stream": 1}], ', '"a\\\\": {"b": 1}, '),
     '1.2.3.4 - - [02/Mar/2026:09:00:00 +0000] "GET / HTTP/1.1" 200 1',
 ]
 STACK_TRACES = [
@@ -133,7 +135,7 @@ QUICK_CASES = [
 
 def changed(text, draw):
     """`text` with something odd put in, most often between two words."""
-    gaps = [found.end() for found in re.finditer(r'^|[ "=\]]|$', text)]
+    gaps = [found.end() for found in re.finditer(r'^|[ "={\]]|$', text)]
     at = draw.choice(gaps) if draw.random() < 0.8 else draw.randrange(len(text) + 1)
     return text[:at] + draw.choice(ODD_TEXTS) + text[at + draw.choice([0, 0, 0, 1, 5, 999]) :]
 
@@ -217,6 +219,11 @@ def test_sql_and_python_give_the_same_rows(wrapper, dialect, tmp_path, monkeypat
 def test_options_count_on_both_paths(options, tmp_path, monkeypatch, lines_read_in_python):
     text = log_text("CRI", "log4j", 0, 600, odd_share=0.05)
     assert check_same(text, tmp_path, monkeypatch, lines_read_in_python, 1, **options) > 0.5
+
+
+def test_python_reads_a_block_that_duckdb_sees_otherwise(tmp_path, monkeypatch, lines_read_in_python):
+    text = "\ufeff" * 2 + log_text("none", "log4j", 0, 100, odd_share=0)
+    assert check_same(text, tmp_path, monkeypatch, lines_read_in_python, 1) == 0
 
 
 def test_lines_under_a_heading_keep_its_service(tmp_path, monkeypatch, lines_read_in_python):

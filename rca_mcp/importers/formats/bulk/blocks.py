@@ -41,13 +41,18 @@ class Block:
         return found
 
 
+def is_small(source: Source) -> bool:
+    """Whether Python reads all of the file, so that its reader gives every row and stores none."""
+    return len(source.first_bytes) < MIN_BYTES
+
+
 def blocks_of(reading: Reading) -> Iterator[Block]:
     """The file's blocks. The next is decompressed and saved while the caller works on this one."""
+    if is_small(reading.source):
+        yield from _saved(reading.source, copies=[])
+        return
     copies = [reading.scratch / f"block-{number}" for number in range(2)]
     blocks = _saved(reading.source, copies)
-    if len(reading.source.first_bytes) < MIN_BYTES:
-        yield from blocks
-        return
     try:
         with ThreadPoolExecutor(1) as reader:
             coming = reader.submit(next, blocks, None)
@@ -63,7 +68,7 @@ def _saved(source: Source, copies: list[Path]) -> Iterator[Block]:
     first_line = 1
     for number, (data, is_last) in enumerate(source.marked_blocks(BLOCK_BYTES)):
         path = None
-        if len(data) >= MIN_BYTES:
+        if copies and len(data) >= MIN_BYTES:
             copy = copies[number % len(copies)]
             # Writing over the last copy reuses its pages of memory, which is quicker than getting new ones.
             with copy.open("r+b" if copy.exists() else "wb") as file:

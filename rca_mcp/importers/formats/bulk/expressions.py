@@ -135,14 +135,16 @@ def trace_id_steps(text: str, may_have_one: str = "true") -> Steps:
         f"hint_{number}": f"CASE WHEN {may_have_one} AND contains({text}, '{mark}') THEN {found} END"
         for number, (mark, found) in enumerate(forms.items())
     }
-    # To RE2, a word ends before any letter that is not ASCII.
-    ends_oddly = matches(text, loosened(trace_ids.NAMED_IN_TEXT) + r"[^\x00-\x7f]")
+    # To RE2, a letter that is not ASCII is no part of a word.
+    is_unsure = matches(
+        text, rf"{loosened(trace_ids.NAMED_IN_TEXT)}[^\x00-\x7f]|{loosened(trace_ids.SPRING)}"
+    )
     return [
         each,
         {"hint": "coalesce(" + ", ".join(f"nullif({name}, '')" for name in each) + ")"},
         {
             "hinted_id": f"CASE WHEN hint IS NOT NULL THEN {trace_id_of('hint')} END",
-            "is_hint_sure": f"NOT {all_of('hint IS NOT NULL', f'strlen({text}) != length({text})', ends_oddly)}",
+            "is_hint_sure": f"NOT {all_of(may_have_one, f'strlen({text}) != length({text})', is_unsure)}",
         },
     ]
 

@@ -1,14 +1,13 @@
 """Storing the regular lines of a block of JSON lines."""
 
-import duckdb
 import numpy as np
 
 from rca_mcp.importers.formats.bulk import expressions as sql
 from rca_mcp.importers.formats.bulk.blocks import Block
 from rca_mcp.importers.formats.bulk.json_layout import Layout
 from rca_mcp.importers.formats.bulk.json_records import record_steps
+from rca_mcp.importers.formats.bulk.storing import UNREADABLE, store_parsed
 from rca_mcp.importers.reading import Reading
-from rca_mcp.snapshot.rows import LogRow
 
 _OBJECTS = "read_ndjson_objects($path, ignore_errors = true, hive_partitioning = false)"
 
@@ -22,7 +21,7 @@ def store_regular_lines(block: Block, reading: Reading) -> list[tuple[int, str]]
         return None
     connection = reading.writer.connection
     try:
-        connection.execute(
+        ((count,),) = connection.execute(
             f"""
             CREATE OR REPLACE TEMP TABLE parsed AS
             SELECT written AS ts, service, level, message, stated_id AS trace_id, lacks_zone, fits_layout,
@@ -30,18 +29,12 @@ def store_regular_lines(block: Block, reading: Reading) -> list[tuple[int, str]]
             FROM {sql.query_of(_OBJECTS, record_steps(layout, reading))}
             """,
             {"path": block.path},
-        )
-    except (duckdb.InvalidInputException, duckdb.ConversionException):
+        ).fetchall()
+    except UNREADABLE:
         return None
     odd = {row for (row,) in connection.execute("SELECT rowid FROM parsed WHERE NOT fits_layout").fetchall()}
-    ((count, lacks_zone, has_levels),) = connection.execute(
-        "SELECT count(*), bool_or(lacks_zone), bool_or(level IS NOT NULL) FROM parsed"
-    ).fetchall()
-    left = _lines_left(block, count, odd)
-    if left is not None:
-        reading.times.assumed_utc |= bool(lacks_zone) and not reading.options.zone
-        reading.has_levels = reading.has_levels or has_levels
-        reading.writer.insert(LogRow, "(FROM parsed WHERE fits_layout)", count - len(odd))
+    if (left := _lines_left(block, count, odd)) is not None:
+        store_parsed("(FROM parsed WHERE fits_layout)", reading)
     connection.execute("DROP TABLE parsed")
     return left
 

@@ -22,7 +22,7 @@ _COLUMNS = {
 }
 _FRACTION = r"-?\d+[.eE][-+\deE]+"
 """Python and DuckDB spell some of these differently."""
-_UNFLATTENED = r'[^\\]":\{|\[[\[{]|[:,\[]-?(?:NaN|Inf)'
+_UNFLATTENED = r'(?:[^\\]|\\\\)":\{|\[\[|[\[,]\{|[:,\[]-?(?i:nan|inf|infinity)[,\]}]'
 
 
 def record_steps(layout: Layout, reading: Reading) -> sql.Steps:
@@ -64,7 +64,7 @@ def _conditions(layout: Layout, slots: dict[KeyPath, str], reading: Reading) -> 
     yield f"strlen(message) + strlen(attributes) <= {MAX_LINE_CHARS}"
     yield "(written IS NOT NULL OR time IS NULL) AND (level IS NOT NULL OR level_word IS NULL)"
     yield from (f"NOT coalesce({text} ^@ '{{', false)" for text in ("message", "service", "stated_id"))
-    yield f"NOT {sql.is_all('message', _FRACTION)}"
+    yield from (f"NOT coalesce({sql.is_all(text, _FRACTION)}, false)" for text in ("message", "service"))
     yield f"CASE WHEN stated_id IS NULL THEN true ELSE {sql.is_all('stated_id', ID_SHAPE)} END"
     # Of a key that stands twice, Python keeps the last value and DuckDB the first.
     known = ", ".join(f"hash({sql.text_list(keys)})" for keys in layout.key_orders) or "NULL"
@@ -73,7 +73,7 @@ def _conditions(layout: Layout, slots: dict[KeyPath, str], reading: Reading) -> 
     for role, column in _COLUMNS.items():
         wanted = names_of(role, reading, layout.is_bunyan)
         if role in layout.roles:
-            likelier += wanted[: wanted.index(fold(".".join(layout.roles[role])))]
+            likelier += wanted[: wanted.index(fold(".".join(layout.roles[role]))) + 1]
         fallbacks = {
             "service": reading.records.pod_names + records.BUNYAN[0],
             "level": records.HTTP_STATUS + records.OTHER_LEVELS + SHIPPER_FIELDS,

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from rca_mcp.importers.formats.bulk import blocks
 from rca_mcp.importers.formats.bulk.handover import Handover
+from rca_mcp.importers.formats.bulk.storing import store_parsed
 from rca_mcp.importers.formats.bulk.text_parsing import parse_block
 from rca_mcp.importers.formats.bulk.wrappers import SqlWrapper
 from rca_mcp.importers.formats.lines.joining import with_named_source
@@ -19,12 +20,12 @@ from rca_mcp.snapshot.schema import TABLES
 
 def read_lines(reader: LineReader, wrapper: SqlWrapper | None, reading: Reading) -> Iterator[LogRow]:
     """The rows that `reader` makes of the file, in order. Those of a large file may be stored and not given."""
-    if wrapper is None or len(reading.source.first_bytes) < blocks.MIN_BYTES:
+    if wrapper is None or blocks.is_small(reading.source):
         yield from reader.rows(reading.lines())
         return
     for block in blocks.blocks_of(reading):
         if reader.can_skip(block.data) and parse_block(block, wrapper, reading):
-            _store_parsed(block, reader, reading, wrapper.is_timed)
+            _store_block(block, reader, reading, wrapper.is_timed)
             continue
         rows = reader.rows(reading.within_limit(block.lines()), has_more=not block.is_last)
         if block.is_last:
@@ -34,7 +35,7 @@ def read_lines(reader: LineReader, wrapper: SqlWrapper | None, reading: Reading)
             _write(rows, reading)
 
 
-def _store_parsed(block: blocks.Block, reader: LineReader, reading: Reading, is_timed: bool) -> None:
+def _store_block(block: blocks.Block, reader: LineReader, reading: Reading, is_timed: bool) -> None:
     connection = reading.writer.connection
     lines = connection.execute("SELECT is_regular, stream, line_bytes FROM parsed").fetchnumpy()
     handover = Handover(np.asarray(lines["is_regular"]), np.asarray(lines["stream"]), not block.is_last)
@@ -48,12 +49,7 @@ def _store_parsed(block: blocks.Block, reader: LineReader, reading: Reading, is_
             later.append(row)
     _write(earlier, reading)
     _replace_rows(own, np.frombuffer(handover.is_handed, bool), reading)
-    ((count, lacks_zone, has_levels),) = connection.execute(
-        "SELECT count(*), bool_or(lacks_zone), bool_or(level IS NOT NULL) FROM parsed"
-    ).fetchall()
-    reading.times.assumed_utc |= bool(lacks_zone) and not (is_timed or reading.options.zone)
-    reading.has_levels = reading.has_levels or has_levels
-    reading.writer.insert(LogRow, "parsed", count)
+    store_parsed("parsed", reading, is_timed)
     connection.execute("DROP TABLE parsed")
     _write(later, reading)
 

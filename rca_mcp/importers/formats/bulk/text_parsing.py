@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 
-import duckdb
-
 from rca_mcp.importers.formats.bulk import expressions as sql
 from rca_mcp.importers.formats.bulk.blocks import Block
 from rca_mcp.importers.formats.bulk.dialects import DIALECTS, SqlDialect
+from rca_mcp.importers.formats.bulk.storing import UNREADABLE
 from rca_mcp.importers.formats.bulk.wrappers import SqlWrapper
 from rca_mcp.importers.formats.lines.parts import Envelope
 from rca_mcp.importers.formats.lines.unwrapping import stream_of
 from rca_mcp.importers.reading import Reading
 
 MIN_FITTING_SHARE = 0.5
+MIN_REGULAR_SHARE = 0.2
+"""With fewer regular lines, putting Python's rows among them costs more than SQL has saved."""
 MAX_SOURCES = 10_000
 
 # A block has no NUL, so the whole line is one column.
@@ -42,13 +43,20 @@ def parse_block(block: Block, wrapper: SqlWrapper, reading: Reading) -> bool:
         connection.execute(
             f"CREATE OR REPLACE TEMP TYPE line_source AS ENUM (SELECT unnest({sql.text_list(list(sources))}))"
         )
-        ((rows,),) = connection.execute(
+        connection.execute(
             f"CREATE OR REPLACE TEMP TABLE parsed AS {_rows(wrapper, steps, sources, reading)}",
             {"path": block.path},
-        ).fetchall()
-    except (duckdb.InvalidInputException, duckdb.ConversionException):  # Such as a line of many megabytes.
+        )
+    except UNREADABLE:
         return False
-    return bool(rows == block.line_count)
+    ((rows, size, regular),) = connection.execute(
+        "SELECT count(*), sum(line_bytes), count(*) FILTER (is_regular) FROM parsed"
+    ).fetchall()
+    # DuckDB may see other lines than we do: it drops a byte order mark, for one.
+    if (rows, size) == (block.line_count, len(block.data)) and regular >= MIN_REGULAR_SHARE * rows:
+        return True
+    connection.execute("DROP TABLE parsed")
+    return False
 
 
 def _usual_dialect(texts: list[str]) -> tuple[SqlDialect, list[str]] | None:

@@ -27,7 +27,7 @@ LOGCLI = re.compile(rf"{_RFC_3339} {_LOKI_LABELS.pattern}")
 _LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 _LOKI_LEVEL = names("level detected_level severity")
 # The streams of Lambda and of ECS, or any stream before a line of JSON.
-_AWS_STREAM = re.compile(r'(\d{4}/\d\d/\d\d/\S*\]\w+|\S+/[0-9a-f]{32}|[^\s"/]*+/\S++(?= \{"))(?: |$)')
+_AWS_STREAM = re.compile(r'(\d{4}/\d\d/\d\d/\S*\]\w+|[^\s=]+/[0-9a-f]{32}|[^\s"/]*+/\S++(?= \{"))(?: |$)')
 _FLY = re.compile(
     r"(?P<source>[a-z]+)\[(?P<instance>[0-9a-f]{8,14})\] (?P<region>[a-z]{3}) \[(?P<level>\w+)\] ?"
 )

@@ -31,7 +31,7 @@ _DIALECTS = loosened(
     *(klog.LINE, logfmt.FIRST_KEY, untimed.POSTGRES),
     *(*proxy_log.LINES, *syslog.LINES, *wrappers.AFTER_TIME, *wrappers.AFTER_A_WORD),
 )
-_OTHER_LINES = rf'^(?:{_TIME}|{_DIALECTS})|\] "'
+_OTHER_LINES = rf'^(?:{_TIME}|{_DIALECTS}|std(?:out|err) [PF])|\] "'
 _NOT_ORDINARY = (
     rf"^(?:\[|[A-Z]{{4}}\[|{ANY_LEVEL_WORD}[:\t| ]|[A-Za-z_]+[^\x00-\x7f]"
     rf"|{loosened(failures.ANY_OF_THESE, failures.GO_FUNCTION)})"
