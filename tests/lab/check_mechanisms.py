@@ -44,3 +44,9 @@ def test_the_oracle_passes_and_sees_the_evidence(tmp_path, application, mechanis
     assert [path for fault, path in places if path[0] == "services" and path[1] not in fault.services] == []
     assert grade.passed and grade.score >= 0.95, grade
     assert {call.effect.verdict for call in calls if call.effect} <= {"fix"}
+
+
+def test_no_feature_shares_the_blame_for_a_query_that_is_slow_only_under_load():
+    with rca_mcp.open_episode("lab_test_medium", 1006) as episode:
+        (fault,) = episode.incident.key.faults
+    assert (fault.mechanism, fault.services, fault.also_right_commits) == ("slow_query", ("pricebook",), ())

@@ -91,6 +91,15 @@ def _contributing_features(
     if not slips or (fault.found and fault.found.harm == "leak"):
         return
     healthy = play(application.files)
+
+    def harms_witness(files: Files) -> bool:
+        for slip in slips:
+            files = slip.apply(files)
+        harmed = {(one.who, one.outcome.request.name, one.harm) for one in play(files).harmed(healthy)}
+        return (witness.who, witness.outcome.request.name, witness.harm) in harmed
+
+    if not harms_witness(application.files):
+        return  # A slow query may harm only under load. Then every feature would seem to be needed.
     for name, feature in application.features.items():
         sha = scenario.history.feature_commits[name]
         if (
@@ -100,12 +109,8 @@ def _contributing_features(
         ):
             continue
         files = without_feature(application.files, feature)
-        if all(slip.fits(files) for slip in slips):
-            for slip in slips:
-                files = slip.apply(files)
-            harmed = {(one.who, one.outcome.request.name, one.harm) for one in play(files).harmed(healthy)}
-            if (witness.who, witness.outcome.request.name, witness.harm) not in harmed:
-                yield sha
+        if all(slip.fits(files) for slip in slips) and not harms_witness(files):
+            yield sha
 
 
 def prove_rest_sound(scenario: LabScenario, runs: ScenarioRuns, replayer: Replayer) -> None:
