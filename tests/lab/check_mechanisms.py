@@ -5,6 +5,7 @@ import pytest
 import rca_mcp
 from rca_mcp.agents.oracle import oracle
 from rca_mcp.agents.toolbox import Toolbox
+from rca_mcp.frozen_set import built_in_sets, load_frozen_set
 from rca_mcp.lab.scenario.builder import MECHANISMS
 
 # Two to an incident where they can be, since each incident takes a draw.
@@ -50,3 +51,9 @@ def test_no_feature_shares_the_blame_for_a_query_that_is_slow_only_under_load():
     with rca_mcp.open_episode("lab_test_medium", 1006) as episode:
         (fault,) = episode.incident.key.faults
     assert (fault.mechanism, fault.services, fault.also_right_commits) == ("slow_query", ("pricebook",), ())
+
+
+def test_an_instance_of_the_frozen_set_is_drawn_as_its_manifest_has_it():
+    instance = load_frozen_set(built_in_sets()["lab_test_v1"]).instances[6]  # The one above, so it is cached.
+    with rca_mcp.open_episode(instance.incident, instance.seed) as episode:
+        assert episode.incident.content_hash == instance.content_hash
