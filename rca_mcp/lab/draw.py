@@ -160,7 +160,7 @@ def _signs(
         FaultSigns(
             impact.routes,
             {name: values for name, values in impact.cohort.items() if name in traits},
-            is_slow=impact.kind == "slow" and not fault.slowness,
+            slowed=len(impact.harmed) if impact.kind == "slow" and not fault.slowness else 0,
         )
         for fault, impact in zip(faults, impacts, strict=True)
     ]

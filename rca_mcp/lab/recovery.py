@@ -11,6 +11,8 @@ CHANCE_HARM = 1
 """So many customers may seem harmed by chance, as by one slow answer."""
 _CHANCE_SLOW_SHARE = 0.08
 """So many may wait behind a query that refills a cache, which it does at other moments in each run."""
+_CHANCE_SHARE_OF_SLOWED = 1 / 40
+"""If the fault itself is slowness, chance may slow only this share of the customers that the fault did."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,8 @@ class FaultSigns:
 
     routes: frozenset[str]
     cohort: Cohort
-    is_slow: bool = False
+    slowed: int = 0
+    """If its harm is slowness, how many customers it slowed before the page."""
     stands_out: bool = False
     """Many of its harmed requests don't have the other fault's signs, so only such requests need be looked at."""
 
@@ -57,7 +60,8 @@ def lasting_harm(
     """The harm from the minute `settled` on that chance doesn't explain, among that many customers."""
     lasting = [one for one in harmed if _lasts(one, settled)]
     slowed = {one.who for one in lasting if one.harm == "slow"}
-    if any(one.is_slow for one in signs) or len(slowed) > _CHANCE_SLOW_SHARE * visitors:
+    by_fault = (_CHANCE_SHARE_OF_SLOWED * one.slowed for one in signs if one.slowed)
+    if len(slowed) > min([_CHANCE_SLOW_SHARE * visitors, *by_fault]):
         return lasting
     return [one for one in lasting if one.harm != "slow"]
 

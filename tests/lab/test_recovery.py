@@ -23,17 +23,21 @@ def harmed(count, harm, pays="EUR", buys="book", minute=SETTLED + 1):
 
 
 @pytest.mark.parametrize(
-    ("requests", "is_slow", "lasting"),
+    ("requests", "slowed_by_fault", "lasting"),
     [
-        (harmed(5, "slow"), False, 0),
-        (harmed(30, "slow"), False, 30),
-        (harmed(5, "slow"), True, 5),
-        (harmed(5, "failed"), False, 5),
-        (harmed(5, "failed", minute=SETTLED - 1), False, 0),
+        (harmed(5, "slow"), 0, 0),
+        (harmed(30, "slow"), 0, 30),
+        (harmed(5, "slow"), 20, 5),
+        (harmed(2, "slow"), 439, 0),
+        (harmed(15, "slow"), 439, 15),
+        (harmed(5, "failed"), 0, 5),
+        (harmed(5, "failed", minute=SETTLED - 1), 0, 0),
     ],
 )
-def test_a_few_slow_answers_are_chance_unless_the_fault_was_slowness(requests, is_slow, lasting):
-    assert len(lasting_harm(requests, SETTLED, [FaultSigns(PAY, {}, is_slow)], visitors=240)) == lasting
+def test_a_few_slow_answers_are_chance_unless_the_fault_slowed_few_more(requests, slowed_by_fault, lasting):
+    assert (
+        len(lasting_harm(requests, SETTLED, [FaultSigns(PAY, {}, slowed_by_fault)], visitors=240)) == lasting
+    )
 
 
 def test_customers_in_both_cohorts_do_not_count_against_the_fault_that_was_fixed():
