@@ -53,7 +53,7 @@ class SeriesBatches:
         self._samples += len(points)
         if self._samples >= MAX_SAMPLES or len(self._waiting) >= MAX_SERIES:
             self.flush()
-        return [points[index] for index in np.flatnonzero(~is_finite)]
+        return [points[index] for index in np.flatnonzero(~is_finite).tolist()]
 
     def flush(self) -> None:
         """Stores the series that are waiting."""
