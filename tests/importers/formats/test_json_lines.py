@@ -149,7 +149,7 @@ def test_sql_stores_the_same_rows_as_the_general_reader(logger, tmp_path, parse)
     general, bulk = Snapshot.in_memory(), Snapshot.in_memory()
     general.writer().write(parsed.rows)
 
-    block = blocks.Block((tmp_path / NAME).read_bytes(), 0, len(lines), True, str(tmp_path / NAME))
+    block = blocks.LineBlock((tmp_path / NAME).read_bytes(), 0, len(lines), True, str(tmp_path / NAME))
     reading = Reading(Source(tmp_path / NAME, NAME), bulk, ImportOptions(), tmp_path, named=True)
     writer = reading.writer
     left = store_regular_lines(block, reading)

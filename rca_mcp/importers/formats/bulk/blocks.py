@@ -16,7 +16,7 @@ SAMPLE_LINES = 500
 
 
 @dataclass(frozen=True)
-class Block:
+class LineBlock:
     """Valid UTF-8 that ends with a line break."""
 
     data: bytes
@@ -46,7 +46,7 @@ def is_small(source: Source) -> bool:
     return len(source.first_bytes) < MIN_BYTES
 
 
-def blocks_of(reading: Reading) -> Iterator[Block]:
+def blocks_of(reading: Reading) -> Iterator[LineBlock]:
     """The file's blocks. The next is decompressed and saved while the caller works on this one."""
     if is_small(reading.source):
         yield from _saved(reading.source, copies=[])
@@ -64,7 +64,7 @@ def blocks_of(reading: Reading) -> Iterator[Block]:
             copy.unlink(missing_ok=True)
 
 
-def _saved(source: Source, copies: list[Path]) -> Iterator[Block]:
+def _saved(source: Source, copies: list[Path]) -> Iterator[LineBlock]:
     first_line = 1
     for number, (data, is_last) in enumerate(source.marked_blocks(BLOCK_BYTES)):
         path = None
@@ -75,6 +75,6 @@ def _saved(source: Source, copies: list[Path]) -> Iterator[Block]:
                 file.write(data)
                 file.truncate()
             path = glob.escape(str(copy))
-        block = Block(data, first_line, data.count(b"\n"), is_last, path)
+        block = LineBlock(data, first_line, data.count(b"\n"), is_last, path)
         first_line += block.line_count
         yield block

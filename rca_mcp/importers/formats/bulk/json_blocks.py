@@ -3,7 +3,7 @@
 import numpy as np
 
 from rca_mcp.importers.formats.bulk import expressions as sql
-from rca_mcp.importers.formats.bulk.blocks import Block
+from rca_mcp.importers.formats.bulk.blocks import LineBlock
 from rca_mcp.importers.formats.bulk.json_layout import Layout
 from rca_mcp.importers.formats.bulk.json_records import record_steps
 from rca_mcp.importers.formats.bulk.storing import UNREADABLE, store_parsed
@@ -12,7 +12,7 @@ from rca_mcp.importers.reading import Reading
 _OBJECTS = "read_ndjson_objects($path, ignore_errors = true, hive_partitioning = false)"
 
 
-def store_regular_lines(block: Block, reading: Reading) -> list[tuple[int, str]] | None:
+def store_regular_lines(block: LineBlock, reading: Reading) -> list[tuple[int, str]] | None:
     """Stores the lines that fit the block's layout, and gives the others with their numbers.
 
     None, with nothing stored, if there is no layout or DuckDB can't split the block into the same lines as we do.
@@ -39,7 +39,7 @@ def store_regular_lines(block: Block, reading: Reading) -> list[tuple[int, str]]
     return left
 
 
-def _lines_left(block: Block, rows: int, odd_rows: set[int]) -> list[tuple[int, str]] | None:
+def _lines_left(block: LineBlock, rows: int, odd_rows: set[int]) -> list[tuple[int, str]] | None:
     """DuckDB gives no row for a blank line, and no text for a malformed one."""
     if not odd_rows and rows == block.line_count:
         return []

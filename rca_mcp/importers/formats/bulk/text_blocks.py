@@ -35,7 +35,7 @@ def read_lines(reader: LineReader, wrapper: SqlWrapper | None, reading: Reading)
             _write(rows, reading)
 
 
-def _store_block(block: blocks.Block, reader: LineReader, reading: Reading, is_timed: bool) -> None:
+def _store_block(block: blocks.LineBlock, reader: LineReader, reading: Reading, is_timed: bool) -> None:
     connection = reading.writer.connection
     lines = connection.execute("SELECT is_regular, stream, line_bytes FROM parsed").fetchnumpy()
     handover = Handover(np.asarray(lines["is_regular"]), np.asarray(lines["stream"]), not block.is_last)
@@ -55,7 +55,7 @@ def _store_block(block: blocks.Block, reader: LineReader, reading: Reading, is_t
 
 
 def _records(
-    block: blocks.Block, ends: Sequence[int], handover: Handover, reader: LineReader
+    block: blocks.LineBlock, ends: Sequence[int], handover: Handover, reader: LineReader
 ) -> Iterator[tuple[int, LogRow]]:
     """The records that Python finishes while it reads its lines of the block, each with its first line's number.
 

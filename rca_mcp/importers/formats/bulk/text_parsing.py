@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping
 
 from rca_mcp.importers.formats.bulk import expressions as sql
-from rca_mcp.importers.formats.bulk.blocks import Block
+from rca_mcp.importers.formats.bulk.blocks import LineBlock
 from rca_mcp.importers.formats.bulk.dialects import DIALECTS, SqlDialect
 from rca_mcp.importers.formats.bulk.storing import UNREADABLE
 from rca_mcp.importers.formats.bulk.wrappers import SqlWrapper
@@ -24,7 +24,7 @@ _LINES = """read_csv(
 )"""
 
 
-def parse_block(block: Block, wrapper: SqlWrapper, reading: Reading) -> bool:
+def parse_block(block: LineBlock, wrapper: SqlWrapper, reading: Reading) -> bool:
     """Creates the temporary table `parsed`, with a row for each line, and says whether it could.
 
     It has the columns of a `LogRow`, which hold if `is_regular`; `lacks_zone`; `line_bytes`; and a number for
@@ -69,7 +69,7 @@ def _usual_dialect(texts: list[str]) -> tuple[SqlDialect, list[str]] | None:
     return usual if usual and len(usual[1]) >= MIN_FITTING_SHARE * len(texts) else None
 
 
-def _sources(block: Block, wrapper: SqlWrapper, reading: Reading) -> dict[str, Envelope]:
+def _sources(block: LineBlock, wrapper: SqlWrapper, reading: Reading) -> dict[str, Envelope]:
     names = wrapper.sources
     if names is None:
         found = reading.writer.connection.execute(
