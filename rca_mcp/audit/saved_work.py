@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from rca_mcp.catalogue import CatalogueEntry
 from rca_mcp.domain.step import Step
 from rca_mcp.errors import InputError
-from rca_mcp.files.packaged import GRADERS
+from rca_mcp.files.packaged import GRADERS, digest_of_files
 from rca_mcp.files.text_files import read_text, write_text
 
 _MAX_BYTES = 200_000_000
@@ -74,9 +74,7 @@ def save_work(path: Path, work: SavedWork) -> None:
 
 @cache
 def _code_digest() -> str:
-    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    package = Path(__file__).parents[1]
     parts = [package / name for name in _CODE_THAT_COUNTS]
     files = [file for part in parts for file in (sorted(part.rglob("*.py")) if part.is_dir() else [part])]
-    for file in (*files, *sorted(GRADERS.glob("*.yaml"))):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()
+    return digest_of_files([*files, *sorted(GRADERS.glob("*.yaml"))])

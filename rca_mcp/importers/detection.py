@@ -117,9 +117,8 @@ def format_of(reading: Reading) -> Format:
     if parquet.matches(reading):
         return parquet
     _check_is_text(reading.source.first_bytes)
-    if large_documents.matches(
-        reading
-    ):  # The others look at the first lines, and here one may be the whole file.
+    # The others look at the first lines, and here one may be the whole file.
+    if large_documents.matches(reading):
         return large_documents
     if not any(line.strip() for line in reading.source.head):
         raise UnknownFormatError(reading.source.damage or "is empty")

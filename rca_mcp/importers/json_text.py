@@ -53,7 +53,7 @@ def check_nesting(value: Any) -> None:
     """Raises `TooDeepError` for parsed JSON that is past the limit."""
     level = [value]
     for _ in range(MAX_NESTING):
-        # This lists the members of all the lists and objects in C, twenty times quicker than a loop.
+        # This lists the members of all the lists and objects in C, which is quicker than a loop.
         if not (level := gc.get_referents(*level)):
             return
     if any(type(item) in (dict, list) for item in level):

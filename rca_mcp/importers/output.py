@@ -38,7 +38,7 @@ def new_snapshot(path: Path) -> Iterator[tuple[Snapshot, Path]]:
                 yield snapshot, scratch
                 snapshot.catch_up(*TABLES)
                 store_exception_patterns(connection)
-                save_metrics(snapshot, AnalysisCache(snapshot).opened)
+                save_metrics(snapshot, lambda: AnalysisCache(snapshot).opened)
                 connection.execute(
                     f"INSERT INTO meta VALUES ('format_version', '{FORMAT_VERSION}'); CHECKPOINT"
                 )

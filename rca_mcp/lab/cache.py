@@ -21,6 +21,7 @@ import numpy as np
 from filelock import FileLock
 
 from rca_mcp.errors import InputError
+from rca_mcp.files.packaged import digest_of_files
 from rca_mcp.lab.draw import ProvenIncident
 from rca_mcp.lab.runtime.compressing import compress, decompress
 from rca_mcp.lab.spec import LabDefinition
@@ -97,11 +98,8 @@ def _secret(definition: LabDefinition, seed: int) -> bytes:
 
 @cache
 def _code_digest() -> str:
-    package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for part in ("lab", "domain", "snapshot"):
-        for path in sorted((package / part).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+    package, parts = Path(__file__).parents[1], ("lab", "domain", "snapshot")
+    return digest_of_files(path for part in parts for path in sorted((package / part).rglob("*.py")))
 
 
 def _ciphered(data: bytes, secret: bytes, tag: bytes) -> bytes:

@@ -5,9 +5,8 @@ slowly. So does one whose samples were edited, or that was made by other code. I
 pickle, since people pass snapshots on.
 """
 
-import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields
 from datetime import datetime
 from functools import cache, partial
@@ -22,6 +21,7 @@ from rca_mcp.analysis.metrics.counts import Counts
 from rca_mcp.analysis.metrics.interpret import Outline, ServiceMetrics, StoredSeries, interpret
 from rca_mcp.analysis.metrics.meaning import Meaning
 from rca_mcp.analysis.series import Meanings, OneService, Series, SeriesReader
+from rca_mcp.files.packaged import digest_of_files
 from rca_mcp.snapshot import Snapshot
 from rca_mcp.snapshot.meta import read_meta, write_meta
 
@@ -37,11 +37,11 @@ _SERIES_FIELDS = [one.name for one in fields(Series)]
 _COUNTS_FIELDS = [one.name for one in fields(Counts)]
 
 
-def save_metrics(snapshot: Snapshot, undated: datetime) -> None:
+def save_metrics(snapshot: Snapshot, end_of_data: Callable[[], datetime]) -> None:
     """Saves the interpreted metrics, if there are many. Call it when they are final."""
     if not MIN_SAMPLES <= snapshot.rows("SELECT count(*) FROM metrics")[0][0] <= MAX_SAMPLES:
         return
-    reader = SeriesReader(snapshot)
+    reader, undated = SeriesReader(snapshot), end_of_data()
     metrics = interpret(reader.read(undated), reader.classifier)
     meanings = [[metric, kind, _plain(meaning)] for (metric, kind), meaning in reader.meanings.items()]
     with snapshot.cursor() as cursor:
@@ -103,11 +103,9 @@ def _basis(connection: duckdb.DuckDBPyConnection, undated: datetime) -> list[str
 
 @cache
 def _code_digest() -> str:
-    package, digest = Path(__file__).parents[2], hashlib.sha256()
+    package = Path(__file__).parents[2]
     own = [path for path in sorted(Path(__file__).parent.iterdir()) if path.is_file()]
-    for path in (*own, package / "analysis" / "series.py", package / "domain" / "metric_roles.py"):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+    return digest_of_files([*own, package / "analysis" / "series.py", package / "domain" / "metric_roles.py"])
 
 
 def _plain(meaning: Meaning) -> dict[str, Any]:
