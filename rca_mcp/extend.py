@@ -23,11 +23,12 @@ if TYPE_CHECKING:
         SampleRow,
         SpanRow,
     )
-    from rca_mcp.sources.base import DataSource, SourceSettings
+    from rca_mcp.sources.base import DataSource
     from rca_mcp.sources.errors import SourceError
     from rca_mcp.sources.fetch import Fetch
     from rca_mcp.sources.http_settings import HttpSettings
     from rca_mcp.sources.http_source import HttpSource
+    from rca_mcp.sources.settings import SourceSettings
     from rca_mcp.sources.time_ranges import TimeRange
     from rca_mcp.text import one_line
     from rca_mcp.tools.arguments import Arguments, Paged, Scoped
@@ -80,11 +81,12 @@ _HOMES = {
     "importers.reading": ("Reading",),
     "results.base": ("Item", "Listing", "Output", "Result"),
     "snapshot.rows": tuple(name for name in __all__ if name.endswith("Row") and name != "Row"),
-    "sources.base": ("DataSource", "SourceSettings"),
+    "sources.base": ("DataSource",),
     "sources.errors": ("SourceError",),
     "sources.fetch": ("Fetch",),
     "sources.http_settings": ("HttpSettings",),
     "sources.http_source": ("HttpSource",),
+    "sources.settings": ("SourceSettings",),
     "sources.time_ranges": ("TimeRange",),
     "text": ("one_line",),
     "tools.arguments": ("Arguments", "Paged", "Scoped"),

@@ -3,11 +3,11 @@
 import os
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Protocol
 
 from rca_mcp.importers.file_names import NamedSource
 from rca_mcp.importers.formats.documents import alertmanager
@@ -19,8 +19,8 @@ from rca_mcp.importers.source import Source
 from rca_mcp.snapshot import TABLES, Snapshot, Writer
 from rca_mcp.snapshot.rows import TABLE_OF, AlertRow, NoteKind, NoteRow, Row, SpanRow
 from rca_mcp.sources.alert_history import AlertHistory, AlertLabels, ReportedAlert
-from rca_mcp.sources.base import DataSource
 from rca_mcp.sources.errors import FetchCancelledError
+from rca_mcp.sources.settings import SourceSettings
 from rca_mcp.sources.state import SeenRecords, SourceState
 from rca_mcp.sources.time_ranges import TimeRange
 
@@ -39,12 +39,25 @@ class Destination:
     alerts: AlertHistory = field(default_factory=AlertHistory)
 
 
+class _DescribedSource(Protocol):
+    """What a fetch reads of its `DataSource`."""
+
+    name: str
+    tables: ClassVar[tuple[str, ...]]
+
+    @property
+    def settings(self) -> SourceSettings: ...
+
+    @property
+    def fields(self) -> Mapping[str, str]: ...
+
+
 class Fetch:
     """One source's fetch of one range. Use it from one thread; `note` and `wait` are safe in any."""
 
     def __init__(
         self,
-        source: DataSource[Any],
+        source: _DescribedSource,
         destination: Destination,
         state: SourceState,
         window: TimeRange,

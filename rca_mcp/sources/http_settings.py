@@ -9,8 +9,8 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from rca_mcp.sources.base import SettingsPath, SourceSettings
 from rca_mcp.sources.errors import SourceError
+from rca_mcp.sources.settings import SettingsPath, SourceSettings
 
 _HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")]
 _SECRET_HEADERS = ("authorization", "proxy-authorization", "cookie")

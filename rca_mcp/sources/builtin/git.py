@@ -6,8 +6,9 @@ from rca_mcp.importers import git
 from rca_mcp.importers.code.from_git import store_code, unused_name
 from rca_mcp.importers.git_deploys import link_deploys
 from rca_mcp.importers.git_process import clone_filters
-from rca_mcp.sources.base import DataSource, SettingsPath, SourceSettings
+from rca_mcp.sources.base import DataSource
 from rca_mcp.sources.fetch import Fetch
+from rca_mcp.sources.settings import SettingsPath, SourceSettings
 from rca_mcp.text import count
 
 

@@ -12,11 +12,12 @@ from rca_mcp.domain.kubernetes_times import micros_in
 from rca_mcp.importers.kubernetes import OutputScope, rows_of_json, rows_of_text
 from rca_mcp.importers.kubernetes.objects import listings
 from rca_mcp.snapshot.rows import EventRow, ResourceRow, Row
-from rca_mcp.sources.base import DataSource, SettingsPath, SourceSettings
+from rca_mcp.sources.base import DataSource
 from rca_mcp.sources.builtin.kubectl_command import ForbiddenError, Kubectl, NoSuchKindError
 from rca_mcp.sources.builtin.kubernetes_logs import PodLogs
 from rca_mcp.sources.errors import SourceError
 from rca_mcp.sources.fetch import Fetch
+from rca_mcp.sources.settings import SettingsPath, SourceSettings
 from rca_mcp.sources.time_ranges import MINUTE, now
 from rca_mcp.text import count, names
 
