@@ -16,8 +16,9 @@ from starlette.responses import JSONResponse
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.types import Message, Receive, Scope, Send
 
+from rca_mcp.serve.connections import MAX_CONNECTIONS, Connection, Connections
 from rca_mcp.serve.protocol import Context, mcp_server
-from rca_mcp.serve.registry import MAX_CONNECTIONS, Connection, Connections, Registry
+from rca_mcp.serve.registry import Registry
 
 _EMPTY_REQUEST_ANSWER = {
     "jsonrpc": "2.0",

@@ -9,8 +9,9 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 
 from rca_mcp.domain.step import Step
+from rca_mcp.serve.connections import Connection
 from rca_mcp.serve.guidance import Guidance
-from rca_mcp.serve.registry import Connection, Registry
+from rca_mcp.serve.registry import Registry
 from rca_mcp.serve.toolset import Toolset
 from rca_mcp.serve.waiting import PendingStep
 

@@ -4,10 +4,9 @@ All bookkeeping happens on the event loop. Only opening, calling and closing an 
 """
 
 import time
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -16,6 +15,7 @@ from anyio.to_thread import run_sync
 
 from rca_mcp.errors import ToolError
 from rca_mcp.sandbox.limits import MAX_WORKERS
+from rca_mcp.serve.connections import Connection
 from rca_mcp.serve.offered import OfferedIncidents
 from rca_mcp.serve.served_episode import ServedEpisode, close_episode
 from rca_mcp.serve.settings import Settings
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 MAX_ENDED_EPISODES = 128
 """Ended episodes are kept so that `grade` can be asked again; past this many, the oldest go."""
-MAX_CONNECTIONS = 10_000
 MAX_OPENING_AT_ONCE = 4
 MAX_SWEEP_INTERVAL_SECONDS = 30.0
 MAX_LIVE_STARTS_PER_MINUTE = 10
@@ -46,41 +45,6 @@ class NoEpisodeError(ToolError):
 
 class FullError(ToolError):
     """The server holds as many episodes as it may."""
-
-
-@dataclass(eq=False)
-class Connection:
-    """A caller with an identity of its own, whose calls need no episode id."""
-
-    holds: bool = False
-    """Whether its current episode is exempt from expiry."""
-    episode_id: str | None = None
-    private: bool = True
-    """Whether the episode's id was never given out, so that nobody else can want it."""
-    changing: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
-
-
-class Connections:
-    """Connections that are known only by a key in each request. The least recently seen are forgotten."""
-
-    def __init__(self) -> None:
-        self._by_key: OrderedDict[str, Connection] = OrderedDict()
-
-    def __contains__(self, key: str) -> bool:
-        return key in self._by_key
-
-    def get(self, key: str) -> Connection:
-        """The connection of `key`, new if need be."""
-        if key not in self._by_key:
-            self._by_key[key] = Connection()
-            if len(self._by_key) > MAX_CONNECTIONS:
-                self._by_key.popitem(last=False)
-        self._by_key.move_to_end(key)
-        return self._by_key[key]
-
-    def pop(self, key: str) -> Connection | None:
-        """Forgets `key`, and returns its connection if it had one."""
-        return self._by_key.pop(key, None)
 
 
 class Registry:

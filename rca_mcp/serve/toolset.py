@@ -17,7 +17,8 @@ from rca_mcp.errors import ToolError, nearest
 from rca_mcp.results.base import Result, output_schema
 from rca_mcp.results.status import IncidentItem, IncidentsResult, StartResult
 from rca_mcp.serve import live_tools
-from rca_mcp.serve.registry import Connection, Registry
+from rca_mcp.serve.connections import Connection
+from rca_mcp.serve.registry import Registry
 from rca_mcp.serve.served_episode import ServedEpisode
 from rca_mcp.serve.settings import DEFAULT_WAIT_SECONDS
 from rca_mcp.serve.waiting import CallWait, PendingError, PendingStep, ReportProgress

@@ -7,7 +7,8 @@ import anyio
 import pytest
 
 from rca_mcp.errors import ToolError
-from rca_mcp.serve.registry import Connection, FullError, NoEpisodeError, Registry
+from rca_mcp.serve.connections import Connection
+from rca_mcp.serve.registry import FullError, NoEpisodeError, Registry
 from rca_mcp.serve.settings import Settings
 from tests.serve.running import INCIDENT, WAIT_SECONDS, data, in_memory, refusal, serving
 

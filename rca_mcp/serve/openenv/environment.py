@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from rca_mcp.domain.actions import Remediation
 from rca_mcp.domain.step import Step
 from rca_mcp.errors import ToolError
+from rca_mcp.serve.connections import Connection
 from rca_mcp.serve.offered import OfferedIncidents
 from rca_mcp.serve.openenv.observations import (
     Metadata,
@@ -28,7 +29,6 @@ from rca_mcp.serve.openenv.requests import (
 )
 from rca_mcp.serve.registry import (
     EXAM_HAS_ONE_EPISODE,
-    Connection,
     FullError,
     NoEpisodeError,
     Registry,

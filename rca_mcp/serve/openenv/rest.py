@@ -9,6 +9,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from rca_mcp.errors import ToolError
+from rca_mcp.serve.connections import Connection, Connections
 from rca_mcp.serve.openenv.baseline import Baseline
 from rca_mcp.serve.openenv.environment import Environment, failure_of
 from rca_mcp.serve.openenv.observations import GraderReport, State, Transition, grader_report
@@ -21,7 +22,7 @@ from rca_mcp.serve.openenv.requests import (
     parse,
     parse_action,
 )
-from rca_mcp.serve.registry import Connection, Connections, NoEpisodeError
+from rca_mcp.serve.registry import NoEpisodeError
 from rca_mcp.serve.served_episode import ServedEpisode
 
 Handler = Callable[[dict[str, Any]], Awaitable[object]]

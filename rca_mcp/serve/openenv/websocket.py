@@ -7,9 +7,9 @@ from starlette.routing import WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from rca_mcp.errors import ToolError
+from rca_mcp.serve.connections import Connection
 from rca_mcp.serve.openenv.environment import Environment, failure_of
 from rca_mcp.serve.openenv.requests import Reset, parse, parse_action
-from rca_mcp.serve.registry import Connection
 
 Answer = tuple[str, object]
 """A message's type and data."""
