@@ -1,5 +1,6 @@
 """Options that several commands take, so that they are spelled and explained alike."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ from rca_mcp.errors import InputError
 
 MAX_SEED = 2**63 - 1
 MAX_SEEDS = 1_000_000
+MOST_JOBS_BY_DEFAULT = 8
 
 INCIDENT_HELP = (
     "A name from `rca-mcp list`, or a path: a snapshot, an incident's YAML, a scenario or exports."
@@ -31,6 +33,11 @@ def parse_seeds(text: str) -> range:
     return range(start, stop)
 
 
+def default_jobs() -> int:
+    """How many processes work at once without --jobs or --ray."""
+    return min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT)
+
+
 def require_sources(sources: Path | None, **options: object) -> None:
     """Refuses any of `options` that is given without --sources."""
     for name, value in options.items():
@@ -47,7 +54,6 @@ def refuse_beside_sources(sources: Path | None, **options: object) -> None:
             raise InputError(f"--sources reads your running systems and nothing else; leave out --{name}")
 
 
-IncidentArgument = Annotated[str, typer.Argument(metavar="INCIDENT", help=INCIDENT_HELP)]
 SuiteArgument = Annotated[str, typer.Argument(metavar="SUITE", help=SUITE_HELP)]
 IncidentOption = Annotated[str | None, typer.Option("--incident", metavar="INCIDENT", help=INCIDENT_HELP)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -97,24 +103,3 @@ RecordOption = Annotated[
     Path | None,
     typer.Option("--record", metavar="DIR", help="Save each episode's transcript in this folder."),
 ]
-GitOption = Annotated[
-    list[Path] | None,
-    typer.Option("--git", metavar="REPO", help="Read commits, diffs and source code from this checkout."),
-]
-NoCodeOption = Annotated[
-    bool, typer.Option("--no-code", help="Leave out the source files of --git. Diffs are still stored.")
-]
-ServiceOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The service of records that name none.")
-]
-TimeZoneOption = Annotated[
-    str | None,
-    typer.Option(
-        "--time-zone",
-        "--timezone",
-        "--tz",
-        metavar="ZONE",
-        help="The zone of times that have none, such as Europe/Berlin or +02:00.",
-    ),
-]
-NoMaskOption = Annotated[bool, typer.Option("--no-mask", help="Keep tokens, keys and passwords as they are.")]

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 PIPE_COLUMNS = 200
 """Off a terminal, tables get room enough not to wrap, so that grep finds whole rows."""
+SECONDS_BETWEEN_LINES = 30
+"""Off a terminal, the progress of a long run is a line this often."""
 
 # Controls but tab and newline, the marks that reorder text, and lone surrogates.
 _ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

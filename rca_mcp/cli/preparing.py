@@ -1,6 +1,5 @@
 """What `prepare` and `freeze` share: their options, and the work with its progress on stderr."""
 
-import os
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -8,14 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rca_mcp.cli.output import console, escape_controls, log_to_stderr, note
+from rca_mcp.cli.options import MOST_JOBS_BY_DEFAULT, default_jobs
+from rca_mcp.cli.output import SECONDS_BETWEEN_LINES, console, escape_controls, log_to_stderr, note
 
 if TYPE_CHECKING:
     from rca_mcp.catalogue import Instance
     from rca_mcp.evals.preparing import PreparedInstance
 
-MOST_JOBS_BY_DEFAULT = 8
-SECONDS_BETWEEN_LINES = 30
 
 DrawJobsOption = Annotated[
     int | None,
@@ -42,7 +40,7 @@ def prepared_with_progress(
 
     log_to_stderr()
     if ray is None:
-        jobs = jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT)
+        jobs = jobs or default_jobs()
     screen, last_line = console(stderr=True), time.monotonic()
     columns = BarColumn(), MofNCompleteColumn(), TextColumn("instances"), TimeRemainingColumn()
     bar = Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal)

@@ -6,11 +6,9 @@ from contextlib import contextmanager
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from rca_mcp.cli.output import console, escape_controls
+from rca_mcp.cli.output import SECONDS_BETWEEN_LINES, console, escape_controls
 from rca_mcp.evals.play import EpisodeOutcome, ScoredEpisode
 from rca_mcp.evals.runner import Observer, RunStatus
-
-SECONDS_BETWEEN_LINES = 30
 
 
 @contextmanager

@@ -1,12 +1,11 @@
 """`rca-mcp eval`: runs agents on a suite, and saves their results in a folder."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rca_mcp.cli.options import MAX_SEEDS, JsonOption, RubricOption, SeedsOption, SuiteArgument
+from rca_mcp.cli.options import MAX_SEEDS, JsonOption, RubricOption, SeedsOption, SuiteArgument, default_jobs
 from rca_mcp.cli.output import note, print_json
 from rca_mcp.cli.stopping import stopping_cleanly
 from rca_mcp.errors import InputError, RcaError
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 MAX_ATTEMPTS = 1_000
 MAX_JOBS = 1_000
 MAX_EPISODE_SECONDS = 1_000_000
-MOST_JOBS_BY_DEFAULT = 8
 
 _AGENTS = (
     "oracle, analyst, random, llm, shortcuts, shortcut:NAME, your function as module:callable, "
@@ -153,7 +151,7 @@ def _workers(jobs: int | None, ray: str | None) -> "Workers":
 
     if ray is not None:
         return RayWorkers(ray, jobs or None)
-    return InProcess() if jobs == 0 else Processes(jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT))
+    return InProcess() if jobs == 0 else Processes(jobs or default_jobs())
 
 
 def _conclude(status: "RunStatus", output: Path, as_json: bool) -> None:

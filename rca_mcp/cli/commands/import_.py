@@ -1,28 +1,29 @@
 """`rca-mcp import`: makes a snapshot file from exports, and prints what it made of each."""
 
-import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from rca_mcp.cli.options import (
+from rca_mcp.cli.import_options import (
     GitOption,
-    JsonOption,
     NoCodeOption,
     NoMaskOption,
     ServiceOption,
     TimeZoneOption,
+    role_and_field,
+    zone_named,
 )
+from rca_mcp.cli.options import JsonOption
 from rca_mcp.cli.output import console, escape_controls, note, print_json, say
 from rca_mcp.cli.stopping import stopping_cleanly
-from rca_mcp.errors import InputError, nearest
+from rca_mcp.errors import InputError
 
 if TYPE_CHECKING:
     from rca_mcp.importers.summary import FileSummary
@@ -106,24 +107,6 @@ def command(
     (_print_json if as_json else _print_summary)(output, summaries, spellings)
 
 
-def zone_named(name: str) -> tzinfo:
-    from zoneinfo import ZoneInfo, available_timezones
-
-    from rca_mcp.importers.times import zone_of_offset
-
-    if name.upper() in ("UTC", "Z", "GMT"):
-        return UTC
-    if offset := re.fullmatch(r"(?:UTC|GMT)?([-+](?:[01]?\d|[01]\d:?[0-5]\d))", name):
-        return zone_of_offset(offset[1])
-    known = {zone.casefold(): zone for zone in available_timezones()}
-    if name.casefold() not in known:
-        like = ", ".join(nearest(name, known.values(), most=3)) or "Europe/Berlin"
-        raise InputError(
-            f"--time-zone: {name!r} is unknown; give a name such as {like}, or an offset such as +02:00"
-        )
-    return ZoneInfo(known[name.casefold()])
-
-
 def _time(option: str, text: str | None, zone: tzinfo | None) -> int | None:
     from rca_mcp.importers.times import TimeReader
 
@@ -134,15 +117,6 @@ def _time(option: str, text: str | None, zone: tzinfo | None) -> int | None:
         if (ts := times.read(text)) is not None and not times.assumed_year:
             return ts
     raise InputError(f"{option}: {text!r} is not a clear time; write it like 2026-03-02T09:30:00Z")
-
-
-def role_and_field(text: str) -> tuple[str, str]:
-    from rca_mcp.importers.records import ROLES
-
-    role, _, name = text.partition("=")
-    if role not in ROLES or not name:
-        raise InputError(f"--field: write ROLE=NAME, not {text!r}; the roles are {', '.join(ROLES)}")
-    return role, name
 
 
 @contextmanager

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rca_mcp.cli import pull_output
-from rca_mcp.cli.commands.import_ import role_and_field, zone_named
-from rca_mcp.cli.options import (
+from rca_mcp.cli.import_options import (
     GitOption,
-    JsonOption,
     NoCodeOption,
     NoMaskOption,
     ServiceOption,
     TimeZoneOption,
+    role_and_field,
+    zone_named,
 )
+from rca_mcp.cli.options import JsonOption
 from rca_mcp.cli.stopping import stopping_cleanly
 from rca_mcp.errors import InputError, RcaError, ToolError
 
