@@ -12,7 +12,8 @@ from rca_mcp.files.documents import YamlFile
 from rca_mcp.files.packaged import INCIDENTS
 from rca_mcp.frozen_set import FrozenSet, built_in_sets
 
-_TIERS = ("easy", "medium", "hard", "expert")
+TIERS = ("easy", "medium", "hard", "expert")
+"""The difficulties, easiest first."""
 
 
 @dataclass(frozen=True)
@@ -125,8 +126,8 @@ def _entries() -> tuple[CatalogueEntry, ...]:
 
     def order(entry: CatalogueEntry) -> tuple[str, str, int]:
         words = entry.name.split("_")
-        tier = next((_TIERS.index(word) for word in words if word in _TIERS), len(_TIERS))
-        return entry.suite or "", "" if words[0] in _TIERS else words[0], tier
+        tier = next((TIERS.index(word) for word in words if word in TIERS), len(TIERS))
+        return entry.suite or "", "" if words[0] in TIERS else words[0], tier
 
     return tuple(sorted(found, key=lambda entry: (order(entry), entry.name)))
 

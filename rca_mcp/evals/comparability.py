@@ -8,7 +8,8 @@ from rca_mcp.evals.statistics import grouped
 from rca_mcp.frozen_set import FrozenInstance, FrozenSet, built_in_sets, load_frozen_set
 from rca_mcp.text import count, names
 
-_MOST_NAMED = 3
+MOST_NAMED = 3
+"""How many instances a warning names."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def _lacking(frozen: FrozenSet, results: Sequence[EpisodeResult], attempts: int)
 
 def _gaps(frozen: FrozenSet, lacking: Sequence[FrozenInstance]) -> Iterator[str]:
     if lacking:
-        listed = names(list(map(label_of, lacking)), _MOST_NAMED)
+        listed = names(list(map(label_of, lacking)), MOST_NAMED)
         yield f"a score is missing for {len(lacking)} of its {len(frozen.instances)} instances ({listed})"
 
 
@@ -100,4 +101,4 @@ def _differences(frozen: FrozenSet, results: Sequence[EpisodeResult]) -> Iterato
         found[what] = [result for result, was in pairs if was and differs(result, was)]
     for what, differing in found.items():
         if labels := list(dict.fromkeys(map(label_of, differing))):
-            yield f"{count(len(labels), 'instance')} {what} ({names(labels, _MOST_NAMED)})"
+            yield f"{count(len(labels), 'instance')} {what} ({names(labels, MOST_NAMED)})"

@@ -5,13 +5,12 @@ from contextlib import closing
 
 from rca_mcp.catalogue import load_incident
 from rca_mcp.errors import InputError
+from rca_mcp.evals.comparability import MOST_NAMED, label_of
 from rca_mcp.evals.folder import RunFolder
 from rca_mcp.evals.request import RunRequest
 from rca_mcp.evals.result import EpisodeResult
 from rca_mcp.evals.statistics import grouped
 from rca_mcp.text import count, names
-
-_MOST_NAMED = 3
 
 
 def check_unchanged(request: RunRequest, folder: RunFolder) -> None:
@@ -28,7 +27,7 @@ def check_unchanged(request: RunRequest, folder: RunFolder) -> None:
                 now = incident.content_hash
             if stale := [result for result in scored if result.content_hash != now]:
                 raise InputError(
-                    f"{folder.path} holds scores of {_label(stale[0])} from before its data or answer changed "
+                    f"{folder.path} holds scores of {label_of(stale[0])} from before its data or answer changed "
                     f"(content hash {stale[0].content_hash}, now {now}); restore it, or give another -o"
                 )
 
@@ -37,7 +36,7 @@ def content_warnings(episodes: Sequence[EpisodeResult]) -> Iterator[str]:
     """Names the incidents of each suite that have several content hashes, or one that some results lack."""
     for suite, results in grouped(episodes, lambda result: result.suite).items():
         changed, unchecked = [], []
-        for label, same in grouped(results, _label).items():
+        for label, same in grouped(results, label_of).items():
             hashes = {result.content_hash for result in same}
             if len(hashes - {None}) > 1:
                 changed.append(label)
@@ -46,13 +45,13 @@ def content_warnings(episodes: Sequence[EpisodeResult]) -> Iterator[str]:
         if changed:
             yield (
                 f"{suite}: the data or answer of {count(len(changed), 'incident')} differs between episodes: "
-                f"{names(changed, _MOST_NAMED)}. Each version counts as an incident of its own, and is "
+                f"{names(changed, MOST_NAMED)}. Each version counts as an incident of its own, and is "
                 "paired only with itself."
             )
         if unchecked:
             yield (
                 f"{suite}: some results of {count(len(unchecked), 'incident')} have no content hash, and "
-                f"are assumed to be of the same data as the others: {names(unchecked, _MOST_NAMED)}."
+                f"are assumed to be of the same data as the others: {names(unchecked, MOST_NAMED)}."
             )
 
 
@@ -60,17 +59,13 @@ def with_assumed_hashes(episodes: Sequence[EpisodeResult]) -> list[EpisodeResult
     """Gives a result with no content hash that of the other results of its incident and seed, if they agree."""
     known = {
         instance: {result.content_hash for result in same} - {None}
-        for instance, same in grouped(episodes, lambda result: (result.suite, _label(result))).items()
+        for instance, same in grouped(episodes, lambda result: (result.suite, label_of(result))).items()
     }
 
     def completed(result: EpisodeResult) -> EpisodeResult:
-        hashes = known[result.suite, _label(result)]
+        hashes = known[result.suite, label_of(result)]
         if result.content_hash is None and len(hashes) == 1:
             return result.model_copy(update={"content_hash": next(iter(hashes))})
         return result
 
     return [completed(result) for result in episodes]
-
-
-def _label(result: EpisodeResult) -> str:
-    return result.incident if result.seed is None else f"{result.incident} (seed {result.seed})"

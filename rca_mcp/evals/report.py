@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from rca_mcp.catalogue import TIERS
 from rca_mcp.errors import InputError
 from rca_mcp.evals.comparability import SetStanding
 from rca_mcp.evals.loading import LoadedResults
@@ -20,8 +21,6 @@ BREAKDOWNS: dict[str, Callable[[EpisodeResult], str]] = {
     "incident": lambda result: result.incident,
 }
 USUAL_BREAKDOWNS = ("difficulty", "cause", "fault")
-
-_TIERS = ("easy", "medium", "hard", "expert")
 
 
 @dataclass(frozen=True)
@@ -127,7 +126,7 @@ def _breakdowns(suite: str, played: dict[str, list[EpisodeResult]], by: str) -> 
         for agent, results in played.items()
         for value, part in grouped(results, BREAKDOWNS[by]).items()
     ]
-    return sorted(groups, key=lambda one: ([*_TIERS, one.value].index(one.value), one.value))
+    return sorted(groups, key=lambda one: ([*TIERS, one.value].index(one.value), one.value))
 
 
 def _comparisons(
