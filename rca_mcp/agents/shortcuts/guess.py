@@ -44,11 +44,11 @@ class Guess:
                 toolbox.call("remediate", **undoing, target=sha)
 
 
-def blame_services(facts: VisibleFacts, services: list[str], cause: str | None = None) -> Guess:
+def blame_services(facts: VisibleFacts, services: list[str]) -> Guess:
     """Blames `services`, and no commit."""
     origins = tuple(services[:MAX_ORIGINS] or [facts.page.service])
     said = " ".join(alert.message for alert in facts.alerts if alert.service in origins)
-    return Guess(origins, cause or cause_in(facts, said or facts.summary), NONE, victims(facts, origins))
+    return Guess(origins, cause_in(facts, said or facts.summary), NONE, victims(facts, origins))
 
 
 def blame_commit(facts: VisibleFacts, commit: ShortcutCommit | None, cause: str | None = None) -> Guess:
