@@ -10,6 +10,11 @@ from rca_mcp.snapshot import Snapshot
 START = datetime(2031, 3, 4, 10, 0)
 ONSET = 40
 CULPRIT, DECOY, UNSHIPPED = "abc1234" + "0" * 33, "abc1299" + "1" * 33, "fed9876" + "2" * 33
+TRACEBACK = """Exception on /cart
+Traceback (most recent call last):
+  File "/srv/app/pricing.py", line 12, in unit_price
+    return table[sku]
+KeyError: 'A7'"""
 
 
 def at(minute):

@@ -3,19 +3,14 @@
 from datetime import timedelta
 
 from rca_mcp.cli import main
-from tests.shop import ONSET, at, line, series, snapshot_of
+from tests.shop import ONSET, TRACEBACK, at, line, series, snapshot_of
 
 SHA, TWIN = "a" * 40, "b" * 40
-TRACEBACK = """Exception on /cart
-Traceback (most recent call last):
-  File "/srv/app/pricing.py", line 12, in unit_price
-    return table[sku]
-KeyError: 'A7'"""
 
 
-def failing(service, percent=40, minutes=range(ONSET, 60), usual=0.2):
+def failing(service, percent=40, minutes=range(ONSET, 60)):
     """An hour at ten requests a second, of which `percent` fail in those minutes."""
-    shares = [percent if minute in minutes else usual + minute % 3 / 100 for minute in range(60)]
+    shares = [percent if minute in minutes else 0.2 + minute % 3 / 100 for minute in range(60)]
     return series(service, "error_rate_pct", shares) + series(service, "requests_per_s", [10.0] * 60)
 
 

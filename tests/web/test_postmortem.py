@@ -10,8 +10,8 @@ from rca_mcp.agents.toolbox import Toolbox
 from rca_mcp.web.postmortem import Postmortem, render_markdown
 from rca_mcp.web.postmortem.charts import Chart, ChartMarker
 from rca_mcp.web.postmortem.text_chart import draw
-from tests.shop import ONSET, START, at, episode_of, line, series
-from tests.web.outages import SHA, TRACEBACK, alert, bad_deploy, failing, postmortem_of
+from tests.shop import ONSET, START, TRACEBACK, at, episode_of, line, series
+from tests.web.outages import SHA, alert, bad_deploy, failing, postmortem_of
 
 
 def written(**tables):

@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from rca_mcp.cli import main
-from tests.shop import ONSET, at, line, series
+from tests.shop import ONSET, TRACEBACK, at, line, series
 from tests.web.browser.reading import assert_readable
-from tests.web.outages import SHA, TRACEBACK, TWIN, alert, bad_deploy, commit, failing, postmortem_of, shifted
+from tests.web.outages import SHA, TWIN, alert, bad_deploy, commit, failing, postmortem_of, shifted
 
 TIME = r"\d\d:\d\d:\d\d"
 

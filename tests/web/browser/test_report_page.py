@@ -12,9 +12,9 @@ from rca_mcp.evals.result import FailedTry
 from rca_mcp.web.report import render_report
 from tests import small_lab as lab
 from tests.evals.running import OWN, result, run_eval
-from tests.shop import snapshot_of
+from tests.shop import TRACEBACK, snapshot_of
 from tests.web.browser.reading import assert_readable
-from tests.web.outages import TRACEBACK, bad_deploy
+from tests.web.outages import bad_deploy
 from tests.web.plays import ORIGIN, VICTIM, blaming_the_victim, perfectly, played, results_of
 
 
