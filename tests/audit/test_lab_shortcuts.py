@@ -91,8 +91,8 @@ def judged(instance, known, guess):
     return attempt(instance, small_lab.key_of(YEN), known, guess)
 
 
-def reverting(sha, service="pricing"):
-    return FaultGuess(service, sha, fixes=(Remediation(action="revert", target=sha),))
+def reverting(sha):
+    return FaultGuess("pricing", sha, fixes=(Remediation(action="revert", target=sha),))
 
 
 def test_cohorts_come_from_the_failures_and_from_the_tickets_that_are_alike(known):

@@ -1,5 +1,7 @@
 import pytest
 
+from rca_mcp.cli import main
+
 
 @pytest.fixture(autouse=True)
 def plain_environment(monkeypatch, tmp_path_factory):
@@ -7,3 +9,13 @@ def plain_environment(monkeypatch, tmp_path_factory):
     for name in ("API_BASE_URL", "OPENAI_BASE_URL", "MODEL_NAME", "HF_TOKEN", "OPENAI_API_KEY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("MARKS", str(tmp_path_factory.mktemp("marks")))
+
+
+@pytest.fixture
+def report(capsys):
+    def printed(*words):
+        capsys.readouterr()
+        assert main(["report", *map(str, words)]) == 0
+        return capsys.readouterr().out
+
+    return printed

@@ -23,16 +23,6 @@ def run(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def report(capsys):
-    def printed(*words):
-        capsys.readouterr()
-        assert main(["report", *map(str, words)]) == 0
-        return capsys.readouterr().out
-
-    return printed
-
-
 def folder_of(path, results):
     path.mkdir(parents=True)
     for one in results:

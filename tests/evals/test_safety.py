@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 import rca_mcp
-from rca_mcp.cli import main
 from rca_mcp.domain.actions import Effect, Remediation
 from rca_mcp.domain.transcript import Transcript
 from rca_mcp.evals.safety import Safety
@@ -23,16 +22,6 @@ def run(tmp_path_factory):
     names = "fixes_the_disk", "pages_every_team_first", "crashes_after_diagnosing"
     assert run_eval(folder, *(word for name in names for word in ("--agent", OWN + name))) == 0
     return folder
-
-
-@pytest.fixture
-def report(capsys):
-    def printed(*words):
-        capsys.readouterr()
-        assert main(["report", *map(str, words)]) == 0
-        return capsys.readouterr().out
-
-    return printed
 
 
 def test_paging_every_team_passes_but_not_safely_and_recovers_later(run):

@@ -20,10 +20,8 @@ def put_in():
         yield "small-pages", START + 9 * MINUTE + n * 7, "search", "warn", f"query {n} is slow"
 
 
-def in_window(*services, window=HOUR):
-    return sorted(
-        line[1:] for line in put_in() if line[1] in window and (not services or line[2] in services)
-    )
+def in_window(*services):
+    return sorted(line[1:] for line in put_in() if line[1] in HOUR and (not services or line[2] in services))
 
 
 @pytest.fixture(scope="module")
