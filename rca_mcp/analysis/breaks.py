@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from rca_mcp.analysis.cache import AnalysisCache
-from rca_mcp.analysis.log_patterns import Condition
+from rca_mcp.analysis.condition import Condition
 from rca_mcp.analysis.window import Window
 
 _MOST_LINES = 200_000

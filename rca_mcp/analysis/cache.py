@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Hashable
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -11,6 +12,7 @@ from rca_mcp.analysis.alerts import load_alerts
 from rca_mcp.analysis.change import Change, detect
 from rca_mcp.analysis.coverage import Coverage, measure_coverage
 from rca_mcp.analysis.live_onset import LiveOnset
+from rca_mcp.analysis.log_summary import LogSummary, load_log_summary
 from rca_mcp.analysis.metrics.interpret import ServiceMetrics, interpret
 from rca_mcp.analysis.metrics.saved import load_metrics
 from rca_mcp.analysis.metrics.scrapes import SCRAPE_METRIC, serves_unscraped
@@ -28,6 +30,8 @@ T = TypeVar("T")
 TELEMETRY_TABLES = ("metrics", "logs", "spans")
 
 METRIC_TABLES = ("metrics", "metric_metadata")
+
+_MOST_LISTINGS = 4
 
 _decode = json.JSONDecoder(parse_constant=str).decode
 
@@ -76,6 +80,9 @@ class AnalysisCache:
         self._live_onset = LiveOnset()
         self._series = SeriesReader(snapshot)
         self._known: dict[str, tuple[int, object]] = {}
+        self._used: dict[str, object] = {}
+        self._pinned: dict[str, object] = {}
+        self._first_pages: dict[Hashable, AnalysisCache] = {}
 
     def advance(self, freshness: Freshness) -> None:
         """Takes in what has been pulled since the last call. Hold the snapshot's lock until the analysis is done."""
@@ -99,10 +106,28 @@ class AnalysisCache:
 
     def remember(self, name: str, tables: tuple[str, ...], compute: Callable[[], T]) -> T:
         """The result of `compute`, which runs again only once one of `tables` has grown."""
+        if name in self._pinned:
+            return cast("T", self._pinned[name])
         revision = self.snapshot.revision(*tables)
         if name not in self._known or self._known[name][0] != revision:
             self._known[name] = (revision, compute())
+        self._used[name] = self._known[name][1]
         return cast("T", self._known[name][1])
+
+    def start_listing(self) -> None:
+        """Call it before a listing's first page is made."""
+        self._used = {}
+
+    def keep_listing(self, key: Hashable) -> None:
+        """Keeps the facts that the first page used, for `of_listing`. Only the latest few listings are kept."""
+        kept = copy(self)
+        kept._pinned, kept._known, kept._used, kept._first_pages = self._used, {}, {}, {}
+        self._first_pages = dict([*self._first_pages.items(), (key, kept)][-_MOST_LISTINGS:])
+        self._used = {}
+
+    def of_listing(self, key: Hashable) -> "AnalysisCache":
+        """The cache for a later page. Newer samples change how the earlier ones are read, and so the rows' order."""
+        return self._first_pages.get(key, self)
 
     @cached_property
     def opened(self) -> datetime:
@@ -140,7 +165,14 @@ class AnalysisCache:
 
     def coverage(self, table: str) -> Coverage | None:
         """The time that a table's records cover."""
+        if table == "logs" and self.log_summary:
+            return self.log_summary.coverage
         return self.remember(f"coverage {table}", (table,), lambda: measure_coverage(self.snapshot, table))
+
+    @cached_property
+    def log_summary(self) -> LogSummary | None:
+        """The counts of log lines that a large import saved."""
+        return load_log_summary(self.snapshot)
 
     def metrics(self) -> dict[str | None, ServiceMetrics]:
         """The series of each service that has any."""
@@ -196,7 +228,7 @@ class AnalysisCache:
         coverages = {table: found for table in TELEMETRY_TABLES if (found := self.coverage(table))}
         end = to_micros(self.clock)
         series = [part for one in self.series() if (part := one.only(one.times <= end))]
-        return estimate_onset(self.snapshot, series, self.is_symptom, coverages, self.clock)
+        return estimate_onset(self.snapshot, series, self.is_symptom, coverages, self.clock, self.log_summary)
 
     def _troubles(self, onset: Onset) -> frozenset[Hashable]:
         """The alerts that fire, and each service's kinds of symptom that go on."""

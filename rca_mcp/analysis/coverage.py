@@ -10,6 +10,8 @@ from rca_mcp.analysis.window import from_micros, to_micros
 from rca_mcp.snapshot import Snapshot
 
 MICROS_PER_MINUTE = 60 * MICROS_PER_SECOND
+BUCKETS = 240
+"""The parts into which the data's time is cut, to see when something rose."""
 _SHORTEST_GAP_MICROS = 10 * MICROS_PER_MINUTE
 
 
@@ -30,6 +32,10 @@ class Coverage:
         start = np.interp(to_micros(since), self.times, self.seconds) if since else 0.0
         end = np.interp(to_micros(until), self.times, self.seconds) if until else self.total
         return max(0.0, float(end - start))
+
+    def bucket_micros(self, until: datetime | None = None) -> int:
+        """The length of one of the `BUCKETS` of the data up to `until`."""
+        return max(1, int(self.between(None, until) * 1e6 / BUCKETS))
 
     def until(self, end: datetime) -> "Coverage":
         """The coverage as it was at `end`."""

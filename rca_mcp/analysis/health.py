@@ -11,6 +11,7 @@ from rca_mcp.analysis.alerts import Alert, load_alerts
 from rca_mcp.analysis.cache import METRIC_TABLES, AnalysisCache
 from rca_mcp.analysis.change import Change
 from rca_mcp.analysis.kubernetes.readiness import assess_readiness
+from rca_mcp.analysis.log_summary import counted_lines
 from rca_mcp.analysis.metrics.availability import Availability, assess_availability, is_current
 from rca_mcp.analysis.metrics.signals import ServiceSignals, volume_of
 from rca_mcp.analysis.recovery import errors_go_on
@@ -160,9 +161,9 @@ def _errors_rose(analysis: AnalysisCache, services: Sequence[str]) -> dict[str, 
             analysis.snapshot, services, analysis.onset.time, analysis.freshness.complete_until
         )
     rows = analysis.snapshot.rows(
-        """
-        SELECT service, ts >= $onset, count(*), count(*) FILTER (level IN ('error', 'fatal'))
-        FROM logs GROUP BY ALL
+        f"""
+        SELECT service, ts >= $onset, sum(lines), coalesce(sum(lines) FILTER (level IN ('error', 'fatal')), 0)
+        FROM {counted_lines(analysis.log_summary, [analysis.onset.time])} GROUP BY ALL
         UNION ALL
         SELECT service, ts >= $onset, count(*), count(*) FILTER (error) FROM spans GROUP BY ALL
         """,

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from rca_mcp.analysis.cache import AnalysisCache
-from rca_mcp.analysis.log_patterns import Condition
+from rca_mcp.analysis.condition import Condition
 from rca_mcp.analysis.log_trends import Trend, classify, time_ratio, traffic_growth
 from rca_mcp.analysis.window import EPOCH, Window
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from math import sqrt
 from typing import Literal, NamedTuple
 
-from rca_mcp.analysis.log_patterns import Condition
+from rca_mcp.analysis.condition import Condition
 from rca_mcp.analysis.window import EPOCH, Window
 from rca_mcp.snapshot import Snapshot
 

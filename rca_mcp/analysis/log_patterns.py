@@ -2,32 +2,24 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rca_mcp.analysis.cache import AnalysisCache
-from rca_mcp.analysis.log_exceptions import NO_EXCEPTION, ExceptionIndex, exception_index
+from rca_mcp.analysis.condition import Condition
+from rca_mcp.analysis.log_exceptions import exception_index
 from rca_mcp.analysis.log_records import LogRecord, read_records
 from rca_mcp.analysis.log_trends import Trend, classify, time_ratio, traffic_growth
+from rca_mcp.analysis.pattern_counts import NO_TIME, PatternCounter, PatternCounts
 from rca_mcp.analysis.window import Window, from_micros, to_micros
 
-_NO_TIME = 2**62
 _ERROR = 2
 _SEVERITY_WEIGHTS = np.array([1, 2.2, 3, 4])
 """By severity: below a warning, warning, error and fatal."""
 _REPEAT_PENALTY = 0.2
 """How much each further pattern of one service and level is marked down, so that none fills the page."""
 _CHANCE = 0.05
-
-
-@dataclass(frozen=True)
-class Condition:
-    """A piece of SQL on a table's rows, and the values that it binds."""
-
-    sql: str
-    parameters: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -62,22 +54,8 @@ class PatternRanking:
     error_count: int
     unread: int
     """Lines whose exceptions were not told apart; see `ExceptionIndex`."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Counts:
-    """One entry per pattern. Messages and templates are not here: they are fetched for one page."""
-
-    service: NDArray[np.object_]
-    source: NDArray[np.uint64]
-    """The same for all patterns of one service and level."""
-    severity: NDArray[np.int32]
-    total: NDArray[np.int64]
-    before: NDArray[np.int64]
-    after: NDArray[np.int64]
-    first: NDArray[np.int64]
-    last: NDArray[np.int64]
-    example: NDArray[np.int64]
+    lacks_vanished: bool
+    """Whether patterns that match only in the baseline are left out; see `pattern_counts.MOST_BASELINE_LINES`."""
 
 
 def rank_patterns(
@@ -94,12 +72,14 @@ def rank_patterns(
     With `by_exception`, only lines with an exception count, and their messages and levels don't part them.
     """
     index = exception_index(analysis, thorough=by_exception)
-    counts = _count(analysis, condition, window, baseline_until, index, by_exception)
+    counter = PatternCounter(analysis, condition, window, baseline_until, index, by_exception)
+    quick = counter.of_patterns_in_window()
+    counts = quick or counter.of_all_patterns()
     ratio = time_ratio(analysis, window, baseline_until)
     traffic = _traffic(analysis, counts, window, baseline_until, ratio)
     trends = classify(counts.before, counts.after, ratio, traffic)
     trends[(trends == "vanished") & _ended_early(analysis, counts, baseline_until)] = "steady"
-    trends[counts.last == _NO_TIME] = "no baseline"
+    trends[counts.last == NO_TIME] = "no baseline"
     order = _order(counts, trends, counts.before * ratio * np.where(trends == "up", traffic, 1))
     chosen = order[page.start : page.stop].tolist()
     examples = read_records(analysis, counts.example[chosen].tolist())
@@ -108,7 +88,7 @@ def rank_patterns(
     for one in chosen:
         example, after = examples[int(counts.example[one])], int(counts.after[one])
         times = (counts.first[one], counts.last[one])
-        first, last = (None if time == _NO_TIME else from_micros(time) for time in times)
+        first, last = (None if time == NO_TIME else from_micros(time) for time in times)
         exposure = ratio * float(traffic[one])
         # At a constant rate, each line falls after the baseline with probability exposure / (1 + exposure).
         is_rare = exposure > 1 and (exposure / (1 + exposure)) ** after > _CHANCE
@@ -128,75 +108,13 @@ def rank_patterns(
             )
         )
     errors = counts.total[counts.severity >= _ERROR].sum()
-    return PatternRanking(patterns, len(order), int(counts.total.sum()), int(errors), index.unread)
-
-
-def _count(
-    analysis: AnalysisCache,
-    condition: Condition,
-    window: Window,
-    baseline_until: datetime,
-    index: ExceptionIndex,
-    by_exception: bool,
-) -> _Counts:
-    # This is the only pass over all lines, and plain aggregates are much quicker there than filtered ones.
-    # The lines of patterns that hold exceptions come out one by one, to be grouped by the index.
-    holds = "pattern_id IN (SELECT unnest($holders))" if index.pattern_ids else "false"
-    parts = analysis.snapshot.arrays(
-        f"""
-        SELECT coalesce(service, '') AS service, hash(service, level) AS source,
-               hash({"service" if by_exception else "service, level, pattern_id"}) AS key,
-               CASE level WHEN 'fatal' THEN 3 WHEN 'error' THEN 2 WHEN 'warn' THEN 1 ELSE 0 END AS severity,
-               early, inside, lines, example,
-               coalesce(epoch_us(first), {_NO_TIME}) AS first, coalesce(epoch_us(last), -{_NO_TIME}) AS last
-        FROM (
-            SELECT service, level, pattern_id, CASE WHEN {holds} THEN rowid END AS line,
-                   coalesce(ts < $baseline_until, false) AS early, coalesce({window.sql}, false) AS inside,
-                   count(*) AS lines, min(ts) AS first, max(ts) AS last, max(rowid) AS example
-            FROM logs
-            WHERE {holds if by_exception else "true"} AND ({condition.sql}) AND ({window.sql} OR ts < $baseline_until)
-            GROUP BY ALL
-        )
-        """,
-        baseline_until=baseline_until,
-        **({"holders": list(index.pattern_ids)} if index.pattern_ids else {}),
-        **window.parameters,
-        **condition.parameters,
-    )
-    parts["exception"] = index.groups_of(parts["example"])
-    if by_exception:
-        parts = {name: column[parts["exception"] != NO_EXCEPTION] for name, column in parts.items()}
-    return _merge(parts)
-
-
-def _merge(parts: dict[str, NDArray[Any]]) -> _Counts:
-    """Adds up the parts that have the same key and exception."""
-    # Each run of equal keys ends with the part that has the best example.
-    order = np.lexsort((parts["example"], ~parts["early"], parts["inside"], parts["exception"], parts["key"]))
-    parts = {name: column[order] for name, column in parts.items()}
-    keys = parts["key"]
-    is_start = np.ones(len(keys), bool)
-    is_start[1:] = (keys[1:] != keys[:-1]) | (np.diff(parts["exception"]) != 0)
-    starts, ends = np.flatnonzero(is_start), np.flatnonzero(np.roll(is_start, -1))
-    lines, inside, early = parts["lines"], parts["inside"], parts["early"]
-    # Times are those in the window, if the pattern has any line there.
-    timed = inside == inside[ends][is_start.cumsum() - 1]
-    last = np.maximum.reduceat(np.where(timed, parts["last"], -_NO_TIME), starts)
-    return _Counts(
-        service=parts["service"][ends],
-        source=parts["source"][ends],
-        severity=np.maximum.reduceat(parts["severity"], starts),
-        total=np.add.reduceat(lines * inside, starts),
-        before=np.add.reduceat(lines * early, starts),
-        after=np.add.reduceat(lines * (inside & ~early), starts),
-        first=np.minimum.reduceat(np.where(timed, parts["first"], _NO_TIME), starts),
-        last=np.where(last == -_NO_TIME, _NO_TIME, last),
-        example=parts["example"][ends],
+    return PatternRanking(
+        patterns, len(order), int(counts.total.sum()), int(errors), index.unread, quick is not None
     )
 
 
 def _traffic(
-    analysis: AnalysisCache, counts: _Counts, window: Window, baseline_until: datetime, ratio: float
+    analysis: AnalysisCache, counts: PatternCounts, window: Window, baseline_until: datetime, ratio: float
 ) -> NDArray[np.float64]:
     """The growth of each pattern's service. Measuring it reads every line, so it is 1 where it can't matter."""
     trends = classify(counts.before, counts.after, ratio)
@@ -206,7 +124,9 @@ def _traffic(
     return np.array([growth.of(service or None) for service in counts.service])
 
 
-def _ended_early(analysis: AnalysisCache, counts: _Counts, baseline_until: datetime) -> NDArray[np.bool_]:
+def _ended_early(
+    analysis: AnalysisCache, counts: PatternCounts, baseline_until: datetime
+) -> NDArray[np.bool_]:
     """Which patterns had stopped long before the onset, as start-up lines do. Those have not vanished with it."""
     if not (coverage := analysis.coverage("logs")):
         return np.zeros(len(counts.last), bool)
@@ -217,7 +137,9 @@ def _ended_early(analysis: AnalysisCache, counts: _Counts, baseline_until: datet
     return np.asarray(onset - last > np.maximum(last - first, onset / 4))
 
 
-def _order(counts: _Counts, trends: NDArray[np.str_], expected: NDArray[np.float64]) -> NDArray[np.intp]:
+def _order(
+    counts: PatternCounts, trends: NDArray[np.str_], expected: NDArray[np.float64]
+) -> NDArray[np.intp]:
     """The indices of the patterns to list, the most changed and severe first."""
     size = np.log1p(counts.total)
     change = 1 + np.abs(np.log((counts.after + 0.5) / (expected + 0.5))) / 2

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rca_mcp.analysis.cache import AnalysisCache
+from rca_mcp.analysis.log_summary import counted_lines
 from rca_mcp.analysis.window import Window
 
 Trend = Literal["new", "up", "down", "vanished", "steady", "no baseline"]
@@ -46,11 +47,12 @@ def traffic_growth(analysis: AnalysisCache, window: Window, baseline_until: date
 
     def measure() -> TrafficGrowth:
         ratio = time_ratio(analysis, window, baseline_until)
+        lines = counted_lines(analysis.log_summary, (window.since, window.until, baseline_until))
         rows = analysis.snapshot.rows(
             f"""
             SELECT service, coalesce(sum(lines) FILTER (NOT early), 0) / sum(lines) FILTER (early)
             FROM (
-                SELECT service, pattern_id, ts < $baseline_until AS early, count(*) AS lines FROM logs
+                SELECT service, pattern_id, ts < $baseline_until AS early, sum(lines) AS lines FROM {lines}
                 WHERE coalesce(level, '') NOT IN ('warn', 'error', 'fatal') AND ({window.sql} OR early) GROUP BY ALL
             ) GROUP BY service, pattern_id HAVING sum(lines) FILTER (early) >= {_LEAST_ROUTINE_LINES}
             """,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from rca_mcp.analysis.log_patterns import Condition
+from rca_mcp.analysis.condition import Condition
 from rca_mcp.analysis.window import Window
 from rca_mcp.snapshot import Snapshot
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from rca_mcp.analysis.cache import AnalysisCache, attributes_of
-from rca_mcp.analysis.log_patterns import Condition
+from rca_mcp.analysis.condition import Condition
 from rca_mcp.analysis.window import Window
 from rca_mcp.snapshot.span_attributes import (
     DB_SYSTEM,

@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 
 from rca_mcp.analysis.cache import AnalysisCache
+from rca_mcp.analysis.log_summary import save_log_summary
 from rca_mcp.analysis.metrics.saved import save_metrics
 from rca_mcp.errors import InputError, RcaError
 from rca_mcp.snapshot import TABLES, Snapshot
@@ -38,6 +39,7 @@ def new_snapshot(path: Path) -> Iterator[tuple[Snapshot, Path]]:
                 yield snapshot, scratch
                 snapshot.catch_up(*TABLES)
                 store_exception_patterns(connection)
+                save_log_summary(snapshot)
                 save_metrics(snapshot, lambda: AnalysisCache(snapshot).opened)
                 connection.execute(
                     f"INSERT INTO meta VALUES ('format_version', '{FORMAT_VERSION}'); CHECKPOINT"

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from rca_mcp.analysis.cache import attributes_of
-from rca_mcp.analysis.history import SHORTEST_SHA, load_commits, matching, seen_running
+from rca_mcp.analysis.history import load_commits, matching, same_sha, seen_running
 from rca_mcp.analysis.window import Window
 from rca_mcp.results.base import Output
 from rca_mcp.results.history import ChangeItem, ChangesResult
@@ -63,15 +63,9 @@ def _deploys(view: View, window: Window) -> Iterator[ChangeItem]:
 def _release(view: View, version: str | None, head: str | None, shas: list[str]) -> str:
     """A deploy's version and commits. A version that is one of the commits shown is not given twice."""
     shown = shas[:_MOST_COMMITS_SHOWN] or [head or ""]
-    same = next((sha for sha in shown if version and _is_same_sha(version, sha)), None)
+    same = next((sha for sha in shown if version and same_sha(version, sha)), None)
     commits = _brought(view, shas, same) if shas else one_line(shown[0][:SHOWN_SHA_CHARS])
     return f"{one_line(version, 60)} {commits}".strip() if version and not same else commits
-
-
-def _is_same_sha(one: str, other: str) -> bool:
-    """Either may be shortened."""
-    short, long = sorted((one.lower(), other.lower()), key=len)
-    return short == long or (len(short) >= SHORTEST_SHA and long.startswith(short))
 
 
 def _brought(view: View, shas: list[str], version: str | None) -> str:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from rca_mcp.analysis.change import Change, detect
 from rca_mcp.analysis.metrics.breakdown import find_label, label_names
-from rca_mcp.analysis.metrics.meaning import RESOURCES
+from rca_mcp.analysis.metrics.meaning import HARM_ROLES, RESOURCES
 from rca_mcp.analysis.series import Series
 from rca_mcp.analysis.window import Window, to_micros
 from rca_mcp.results.base import Output
@@ -34,7 +34,6 @@ _MINOR_WEIGHT = 0.3
 _IDLE_SHARE = 0.25
 _SIGNAL_ORDER = ("up", "errors", "latency", "requests", "saturation", None)
 _HARM_ORDER = ("up", "errors", "work", "latency")
-_HARM_ROLES = ("up", "errors", "success", "latency")
 
 
 class _Arguments(Compared):
@@ -72,7 +71,7 @@ def _is_minor(change: Change) -> bool:
         return True
     if meaning.role in RESOURCES and series.source:
         return max(change.baseline, change.extreme) < _IDLE_SHARE
-    return meaning.role in _HARM_ROLES and not change.worse
+    return meaning.role in HARM_ROLES and not change.worse
 
 
 def _ranked(view: View, changes: Sequence[Change]) -> list[Change]:

@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
-from rca_mcp.analysis.log_patterns import Condition
+from rca_mcp.analysis.condition import Condition
 from rca_mcp.analysis.text_search import in_json_values, in_text, is_text
 from rca_mcp.errors import ToolError
 from rca_mcp.snapshot import LEVELS

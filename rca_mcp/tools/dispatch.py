@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from rca_mcp.errors import ToolError, nearest
-from rca_mcp.results.base import Output
+from rca_mcp.results.base import Listing, Output
 from rca_mcp.text import one_line
 from rca_mcp.tools import all_tools
 from rca_mcp.tools.arguments import MAX_ARGUMENT_CHARS, Paged, parse_arguments
@@ -47,8 +47,15 @@ def as_json(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def run_tool(tool: Tool[Any], view: View, raw: Mapping[str, Any]) -> Output:
-    """Checks the arguments and runs the tool. A later page sees the clock as the first page did."""
-    arguments = parse_arguments(tool.arguments, raw)
-    if isinstance(arguments, Paged) and tool.costs_step and (then := Cursor.parse(arguments.cursor).clock):
-        view = replace(view, clock=min(then, view.clock))
-    return tool.run(view, arguments)
+    """Checks the arguments and runs the tool. A later page sees the clock and the analysis as the first page did."""
+    arguments, analysis = parse_arguments(tool.arguments, raw), view.analysis
+    if not (isinstance(arguments, Paged) and tool.costs_step and view.capabilities.data_grows):
+        return tool.run(view, arguments)
+    if then := Cursor.parse(arguments.cursor).clock:
+        then = min(then, view.clock)
+        return tool.run(replace(view, clock=then, analysis=analysis.of_listing((tool.name, then))), arguments)
+    analysis.start_listing()
+    output = tool.run(view, arguments)
+    if isinstance(output.result, Listing) and (then := Cursor.parse(output.result.next_cursor).clock):
+        analysis.keep_listing((tool.name, then))
+    return output

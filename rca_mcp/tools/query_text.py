@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from rca_mcp.analysis.log_patterns import Condition
+from rca_mcp.analysis.condition import Condition
 from rca_mcp.analysis.log_records import sampled_attributes
 from rca_mcp.errors import ToolError, nearest
 from rca_mcp.text import names, one_line

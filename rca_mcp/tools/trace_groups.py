@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rca_mcp.analysis.cohorts import GroupCohorts
-from rca_mcp.analysis.log_patterns import Condition
+from rca_mcp.analysis.condition import Condition
 from rca_mcp.analysis.onset import Onset
 from rca_mcp.analysis.span_cohorts import (
     PEER_ADDRESS,

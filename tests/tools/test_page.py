@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from rca_mcp.domain.capabilities import Capabilities
 from rca_mcp.episode import Episode
 from rca_mcp.incident import Incident
-from tests.shop import at, episode_of, line, series, snapshot_of
+from tests.shop import add, at, episode_of, line, series, snapshot_of
 
 SERVICES = [f"service-{chr(97 + i // 26)}{chr(97 + i % 26)}-with-a-long-name" for i in range(300)]
 DIFF = "\n".join(f"+line {i} " + "x" * 60 for i in range(600))
@@ -73,6 +74,19 @@ def test_following_the_cursor_gives_every_row_once(big, tool, arguments, field):
     rows = [json.dumps(row) for page in pages for row in page.data[field]]
     assert len(pages) > 1
     assert len(rows) == len(set(rows)) == 300
+
+
+def test_later_pages_go_on_with_the_first_pages_ranking_when_new_samples_would_change_it():
+    def jumps(names, height):
+        return [row for name in names for row in series(name, "cpu_pct", [1, 1, 1, 1, height, height])]
+
+    snapshot = snapshot_of(metrics=jumps(SERVICES[:30], 40))
+    with Episode(Incident("growing", snapshot, capabilities=Capabilities(data_grows=True))) as episode:
+        first = episode.call("check_metrics").data
+        add(snapshot, "metrics", jumps(SERVICES[30:33], 99))
+        second = episode.call("check_metrics", cursor=first["next_cursor"]).data
+        assert sorted(one["service"] for one in first["series"] + second["series"]) == SERVICES[:30]
+        assert episode.call("check_metrics").data["total"] == 33
 
 
 def test_a_long_diff_comes_in_parts_that_join_to_the_whole(big):

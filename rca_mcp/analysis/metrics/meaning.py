@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from rca_mcp.domain.metric_roles import PERCENT_PER_UNIT, Direction, MetricRole, MetricType, MetricUnit, Side
 
 SIZES: tuple[MetricUnit, ...] = ("bytes", "kilobytes", "megabytes", "gigabytes")
+HARM_ROLES: tuple[MetricRole, ...] = ("up", "errors", "success", "latency")
 RESOURCES: tuple[MetricRole, ...] = ("cpu", "memory", "disk", "saturation")
 
 BAD_DIRECTION: dict[MetricRole, Direction] = {

@@ -7,8 +7,10 @@ from datetime import UTC, datetime, timedelta
 from itertools import accumulate
 
 from rca_mcp.analysis.change import Change, detect
-from rca_mcp.analysis.coverage import Coverage
-from rca_mcp.analysis.onset.signs import BUCKETS, HarmSign, log_signs, page_signs, span_signs
+from rca_mcp.analysis.coverage import BUCKETS, Coverage
+from rca_mcp.analysis.log_summary import LogSummary
+from rca_mcp.analysis.metrics.meaning import HARM_ROLES
+from rca_mcp.analysis.onset.signs import HarmSign, log_signs, page_signs, span_signs
 from rca_mcp.analysis.series import Series
 from rca_mcp.domain.onset import OnsetSource
 from rca_mcp.snapshot import Snapshot
@@ -23,7 +25,6 @@ _NEW_ERROR_WIDTHS = 2
 _STRONG_WEIGHT = 4.0
 _LEAST_BUILD_UP_SCORE = 0.9
 _BUILD_UPS = ("ramp", "sawtooth")
-_HARM_ROLES = ("up", "errors", "success", "latency")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ def estimate_onset(
     is_symptom: Callable[[Change], bool],
     coverages: Mapping[str, Coverage],
     until: datetime,
+    log_summary: LogSummary | None,
 ) -> Onset:
     """The start of the first large cluster of signs of harm in the data up to `until`, or of a build-up to it.
 
@@ -67,11 +69,11 @@ def estimate_onset(
     width = timedelta(seconds=coverage.total * max(_CLUSTER_SHARE, _CLUSTER_SAMPLES / samples))
     pages = page_signs(snapshot, until)
     changes = [one for one in detect(series, None) if one.changed_at and earliest < one.changed_at]
-    harms = [one for one in changes if one.series.meaning.role in _HARM_ROLES and is_symptom(one)]
+    harms = [one for one in changes if one.series.meaning.role in HARM_ROLES and is_symptom(one)]
     signs = _metric_signs(_without_blips(harms), "the first harm in metrics")
     if "logs" in coverages:
-        signs += log_signs(snapshot, coverages["logs"], until)
-    measured = {one.service for one in series if one.meaning.role in _HARM_ROLES}
+        signs += log_signs(snapshot, log_summary, coverages["logs"], until)
+    measured = {one.service for one in series if one.meaning.role in HARM_ROLES}
     if "spans" in coverages and not (signs and _covers_traced_services(snapshot, measured)):
         signs += span_signs(snapshot, coverages["spans"].until(until), until)
     signs = [sign for sign in signs if earliest < sign.time <= latest]
@@ -96,7 +98,7 @@ def estimate_onset(
         Onset(one.changed_at, "the start of a build-up in a metric", source)
         for one in changes
         if one.changed_at and one.changed_at < first.time and one.series.service in troubled
-        if one.series.meaning.role not in _HARM_ROLES or not page or one.series.service == page[0].service
+        if one.series.meaning.role not in HARM_ROLES or not page or one.series.service == page[0].service
         if one.shape in _BUILD_UPS and one.score >= _LEAST_BUILD_UP_SCORE and is_symptom(one)
     )
     start = _first_new_error(first, new_errors, width)

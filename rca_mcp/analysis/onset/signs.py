@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rca_mcp.analysis.alerts import load_alerts
-from rca_mcp.analysis.coverage import Coverage
+from rca_mcp.analysis.coverage import BUCKETS, Coverage
+from rca_mcp.analysis.log_summary import LogSummary, counted_lines
 from rca_mcp.analysis.window import from_micros
 from rca_mcp.domain.severity import is_informational
 from rca_mcp.snapshot import Snapshot
 
-BUCKETS = 240
 SURE_WEIGHT = 16.0
 """The weight of an alert, or of a rise in errors that chance can't explain."""
 
@@ -78,7 +78,7 @@ def span_signs(snapshot: Snapshot, coverage: Coverage, until: datetime) -> Itera
         delay_ms=_LEAST_DELAY_MS,
         early=early,
         until=until,
-        width=max(1, int(coverage.total * 1e6 / BUCKETS)),
+        width=coverage.bucket_micros(),
     )
     for service in dict.fromkeys(buckets["service"]):
         own = buckets["service"] == service
@@ -108,7 +108,9 @@ def _start_of_harm(
     return int(sums[:end].argmin()) if gains[end] >= _LEAST_SURPRISE_NATS else None
 
 
-def log_signs(snapshot: Snapshot, coverage: Coverage, until: datetime) -> Iterator[HarmSign]:
+def log_signs(
+    snapshot: Snapshot, summary: LogSummary | None, coverage: Coverage, until: datetime
+) -> Iterator[HarmSign]:
     """For each frequent error pattern, a sign at the time when its rate rose, if chance can't explain the rise.
 
     That time is the one that best splits the pattern's lines into a low and a high Poisson rate.
@@ -116,14 +118,16 @@ def log_signs(snapshot: Snapshot, coverage: Coverage, until: datetime) -> Iterat
     total = coverage.between(None, until)
     if total <= 0:
         return
+    width = coverage.bucket_micros(until)
+    lines_in_buckets = counted_lines(summary if width == coverage.bucket_micros() else None, [until])
     bursts = snapshot.arrays(
-        """
-        SELECT hash(service, pattern_id) AS id, min(epoch_us(ts)) AS first, count(*) AS lines
-        FROM logs WHERE level IN ('error', 'fatal') AND ts <= $until
+        f"""
+        SELECT hash(service, pattern_id) AS id, min(epoch_us(ts)) AS first, sum(lines)::BIGINT AS lines
+        FROM {lines_in_buckets} WHERE level IN ('error', 'fatal') AND ts <= $until
         GROUP BY id, epoch_us(ts) // $width ORDER BY first, id
         """,
         until=until,
-        width=max(1, int(total * 1e6 / BUCKETS)),
+        width=width,
     )
     ids, members = np.unique(bursts["id"], return_inverse=True)
     sizes = np.bincount(members, bursts["lines"], len(ids))

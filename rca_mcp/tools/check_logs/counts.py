@@ -1,5 +1,6 @@
 """The counts view, which is lines over time, and the `by` argument, which is lines for each value of a field."""
 
+from rca_mcp.analysis.condition import Condition
 from rca_mcp.analysis.log_counts import (
     NO_VALUE,
     TimeBucket,
@@ -7,7 +8,6 @@ from rca_mcp.analysis.log_counts import (
     count_by_value,
     count_over_time,
 )
-from rca_mcp.analysis.log_patterns import Condition
 from rca_mcp.results.base import Output
 from rca_mcp.results.logs import BucketItem, LogGroupItem, LogsResult
 from rca_mcp.text import clip, count, number, one_line

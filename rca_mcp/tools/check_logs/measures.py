@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from rca_mcp.analysis.condition import Condition
 from rca_mcp.analysis.log_counts import NO_VALUE, bucket_seconds
 from rca_mcp.analysis.log_measures import (
     MOST_GROUPS,
@@ -10,7 +11,6 @@ from rca_mcp.analysis.log_measures import (
     measure_by_value,
     measure_over_time,
 )
-from rca_mcp.analysis.log_patterns import Condition
 from rca_mcp.errors import ToolError
 from rca_mcp.results.base import Output
 from rca_mcp.results.logs import FiguresItem, LogsResult, MeasureItem

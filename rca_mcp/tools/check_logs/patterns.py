@@ -84,6 +84,11 @@ def _caveats(ranking: PatternRanking) -> list[str]:
         )
     if ranking.unread:
         caveats.append(f"The exceptions of {count(ranking.unread, 'line')} were too varied to be grouped.")
+    if ranking.lacks_vanished:
+        caveats.append(
+            "The baseline is very long, so it was searched only for the patterns that match in this window. "
+            "Omit since to also see those that have vanished."
+        )
     return caveats
 
 

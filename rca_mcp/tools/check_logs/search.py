@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from rca_mcp.analysis.log_patterns import Condition
+from rca_mcp.analysis.condition import Condition
 from rca_mcp.analysis.window import Window
 from rca_mcp.results.logs import LogsResult
 from rca_mcp.snapshot import LEVELS
@@ -114,5 +114,6 @@ def resolve(view: View, arguments: LogArguments) -> LogSearch:
     condition = any_level
     if arguments.level:
         condition = Condition(f"{levels_from(arguments.level)} AND {any_level.sql}", any_level.parameters)
+    condition = Condition(condition.sql, condition.parameters, is_by_source=not arguments.query)
     page = range(offset, offset + size)
     return LogSearch(view, arguments, service, window, page, condition, any_level, texts, hints)
