@@ -121,11 +121,17 @@ def _hundred_million(folder: Path) -> Iterator[Figure]:
     yield ratio("100M lines / ten times 10M", imports[1].seconds, 10 * imports[0].seconds, 1.25)
     yield Figure("100M lines, peak GB", imports[1].peak_gb, 6, f"{logs.stat().st_size / 1e9:.0f} GB of logs")
     grep = run(["grep", "-ci", RARE_PHRASE, logs]).seconds
-    search = {"service": "payments", "since": "-15m", "query": f'"{RARE_PHRASE}"'}
     yield ratio("pattern view / grep", first_call(snapshot, "check_logs", {}).seconds, grep, 0.03)
-    yield ratio(
-        "one service's 15 minutes / grep", first_call(snapshot, "check_logs", search).seconds, grep, 0.05
-    )
+    searches = {
+        "a new error": {"query": f'"{RARE_PHRASE}"'},
+        "a common word, as lines": {"query": "basket", "view": "lines"},
+        "a common word, against the whole baseline": {"query": "basket"},
+    }
+    for name, search in searches.items():
+        seconds = first_call(
+            snapshot, "check_logs", {"service": "payments", "since": "-15m", **search}
+        ).seconds
+        yield ratio(f"one service's 15 minutes, {name} / grep", seconds, grep, 0.05)
 
 
 PARTS = {

@@ -66,33 +66,37 @@ async def session(command: list[str], calls: list[tuple[str, dict]]) -> list[flo
 
 
 def start() -> Iterator[Figure]:
-    """Each round is a new server, so every query is asked for the first time.
+    """Each round is a new server. It is asked every query for the first time, and then twice more.
 
     By default the SDK's client also checks each tool's output schema at its first call. With `--results text`,
-    which `connect` writes, there is none.
+    which `connect` writes, there is none. Every call moves the clock, so a later one has new data to read.
     """
     seen: dict[object, list[float]] = defaultdict(list)
-    ours, calls = server_command(incident="hard_memory_leak"), [("get_status", {}), *QUERIES.items()]
+    ours, calls = server_command(incident="hard_memory_leak"), [("get_status", {}), *3 * [*QUERIES.items()]]
     servers = {"": ours, ", text only": [*ours, "--results", "text"]}
     for _ in range(ROUNDS):
         first, *rest = anyio.run(session, BARE_SERVER, [("nothing", {})] * len(calls))
         seen["bare start"].append(first)
         seen["bare call"] += rest
         for mode, command in servers.items():
-            for (tool, _), seconds in zip(calls, anyio.run(session, command, calls), strict=True):
-                seen[mode, tool].append(seconds)
+            for turn, seconds in enumerate(anyio.run(session, command, calls)):
+                seen[mode, calls[turn][0], "first" if turn <= len(QUERIES) else "later"].append(seconds)
         seen["help"].append(timed(subprocess.check_output, [sys.executable, "-m", "rca_mcp", "--help"]))
     typical = {name: median(times) for name, times in seen.items()}
     bare_start, bare_call = typical["bare start"], typical["bare call"]
     yield ratio("--help / bare server's start", typical["help"], bare_start, 0.3)
     for mode in servers:
         yield ratio(
-            f"start to first result / bare server's{mode}", typical[mode, "get_status"], bare_start, 2
+            f"start to first result / bare server's{mode}",
+            typical[mode, "get_status", "first"],
+            bare_start,
+            2,
         )
-        usual = median(typical[mode, tool] for tool in QUERIES)
-        call = ratio(f"median query / bare call{mode}", usual, bare_call, 8)
-        each = ", ".join(f"{tool} {typical[mode, tool] * 1e3:.0f}" for tool in QUERIES)
-        yield Figure(call.name, call.value, call.most, f"{call.detail} ({each})")
+        for turn in ("first", "later"):
+            seconds = {tool: typical[mode, tool, turn] for tool in QUERIES}
+            call = ratio(f"median {turn} query / bare call{mode}", median(seconds.values()), bare_call, 8)
+            each = ", ".join(f"{tool} {one * 1e3:.0f}" for tool, one in seconds.items())
+            yield Figure(call.name, call.value, call.most, f"{call.detail} ({each})")
 
 
 def play(incident: str | Path, seed: int) -> None:

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -13,6 +14,7 @@ from rca_mcp.analysis.cache import AnalysisCache
 from rca_mcp.analysis.log_summary import save_log_summary
 from rca_mcp.analysis.metrics.saved import save_metrics
 from rca_mcp.errors import InputError, RcaError
+from rca_mcp.garbage import rare_collections
 from rca_mcp.snapshot import TABLES, Snapshot
 from rca_mcp.snapshot.exception_patterns import store_exception_patterns
 from rca_mcp.snapshot.file import OFFLINE
@@ -21,6 +23,8 @@ from rca_mcp.snapshot.schema import FORMAT_VERSION, create_statements
 MEMORY_LIMIT = "2GB"
 """DuckDB's share. It spills to the scratch folder beyond that."""
 
+# At the end DuckDB would merge the batches' partly filled row groups, which compresses them again and renumbers rows.
+_CONFIG: dict[str, Any] = {**OFFLINE, "memory_limit": MEMORY_LIMIT, "max_vacuum_tasks": 0}
 _SUFFIX = ".part"
 
 
@@ -30,9 +34,9 @@ def new_snapshot(path: Path) -> Iterator[tuple[Snapshot, Path]]:
     target = path.resolve()
     try:
         _check_replaceable(path)
-        with _scratch_beside(target) as scratch:
+        with rare_collections(), _scratch_beside(target) as scratch:
             draft = scratch / "draft.duckdb"
-            with duckdb.connect(str(draft), config={**OFFLINE, "memory_limit": MEMORY_LIMIT}) as connection:
+            with duckdb.connect(str(draft), config=_CONFIG) as connection:
                 # Without its version, what a killed import leaves behind is no snapshot to any reader.
                 connection.execute(f"{create_statements()} DELETE FROM meta")
                 snapshot = Snapshot(connection)

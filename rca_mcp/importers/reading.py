@@ -94,8 +94,16 @@ class Reading:
     @cached_property
     def first_objects(self) -> list[dict[str, Any]]:
         """The first lines that are JSON objects, for telling the format. They must not be changed."""
-        lines = (line for line in self.source.head[:SAMPLE_RECORDS] if len(line) <= MAX_LINE_CHARS)
-        return list(filter(None, map(self.json_object, lines)))
+        return list(filter(None, map(self._first_lines.get, self.source.head[:SAMPLE_RECORDS])))
+
+    @cached_property
+    def _first_lines(self) -> dict[str, dict[str, Any] | None]:
+        lines = self.source.head[:SAMPLE_RECORDS]
+        return {line: self.json_object(line) for line in lines if len(line) <= MAX_LINE_CHARS}
+
+    def shared_json_object(self, line: str) -> dict[str, Any] | None:
+        """As `json_object`, but it must not be changed. A small file's lines were all parsed to tell its format."""
+        return self._first_lines.get(line) or self.json_object(line)
 
     def on_trial(self) -> "Reading":
         """A copy for trying lines out. It counts nothing, assumes nothing and refuses no date."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rca_mcp.importers.times import TimeReader
 from rca_mcp.snapshot import Writer
@@ -37,6 +38,8 @@ class SeriesBatches:
         self._writer, self._times = writer, _KnownTimes(times)
         self._waiting: list[SeriesSamples] = []
         self._samples = 0
+        self._last: tuple[tuple[Any, ...], NDArray[np.int64]] = (), np.empty(0, np.int64)
+        """The epochs of the series before, and their times."""
 
     def add(
         self, service: str | None, metric: str, labels: Mapping[str, Any], points: Sequence[Any]
@@ -44,7 +47,9 @@ class SeriesBatches:
         """Takes the points that are an epoch and a finite number, and gives back the others."""
         try:
             epochs, numbers = zip(*points, strict=True)
-            times = np.fromiter(map(self._times.__getitem__, epochs), np.int64, len(points))
+            if epochs != self._last[0]:
+                self._last = epochs, np.fromiter(map(self._times.__getitem__, epochs), np.int64, len(points))
+            times = self._last[1]
             values = np.fromiter(map(float, numbers), np.float64, len(points))
         except (TypeError, ValueError, OverflowError):
             return points

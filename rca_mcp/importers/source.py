@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import lzma
+import os
 import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator
@@ -119,7 +120,9 @@ class Source:
         with self.path.open("rb") as file:
             opener = _decompressor_of(file)
             stream, size = opener(file) if opener else file, 0
-            while piece := self._read(stream, compressed=opener is not None):
+            # A buffer for a whole piece takes longer to get than a small file takes to read.
+            most = min(os.fstat(file.fileno()).st_size or PIECE_BYTES, PIECE_BYTES)
+            while piece := self._decompressed(stream) if opener else file.read(most):
                 size += len(piece)
                 self._position = file.tell()
                 self._on_progress(self._position)
@@ -127,9 +130,7 @@ class Source:
                     _check_expansion(size, self._position)
                 yield piece
 
-    def _read(self, stream: BufferedIOBase, compressed: bool) -> bytes:
-        if not compressed:
-            return stream.read(PIECE_BYTES)
+    def _decompressed(self, stream: BufferedIOBase) -> bytes:
         piece = bytearray()
         try:
             # One read of the whole piece would lose what came before the damage.

@@ -11,6 +11,7 @@ from typing import Any
 from rca_mcp.domain.actions import NONE
 from rca_mcp.domain.answer_key import AnswerKey
 from rca_mcp.errors import InputError
+from rca_mcp.garbage import rare_collections
 from rca_mcp.lab.answer import failover_of, lab_answer_key
 from rca_mcp.lab.customers import Dice
 from rca_mcp.lab.judging import Truth, packed
@@ -22,7 +23,6 @@ from rca_mcp.lab.proof.runs import ScenarioRuns, run_scenario
 from rca_mcp.lab.recovery import FaultSigns
 from rca_mcp.lab.remarks import write_remarks
 from rca_mcp.lab.runtime.changes import Deploy
-from rca_mcp.lab.runtime.garbage import rare_collections
 from rca_mcp.lab.runtime.workload import Visit
 from rca_mcp.lab.scenario.builder import LabScenario, build_lab_scenario
 from rca_mcp.lab.scenario.plan import PlannedFault, RejectedDrawError

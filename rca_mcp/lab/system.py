@@ -6,13 +6,13 @@ from functools import cached_property
 
 from rca_mcp.domain.actions import Escalation, Judgement, Remediation
 from rca_mcp.errors import ToolError
+from rca_mcp.garbage import rare_collections
 from rca_mcp.lab.application import Application
 from rca_mcp.lab.draw import ProvenIncident
 from rca_mcp.lab.history import RepositoryHistory
 from rca_mcp.lab.judging import Judge, Truth, packed, unpacked
 from rca_mcp.lab.operations import ActionEffects, Operations
 from rca_mcp.lab.runtime.continuation import Continuation
-from rca_mcp.lab.runtime.garbage import rare_collections
 from rca_mcp.lab.runtime.records import Outcome
 from rca_mcp.lab.runtime.run import Run
 from rca_mcp.lab.telemetry import Instrumentation, lab_writer, store_rows

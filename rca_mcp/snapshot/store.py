@@ -112,10 +112,13 @@ class Snapshot:
         """A writer for one thread. Unless `options` say otherwise, it masks secrets."""
         if self.file:
             raise RcaError("a snapshot file is read-only; import its data again with the new rows")
+        return Writer(self._quiet_cursor, self._revisions, options or WriteOptions())
+
+    def _quiet_cursor(self) -> duckdb.DuckDBPyConnection:
         cursor = self.connection.cursor()
         if not self._synthetic:
             cursor.execute("SET enable_progress_bar = false")  # DuckDB would draw it on standard output.
-        return Writer(cursor, self._revisions, options or WriteOptions())
+        return cursor
 
     def append(self, table: str, columns: Columns, *, mask: bool = True) -> None:
         """Stores rows, given column by column, as a `writer` does."""

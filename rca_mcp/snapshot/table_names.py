@@ -1,6 +1,7 @@
-"""Finding the tables that an SQL statement reads, from DuckDB's own parse tree."""
+"""Finding the tables that an SQL statement reads, from its text or from DuckDB's own parse tree."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,18 +11,33 @@ from rca_mcp.snapshot.schema import TABLES
 
 _MAX_CACHED = 2_048
 _FUNCTIONS_OF_TABLE_NAMES = ("query", "query_table", "histogram", "histogram_values")
+_TABLE_NAME = "|".join(TABLES)
+_PLAIN_READ = re.compile(rf"\b(?:FROM|JOIN)\s+({_TABLE_NAME})\b")
+_MAY_READ = re.compile(
+    rf"(?<!\$)(?<!\bAS )\b(?:{_TABLE_NAME}|{'|'.join(_FUNCTIONS_OF_TABLE_NAMES)})\b", re.IGNORECASE
+)
+_QUERY = re.compile(r"\s*(?:SELECT|WITH|FROM)\b")
 _cached: dict[str, tuple[str, ...]] = {}
 
 
 def tables_read(sql: str, connection: DuckDBPyConnection) -> tuple[str, ...]:
     """The snapshot's tables that `sql` names; all of them where its text can't tell. Cached by that text."""
     if (tables := _cached.get(sql)) is None:
-        with connection.cursor() as cursor:
-            tree = parse_tree(sql, cursor)
+        if (tables := _plainly_read(sql)) is None:
+            with connection.cursor() as cursor:
+                tables = tables_in(parse_tree(sql, cursor))
         if len(_cached) >= _MAX_CACHED:
             _cached.clear()
-        tables = _cached[sql] = tables_in(tree)
+        _cached[sql] = tables
     return tables
+
+
+def _plainly_read(sql: str) -> tuple[str, ...] | None:
+    """The tables after FROM and JOIN, or None if the text may name another. Parsing takes as long as a small query."""
+    read = set(_PLAIN_READ.findall(sql))
+    if not _QUERY.match(sql) or ";" in sql or not read.issuperset(map(str.lower, _MAY_READ.findall(sql))):
+        return None
+    return tuple(table for table in TABLES if table in read)
 
 
 def parse_tree(sql: str, connection: DuckDBPyConnection) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -60,9 +61,10 @@ class WriteOptions:
 class Writer:
     """Stores rows in one snapshot, from one thread. Other threads may query and write meanwhile."""
 
-    def __init__(self, connection: DuckDBPyConnection, revisions: Revisions, options: WriteOptions) -> None:
-        self.connection = connection
-        """This writer's own, for reading and for the temporary tables that `insert` takes."""
+    def __init__(
+        self, connect: Callable[[], DuckDBPyConnection], revisions: Revisions, options: WriteOptions
+    ) -> None:
+        self._connect = connect
         self.options = options
         self.service: str | None = None
         """Given to log lines that name none, unless the options have one."""
@@ -72,11 +74,17 @@ class Writer:
         """The records given to `write` and `insert` so far, with those outside the options' window."""
         self._revisions = revisions
 
+    @cached_property
+    def connection(self) -> DuckDBPyConnection:
+        """This writer's own, for reading and for the temporary tables that `insert` takes."""
+        return self._connect()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self.connection.close()
+        if "connection" in vars(self):
+            self.connection.close()
 
     def write(self, rows: Iterable[Row]) -> None:
         """Stores all of `rows`, whatever their tables."""

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rca_mcp.garbage import rare_collections
 from rca_mcp.lab.cohort import find_cohort
 from rca_mcp.lab.customers import Dice
 from rca_mcp.lab.harm import HealthyOutcomes, differences
 from rca_mcp.lab.runtime import changes, quick_json
 from rca_mcp.lab.runtime.continuation import Continuation
 from rca_mcp.lab.runtime.coverage import tracing
-from rca_mcp.lab.runtime.garbage import rare_collections
 from rca_mcp.lab.runtime.loader import Build
 from rca_mcp.lab.runtime.run import Run, initial_state, restore
 from rca_mcp.lab.runtime.workload import MixShift, Workload

@@ -10,7 +10,7 @@ import rca_mcp
 from rca_mcp.analysis.cache import AnalysisCache
 from rca_mcp.errors import RcaError
 from rca_mcp.snapshot import TABLES, Snapshot
-from rca_mcp.snapshot.notes import read_metric_metadata, read_notes
+from rca_mcp.snapshot.notes import read_notes
 from rca_mcp.snapshot.rows import EdgeRow, LogRow, MetricMetadataRow, NoteRow, SampleRow, ServiceRow, SpanRow
 
 NAMES = ["".join(letters) for letters in product("kmnpr", "aeiou", "sxz")]
@@ -119,8 +119,8 @@ def test_notes_and_metadata_are_masked_stored_once_and_read_back():
         general,
     ]
     assert read_notes(snapshot, "spans") == [general]
-    assert read_metric_metadata(snapshot) == {"up": MetricMetadataRow("up", "gauge", "1", role="up")}
-    assert (snapshot.rows("SELECT count(*) FROM metric_metadata"), writer.offered) == ([(2,)], 0)
+    described = snapshot.rows("SELECT metric, type, unit, role FROM metric_metadata ORDER BY rowid")
+    assert (described, writer.offered) == ([("up", "gauge", "s", None), ("up", None, "1", "up")], 0)
     writer.clear_notes(loki)
     assert read_notes(snapshot) == [general]
 

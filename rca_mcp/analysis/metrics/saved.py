@@ -22,6 +22,7 @@ from rca_mcp.analysis.metrics.interpret import Outline, ServiceMetrics, StoredSe
 from rca_mcp.analysis.metrics.meaning import Meaning
 from rca_mcp.analysis.series import Meanings, OneService, Series, SeriesReader
 from rca_mcp.files.packaged import digest_of_files
+from rca_mcp.garbage import rare_collections
 from rca_mcp.snapshot import Snapshot
 from rca_mcp.snapshot.meta import read_meta, write_meta
 
@@ -62,6 +63,7 @@ def save_metrics(snapshot: Snapshot, end_of_data: Callable[[], datetime]) -> Non
         cursor.commit()
 
 
+@rare_collections()
 def load_metrics(snapshot: Snapshot, undated: datetime) -> dict[str | None, ServiceMetrics] | None:
     """What `interpret` would give for a snapshot file, if that was saved and still holds."""
     if snapshot.file is None:

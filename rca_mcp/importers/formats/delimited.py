@@ -115,6 +115,7 @@ def _find_header(reading: Reading) -> _Header | None:
         splits = (
             _Header(index + 1, delimiter, _cells(line, delimiter) or [], "  " in line)
             for delimiter in delimiters
+            if delimiter in line
         )
         for header in sorted(splits, key=lambda header: -len(header.cells)):
             if _is_header(header, head[index + 1 : index + 21], reading):

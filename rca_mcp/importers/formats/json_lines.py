@@ -82,7 +82,7 @@ def _logs(
 
     text: list[tuple[int, str]] = []
     for number, line in lines:
-        record = reading.json_object(line)
+        record = reading.shared_json_object(line)
         if text and (record is not None or number != text[-1][0] + 1):
             yield from records_in(text)
             text = []

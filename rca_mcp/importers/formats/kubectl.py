@@ -25,6 +25,8 @@ _YAML_LINE = re.compile(r"(?:- )?[\w\"./-]+:(?: .*)?|\s.*|#.*|---.*|```\w*|")
 
 
 def matches(reading: Reading) -> bool:
+    if all(line.startswith('{"') for line in reading.source.head[: MAX_TITLE_LINES + 2]):
+        return False
     head = [as_printed(line) for line in reading.source.head]
     text = "\n".join(head) + "\n"
     if _DUMP.match(text):

@@ -126,8 +126,9 @@ def _rows(
         # Searching the labels of every sample is slow, and few metrics have a version.
         named = connection.execute(
             f"""
-            WITH series AS MATERIALIZED (SELECT DISTINCT metric, labels FROM metrics)
-            SELECT DISTINCT coalesce(metric, '') FROM series WHERE {has_key}
+            SELECT DISTINCT coalesce(metric, '')
+            FROM (SELECT metric, any_value(labels) AS labels FROM metrics GROUP BY metric, hash(labels))
+            WHERE {has_key}
             """,
             {"key_ends": _KEY_ENDS},
         ).fetchall()

@@ -23,7 +23,7 @@ def prefix_in(lines: Sequence[str]) -> re.Pattern[str] | None:
     """The prefix that a good share of `lines` have. One line alone may only look like a prefixed one."""
     filled = [line for line in lines if line.strip()]
     for pattern in (KUBECTL, SWARM, COMPOSE, _FOREMAN, _PM2, _STERN, KUBETAIL):
-        prefixed = sum(envelope_of(line, pattern) is not None for line in filled)
+        prefixed = sum(envelope_of(line, pattern) is not None for line in filter(pattern.match, filled))
         if prefixed > MIN_PREFIXED_SHARE * len(filled):
             return pattern
     return None

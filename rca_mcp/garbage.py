@@ -1,4 +1,4 @@
-"""Keeps Python's garbage collector from going through a run's millions of small records again and again."""
+"""Keeps Python's garbage collector from going through millions of small records again and again."""
 
 import gc
 import threading
