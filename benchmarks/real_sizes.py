@@ -69,14 +69,18 @@ def _many_files(folder: Path) -> Iterator[Figure]:
             _apart(write_logs, whole, records)
         lines = whole.read_text().splitlines(keepends=True)
         starts = [number for number, line in enumerate(lines) if line[0] in "{2"]
-        seconds = []
-        for files in (500, 5):
-            (parts := folder / f"{name} in {files}").mkdir()
+        folders = {files: folder / f"{name} in {files}" for files in (500, 5)}
+        for files, parts in folders.items():
+            parts.mkdir()
             cuts = [*starts[:: records // files], len(lines)]
             for number in range(files):
                 (parts / f"service{number}.log").write_text("".join(lines[cuts[number] : cuts[number + 1]]))
-            seconds.append(min(run_import(parts, folder / "logs.duckdb", records).seconds for _ in range(2)))
-        yield ratio(f"{name}, 500 files / 5", seconds[0], seconds[1], 1.5)
+        rounds = [
+            [run_import(parts, folder / "logs.duckdb", records).seconds for parts in folders.values()]
+            for _ in range(5)
+        ]
+        many, few = map(median, zip(*rounds, strict=True))
+        yield ratio(f"{name}, 500 files / 5", many, few, 1.5)
 
 
 def _metrics(folder: Path) -> Iterator[Figure]:

@@ -66,13 +66,16 @@ async def session(command: list[str], calls: list[tuple[str, dict]]) -> list[flo
 
 
 def start() -> Iterator[Figure]:
-    """Each round is a new server. It is asked every query for the first time, and then twice more.
+    """Each round is a new server. It is asked every query for the first time, and then once more.
 
     By default the SDK's client also checks each tool's output schema at its first call. With `--results text`,
     which `connect` writes, there is none. Every call moves the clock, so a later one has new data to read.
     """
     seen: dict[object, list[float]] = defaultdict(list)
-    ours, calls = server_command(incident="hard_memory_leak"), [("get_status", {}), *3 * [*QUERIES.items()]]
+    ours, calls = (
+        server_command(incident="hard_memory_leak"),
+        [("get_status", {}), *QUERIES.items(), *QUERIES.items()],
+    )
     servers = {"": ours, ", text only": [*ours, "--results", "text"]}
     for _ in range(ROUNDS):
         first, *rest = anyio.run(session, BARE_SERVER, [("nothing", {})] * len(calls))

@@ -9,12 +9,14 @@ from rca_mcp.errors import InputError
 from rca_mcp.importers import git
 from rca_mcp.importers.code.from_git import store_code, unused_name
 from rca_mcp.importers.completeness import warn_of_cuts
-from rca_mcp.importers.file_import import EMPTY_RESULT, FileImporter
+from rca_mcp.importers.file_import import FileImporter
+from rca_mcp.importers.file_reading import EMPTY_RESULT
 from rca_mcp.importers.git_deploys import link_deploys
 from rca_mcp.importers.git_process import clone_filters
 from rca_mcp.importers.inputs import Input
 from rca_mcp.importers.metric_overrides import load_overrides, store_overrides
 from rca_mcp.importers.options import ImportOptions
+from rca_mcp.importers.read_ahead import ReadAhead
 from rca_mcp.importers.reading import Reading
 from rca_mcp.importers.shifted_files import warn_of_shifted_files
 from rca_mcp.importers.source import Source
@@ -40,10 +42,17 @@ def fill(
     done, total = 0, sum(one.size for one in inputs)
     with snapshot.writer(options) as writer:
         importer = FileImporter(writer)
-        for one in inputs:
-            source = Source(one.path, one.name, partial(_report, progress, one.name, done, total))
-            files.append(importer.add(one, Reading(source, snapshot, options, scratch, named=one.named)))
-            done += one.size
+        with ReadAhead(inputs, options, scratch) as ahead:
+            for number, one in enumerate(inputs):
+                source = Source(one.path, one.name, partial(_report, progress, one.name, done, total))
+                if read := ahead.take(number):
+                    files.append(importer.add_read(read))
+                    progress(one.name, done + one.size, total)
+                else:
+                    files.append(
+                        importer.add(one, Reading(source, snapshot, options, scratch, named=one.named))
+                    )
+                done += one.size
         importer.flush()
         set_aside_stray_times(files, writer)
         warn_of_cuts(files)

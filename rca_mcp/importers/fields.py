@@ -33,6 +33,8 @@ def names(spaced: str) -> Names:
 
 def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """`{"http": {"status": 500}}` as `{"http.status": 500}`. Lists stay as they are."""
+    if not prefix and dict not in map(type, data.values()):
+        return dict(data)
     flat = {}
     for key, value in data.items():
         if type(value) is dict:

@@ -8,7 +8,8 @@ from rca_mcp.importers.summary import ImportedFile
 from rca_mcp.snapshot import TABLES, Writer
 from rca_mcp.snapshot.rows import TABLE_OF, LogRow, Row
 
-MAX_ROWS, MAX_FILE_BYTES = 100_000, 64 * 2**20
+MAX_ROWS, MAX_FILE_BYTES = 45_000, 64 * 2**20
+"""With the last file's rows, that is usually still one batch of the writer's."""
 
 
 class HeldRows:

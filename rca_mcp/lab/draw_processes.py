@@ -14,6 +14,7 @@ from pathlib import Path
 from rca_mcp.errors import RcaError
 from rca_mcp.lab.draw import ProvenIncident, draw_lab_incident
 from rca_mcp.lab.spec import read_lab_definition
+from rca_mcp.processes import python_environment
 
 
 class DrawProcesses:
@@ -47,11 +48,6 @@ class DrawProcesses:
                 process.kill()
 
     def _start(self) -> subprocess.Popen[bytes]:
-        # The child must import this very copy of rca-mcp, wherever that was found.
-        environment = os.environ | {
-            "PYTHONPATH": os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path),
-            "OPENBLAS_NUM_THREADS": "1",
-        }
         with self._changing:
             if self._closed:
                 raise RcaError("the draw was stopped")
@@ -60,7 +56,7 @@ class DrawProcesses:
                 [sys.executable, "-P", "-m", __name__],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=environment,
+                env=python_environment(),
                 start_new_session=True,
             )
             self._running.add(process)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from rca_mcp.errors import ToolError
+from rca_mcp.processes import python_environment
 from rca_mcp.sandbox import limits, messages
 
 if TYPE_CHECKING:
@@ -43,18 +44,13 @@ class WorkerProcess:
         import psutil  # Most episodes never run SQL.
 
         self.folder = Path(tempfile.mkdtemp(prefix="rca-sql-"))
-        environment = os.environ | {
-            "PYTHONPATH": os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path),
-            # NumPy's thread pool would reserve memory per core, which counts against the limit.
-            "OPENBLAS_NUM_THREADS": "1",
-        }
         try:
             self._process = psutil.Popen(
                 [sys.executable, "-P", "-m", "rca_mcp.sandbox.worker", str(self.folder)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                env=environment,
+                env=python_environment(),
             )
         except OSError:
             self.folder.rmdir()

@@ -16,6 +16,7 @@ _PLAIN_READ = re.compile(rf"\b(?:FROM|JOIN)\s+({_TABLE_NAME})\b")
 _MAY_READ = re.compile(
     rf"(?<!\$)(?<!\bAS )\b(?:{_TABLE_NAME}|{'|'.join(_FUNCTIONS_OF_TABLE_NAMES)})\b", re.IGNORECASE
 )
+_STRING_OR_COMMENT = re.compile(r"'[^']*'|--.*")
 _QUERY = re.compile(r"\s*(?:SELECT|WITH|FROM)\b")
 _cached: dict[str, tuple[str, ...]] = {}
 
@@ -34,7 +35,7 @@ def tables_read(sql: str, connection: DuckDBPyConnection) -> tuple[str, ...]:
 
 def _plainly_read(sql: str) -> tuple[str, ...] | None:
     """The tables after FROM and JOIN, or None if the text may name another. Parsing takes as long as a small query."""
-    read = set(_PLAIN_READ.findall(sql))
+    read = set(_PLAIN_READ.findall(_STRING_OR_COMMENT.sub(" ", sql)))
     if not _QUERY.match(sql) or ";" in sql or not read.issuperset(map(str.lower, _MAY_READ.findall(sql))):
         return None
     return tuple(table for table in TABLES if table in read)

@@ -4,10 +4,12 @@ import json
 import random
 from collections import Counter
 from datetime import UTC
+from zoneinfo import ZoneInfo
 
+import duckdb
 import pytest
 
-from rca_mcp.importers import file_import, held_rows, series_batches, source
+from rca_mcp.importers import file_reading, held_rows, read_ahead, series_batches, source
 from rca_mcp.importers.exports import fill
 from rca_mcp.importers.formats import large_documents
 from rca_mcp.importers.formats.bulk import blocks
@@ -132,9 +134,38 @@ def test_small_files_stored_together_get_their_own_rows_and_summaries(options, f
     (folder / "app5.md").write_text("notes")
     monkeypatch.setattr(held_rows, "MAX_ROWS", 25)
     together = imported_from(folder, **options)
-    monkeypatch.setattr(file_import, "FORMATS", ())
+    monkeypatch.setattr(file_reading, "FORMATS", ())
     assert together == imported_from(folder, **options)
     assert sum(one.masked for one in together[1]) > 3
+
+
+def test_files_that_a_helper_process_reads_give_the_same_rows_and_summaries(folder, monkeypatch):
+    for number in range(6):
+        lines = f"2026-03-14 12:00:0{number} ERROR password=hunter2\n  at a.B(B.java:1)\n" * 3
+        lines += "2026-03-14 12:01:00 INFO [main] fine\n"
+        (folder / f"app{number}-1.log").write_text(lines)
+    (folder / "b.json").write_text(
+        '{"time": "2026-03-14T12:00:00Z", "msg": "x", "a": {"b": [1]}}\n{"time\n' * 2
+    )
+    (folder / "c.csv").write_text("time,service,metric,value\n2026-03-14T12:00:05Z,a,cpu,1\n")
+    (folder / "d.md").write_text("notes")
+    with duckdb.connect() as connection:
+        connection.sql("SELECT TIMESTAMP '2026-03-14' AS time, 'y' AS msg").write_parquet(
+            str(folder / "app.parquet")
+        )
+    options = {"zone": ZoneInfo("Asia/Tokyo")}
+    alone, taken, take = imported_from(folder, **options), [], read_ahead.ReadAhead.take
+
+    def take_once_all_are_read(self, number):
+        assert [helper.wait(60) for helper in self._helpers] == [0, 0]
+        taken.append(take(self, number))
+        return taken[-1]
+
+    monkeypatch.setattr(read_ahead, "BYTES_PER_HELPER", 1)
+    monkeypatch.setattr(read_ahead.os, "cpu_count", lambda: 3)
+    monkeypatch.setattr(read_ahead.ReadAhead, "take", take_once_all_are_read)
+    assert imported_from(folder, **options) == alone
+    assert [read is not None for read in taken] == [False] + 9 * [True]
 
 
 def test_a_broken_line_among_large_documents_costs_no_other_line(folder, monkeypatch):

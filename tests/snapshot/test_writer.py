@@ -42,6 +42,13 @@ class Recording:
         ('with a as (select * from main."LOGS") select (select 1 from spans) from a', {"logs", "spans"}),
         ("SELECT 'FROM logs' AS spans -- FROM metrics", set()),
         ("from patterns", {"logs", "patterns"}),
+        (
+            "SELECT count(*) AS spans FROM logs WHERE 'x' IN (SELECT commits FROM deploys)",
+            {"logs", "deploys"},
+        ),
+        ("FROM logs l, main.Spans s", {"logs", "spans"}),
+        ("FROM 'logs'", {"logs"}),
+        ("FROM logs WHERE EXISTS (FROM query('FROM sp' || 'ans'))", set(TABLES)),
         ("summarize flags", {"flags"}),
         ("from query_table('lo' || 'gs')", set(TABLES)),
     ],

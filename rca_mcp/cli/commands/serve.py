@@ -24,6 +24,7 @@ from rca_mcp.cli.options import (
 )
 from rca_mcp.cli.output import log_to_stderr, note
 from rca_mcp.errors import InputError
+from rca_mcp.garbage import rare_collections
 from rca_mcp.serve.settings import (
     DEFAULT_HOST,
     DEFAULT_IDLE_SECONDS,
@@ -146,11 +147,12 @@ def command(
 
 
 def _on_stdio(settings: Settings) -> None:
-    with _importing():
+    with _starting():
         from rca_mcp.serve.registry import Registry
         from rca_mcp.serve.stdio import serve_stdio
 
-    with closing(Registry(settings)) as registry:
+        registry = Registry(settings)
+    with closing(registry):
         if sys.stdin.isatty():
             note("rca-mcp is waiting for an MCP client on stdin. See `rca-mcp connect`, or --transport http.")
         serve_stdio(registry)
@@ -161,7 +163,7 @@ def _on_stdio(settings: Settings) -> None:
 
 
 def _on_network(settings: Settings, access: Access) -> None:
-    with _importing():
+    with _starting():
         from rca_mcp.serve.network import listen, serve_network, url_of
         from rca_mcp.serve.registry import Registry
 
@@ -174,11 +176,8 @@ def _on_network(settings: Settings, access: Access) -> None:
 
 
 @contextmanager
-def _importing() -> Iterator[None]:
+def _starting() -> Iterator[None]:
     """Keeps the garbage collector off modules, which never become garbage. It saves a tenth of the start."""
-    gc.disable()
-    try:
+    with rare_collections():
         yield
-    finally:
         gc.freeze()
-        gc.enable()

@@ -1,7 +1,9 @@
 """Logs with a JSON object on each line: zap, pino, bunyan, logrus, ECS, Serilog, log4j and the like."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
+from typing import Any
 
 from rca_mcp.importers.fields import Fields
 from rca_mcp.importers.formats import json_documents, service_edges, text_log
@@ -27,14 +29,19 @@ def matches(reading: Reading) -> bool:
         return False
     if not lines[0].startswith("{") and 5 * len(records) < len(lines):
         return False
-    are_documents = [json_documents.is_document(record, reading) for record in voters(records)]
-    if 2 * sum(are_documents) >= len(are_documents):
+    if _are_mostly_documents(voters(records), reading):
         return False
     if service_edges.edge_reader(records, reading):
         return False
     reading.learn_time_field(records)
     kind = kind_of(records, reading)
     return kind == "logs" or (kind is None and (len(records) > 1 or reading.named))
+
+
+def _are_mostly_documents(records: Sequence[dict[str, Any]], reading: Reading) -> bool:
+    """Whether at least half are. It stops once most are known not to be."""
+    others = (record for record in records if not json_documents.is_document(record, reading))
+    return next(islice(others, len(records) // 2, None), None) is None
 
 
 def read(reading: Reading) -> Iterator[LogRow]:
