@@ -12,3 +12,8 @@ def python_environment() -> dict[str, str]:
         # NumPy's thread pool would reserve memory for each core.
         "OPENBLAS_NUM_THREADS": "1",
     }
+
+
+def usable_cores() -> int:
+    """The cores on which this process may run."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

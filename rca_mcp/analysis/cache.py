@@ -111,7 +111,8 @@ class AnalysisCache:
         revision = self.snapshot.revision(*tables)
         if name not in self._known or self._known[name][0] != revision:
             self._known[name] = (revision, compute())
-        self._used[name] = self._known[name][1]
+        if "metrics" in tables:
+            self._used[name] = self._known[name][1]
         return cast("T", self._known[name][1])
 
     def start_listing(self) -> None:
@@ -119,9 +120,10 @@ class AnalysisCache:
         self._used = {}
 
     def keep_listing(self, key: Hashable) -> None:
-        """Keeps the facts that the first page used, for `of_listing`. Only the latest few listings are kept."""
+        """Keeps what the first page made of the metrics, for `of_listing`. Only the latest few listings are kept."""
         kept = copy(self)
         kept._pinned, kept._known, kept._used, kept._first_pages = self._used, {}, {}, {}
+        self._first_pages.pop(key, None)
         self._first_pages = dict([*self._first_pages.items(), (key, kept)][-_MOST_LISTINGS:])
         self._used = {}
 

@@ -1,6 +1,5 @@
 """Options that several commands take, so that they are spelled and explained alike."""
 
-import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 import typer
 
 from rca_mcp.errors import InputError
+from rca_mcp.processes import usable_cores
 
 MAX_SEED = 2**63 - 1
 MAX_SEEDS = 1_000_000
@@ -35,7 +35,7 @@ def parse_seeds(text: str) -> range:
 
 def default_jobs() -> int:
     """How many processes work at once without --jobs or --ray."""
-    return min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT)
+    return min(usable_cores(), MOST_JOBS_BY_DEFAULT)
 
 
 def require_sources(sources: Path | None, **options: object) -> None:

@@ -6,7 +6,6 @@ once somebody asks for it.
 """
 
 import logging
-import os
 import secrets
 import threading
 from collections.abc import AsyncIterator, Callable
@@ -22,6 +21,7 @@ from rca_mcp.domain.proven_fault import ProvenFault
 from rca_mcp.domain.vocabulary import lab_vocabulary
 from rca_mcp.errors import RcaError, ToolError
 from rca_mcp.incident import FRESH_SEEDS, Incident
+from rca_mcp.processes import usable_cores
 from rca_mcp.serve.waiting import CallWait
 from rca_mcp.snapshot import TABLES, Snapshot
 
@@ -84,7 +84,7 @@ class LabSource:
         from rca_mcp.lab.spec import read_lab_definition
 
         with self._starting:
-            self._processes = self._processes or DrawProcesses(min(os.cpu_count() or 1, MAX_DRAWS_AT_ONCE))
+            self._processes = self._processes or DrawProcesses(min(usable_cores(), MAX_DRAWS_AT_ONCE))
             definition = read_lab_definition(request.path)
         seed = secrets.randbelow(FRESH_SEEDS) if request.seed is None else request.seed
         proven = cached(definition, seed, partial(self._processes.draw, request.path, seed))

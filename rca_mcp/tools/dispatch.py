@@ -51,11 +51,13 @@ def run_tool(tool: Tool[Any], view: View, raw: Mapping[str, Any]) -> Output:
     arguments, analysis = parse_arguments(tool.arguments, raw), view.analysis
     if not (isinstance(arguments, Paged) and tool.costs_step and view.capabilities.data_grows):
         return tool.run(view, arguments)
+    listing = tool.name, repr(arguments.model_dump(exclude={"cursor", "limit"}))
     if then := Cursor.parse(arguments.cursor).clock:
         then = min(then, view.clock)
-        return tool.run(replace(view, clock=then, analysis=analysis.of_listing((tool.name, then))), arguments)
+        return tool.run(replace(view, clock=then, analysis=analysis.of_listing((listing, then))), arguments)
     analysis.start_listing()
     output = tool.run(view, arguments)
-    if isinstance(output.result, Listing) and (then := Cursor.parse(output.result.next_cursor).clock):
-        analysis.keep_listing((tool.name, then))
+    if isinstance(output.result, Listing) and output.result.truncated:
+        # A cursor holds the clock in whole seconds.
+        analysis.keep_listing((listing, view.clock.replace(microsecond=0)))
     return output

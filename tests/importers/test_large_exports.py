@@ -157,12 +157,12 @@ def test_files_that_a_helper_process_reads_give_the_same_rows_and_summaries(fold
     alone, taken, take = imported_from(folder, **options), [], read_ahead.ReadAhead.take
 
     def take_once_all_are_read(self, number):
-        assert [helper.wait(60) for helper in self._helpers] == [0, 0]
+        assert [helper.wait(60) for helper in set(self._helper_of.values())] == [0, 0]
         taken.append(take(self, number))
         return taken[-1]
 
     monkeypatch.setattr(read_ahead, "BYTES_PER_HELPER", 1)
-    monkeypatch.setattr(read_ahead.os, "cpu_count", lambda: 3)
+    monkeypatch.setattr(read_ahead, "usable_cores", lambda: 3)
     monkeypatch.setattr(read_ahead.ReadAhead, "take", take_once_all_are_read)
     assert imported_from(folder, **options) == alone
     assert [read is not None for read in taken] == [False] + 9 * [True]

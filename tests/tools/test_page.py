@@ -1,6 +1,7 @@
 """Results fit a context window, and a cut one leads to all the rest."""
 
 import json
+from itertools import product
 
 import pytest
 
@@ -84,9 +85,27 @@ def test_later_pages_go_on_with_the_first_pages_ranking_when_new_samples_would_c
     with Episode(Incident("growing", snapshot, capabilities=Capabilities(data_grows=True))) as episode:
         first = episode.call("check_metrics").data
         add(snapshot, "metrics", jumps(SERVICES[30:33], 99))
+        assert episode.call("check_metrics", since="-1h").data["truncated"]
         second = episode.call("check_metrics", cursor=first["next_cursor"]).data
         assert sorted(one["service"] for one in first["series"] + second["series"]) == SERVICES[:30]
         assert episode.call("check_metrics").data["total"] == 33
+
+
+def test_a_later_page_finds_its_lines_after_new_ones_have_merged_their_patterns():
+    def failures(minute, users):
+        stack = (
+            'Traceback (most recent call last):\n  File "/app/{0}.py", line 3, in {0}\n    x()\nKeyError: 1'
+        )
+        text = "could not load the profile of user {} from store"
+        return [line(minute, "api", "error", text.format(user), stack=stack.format(user)) for user in users]
+
+    users = ["".join(parts) for parts in product("ghklm", "ou", ["rn", "st", "ny"])]
+    snapshot = snapshot_of(logs=failures(0, users[:10]))
+    with Episode(Incident("growing", snapshot, capabilities=Capabilities(data_grows=True))) as episode:
+        first = episode.call("check_logs", view="exceptions", limit=6).data
+        add(snapshot, "logs", failures(1, users[10:]))
+        second = episode.call("check_logs", view="exceptions", limit=6, cursor=first["next_cursor"]).data
+    assert len({one["record"] for one in first["exceptions"] + second["exceptions"]}) == 10
 
 
 def test_a_long_diff_comes_in_parts_that_join_to_the_whole(big):
