@@ -17,7 +17,7 @@ from typing import Any
 
 from figures import Figure, show
 from log_data import RARE_PHRASE, write_logs
-from measuring import first_call, ratio, run, run_import
+from measuring import Run, first_call, ratio, run, run_import
 
 LINES = 10_000_000
 MOST_IMPORT_RATIO = 4.0
@@ -62,8 +62,11 @@ def measure(lines: int = LINES, nested: bool = False) -> list[Figure]:
         write_logs(logs, lines // 10, nested)
         tenth = run_import(logs, snapshot, lines // 10)
         write_logs(logs, lines, nested)
-        bare = run([sys.executable, "-c", _BARE_LOAD, logs, Path(folder, "bare.duckdb")])
+        # The bare load is short, and so at the mercy of the machine's drift. It runs before and after.
+        before = _bare_load(logs)
         whole = run_import(logs, snapshot, lines)
+        after = _bare_load(logs)
+        bare = Run((before.seconds + after.seconds) / 2, (before.cpu_seconds + after.cpu_seconds) / 2)
         return [
             ratio("import / read_json", whole.seconds, bare.seconds, MOST_IMPORT_RATIO),
             ratio("the same in CPU time", whole.cpu_seconds, bare.cpu_seconds, MOST_IMPORT_RATIO),
@@ -76,6 +79,11 @@ def measure(lines: int = LINES, nested: bool = False) -> list[Figure]:
             ),
             *_tools(logs, snapshot),
         ]
+
+
+def _bare_load(logs: Path) -> Run:
+    with tempfile.TemporaryDirectory(dir=logs.parent) as folder:
+        return run([sys.executable, "-c", _BARE_LOAD, logs, Path(folder, "bare.duckdb")])
 
 
 def _tools(logs: Path, snapshot: Path) -> Iterator[Figure]:

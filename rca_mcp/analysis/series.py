@@ -202,12 +202,22 @@ class SeriesReader:
 def _by_series(
     ids: NDArray[np.uint64], times: Times, values: Values
 ) -> tuple[NDArray[np.uint64], Times, Values]:
-    """The samples with those of each series together, oldest first. A query's answer is stored so already."""
+    """The samples with those of each series together, oldest first.
+
+    A query's answer is stored so already, but for a few series that it repeats. Only those are sorted.
+    """
     starts = _starts(ids)
-    is_together = 2 * len(starts) <= len(ids) and len(np.unique(ids[starts])) == len(starts)
-    if is_together and ((times[1:] >= times[:-1]) | (ids[1:] != ids[:-1])).all():
+    if 2 * len(starts) > len(ids):
+        order = np.lexsort((times, ids))
+        return ids[order], times[order], values[order]
+    distinct, runs = np.unique(ids[starts], return_counts=True)
+    goes_back = (times[1:] < times[:-1]) & (ids[1:] == ids[:-1])
+    disordered = np.union1d(distinct[runs > 1], ids[1:][goes_back])
+    if not len(disordered):
         return ids, times, values
-    order = np.lexsort((times, ids))
+    is_moved = np.isin(ids[starts], disordered).repeat(np.diff(starts, append=len(ids)))
+    moved = np.flatnonzero(is_moved)
+    order = np.concatenate([np.flatnonzero(~is_moved), moved[np.lexsort((times[moved], ids[moved]))]])
     return ids[order], times[order], values[order]
 
 

@@ -119,23 +119,26 @@ class Writer:
         if not self._register("metrics", names):
             return
         source = "(SELECT service::VARCHAR AS service, metric::VARCHAR AS metric, labels::JSON AS labels FROM batch)"
-        lists = ", ".join(f"{name} := list({self._value('metrics', name, source)})" for name in names)
-        self.connection.execute(f"SET VARIABLE series = (SELECT struct_pack({lists}) FROM {source})")
+        columns = ", ".join(f"{self._value('metrics', name, source)} AS {name}" for name in names)
+        self.connection.register("lengths", {"length": np.array([len(one.times) for one in series])})
         samples = {
             "ts": np.concatenate([one.times for one in series]).astype("datetime64[us]"),
             "value": np.concatenate([one.values for one in series]),
-            "number": np.repeat(np.arange(1, len(series) + 1), [len(one.times) for one in series]),
         }
-        self.connection.register("batch", samples)
-        columns = ", ".join(f"getvariable('series').{name}[number] AS {name}" for name in names)
+        self.connection.register("samples", samples)
         with self._revisions.lock:
             self._count("metrics", len(samples["ts"]))
+            # `unnest` repeats the names without copying them, and unlike a join on a key it keeps the order.
             self.connection.execute(
                 f"""
                 INSERT INTO metrics BY NAME
-                SELECT ts, value, {columns} FROM batch WHERE {" AND ".join(self._limits("metrics")) or "true"}
+                SELECT ts, value, service, metric, labels
+                FROM samples POSITIONAL JOIN (
+                    SELECT *, unnest(range(length)) FROM (SELECT {columns} FROM {source}) POSITIONAL JOIN lengths
+                )
+                WHERE {" AND ".join(self._limits("metrics")) or "true"}
                 """
-            ).unregister("batch")
+            ).unregister("batch").unregister("lengths").unregister("samples")
             self._revisions.count_append("metrics")
 
     def next_row(self, table: str) -> int:

@@ -1,6 +1,7 @@
 """Each shortcut that is there for speed gives the rows of the general way."""
 
 import json
+from datetime import datetime, timedelta
 from random import Random
 
 import duckdb
@@ -9,6 +10,8 @@ import pytest
 from rca_mcp.analysis import text_search
 from rca_mcp.analysis.cache import AnalysisCache
 from rca_mcp.analysis.log_exceptions import exception_index
+from rca_mcp.analysis.series import SeriesReader
+from rca_mcp.analysis.window import to_micros
 from rca_mcp.importers.output import new_snapshot
 from rca_mcp.snapshot import Snapshot
 from rca_mcp.snapshot.exception_patterns import read_exception_patterns
@@ -98,3 +101,27 @@ def test_a_line_that_was_added_to_a_file_by_hand_is_read(tmp_path):
     with duckdb.connect(path) as connection:
         connection.execute("INSERT INTO logs (message, pattern_id) VALUES (?, 'p')", [TRACE.format("f")])
     assert read(path) == (None, ([1], [1], ("p",)))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_series_are_read_whole_and_in_order_however_their_samples_were_stored(seed):
+    random, start = Random(seed), datetime(2026, 3, 14)
+    expected = {
+        f"m{n}": [(start + timedelta(seconds=s), random.random()) for s in range(12)] for n in range(6)
+    }
+    runs = []
+    for metric, points in expected.items():
+        cut = random.choice([0, 0, 5])
+        runs += [[(metric, *one) for one in part] for part in (points[:cut], points[cut:])]
+    random.shuffle(runs)
+    rows = [row for run in runs for row in (run[::-1] if random.random() < 0.2 else run)]
+    if seed % 5 == 0:
+        random.shuffle(rows)
+    snapshot = Snapshot.in_memory(steps=())
+    with snapshot.cursor() as cursor:
+        cursor.executemany("INSERT INTO metrics (metric, ts, value) VALUES (?, ?, ?)", rows)
+    read = {
+        one.metric: list(zip(one.times, one.values, strict=True))
+        for one in SeriesReader(snapshot).read(start)
+    }
+    assert read == {metric: [(to_micros(ts), value) for ts, value in own] for metric, own in expected.items()}

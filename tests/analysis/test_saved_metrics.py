@@ -53,6 +53,7 @@ def edited(original, path, statement):
 def test_the_tools_give_the_same_results_from_what_was_saved(original, tmp_path, monkeypatch):
     afresh = results(edited(original, tmp_path / "without.duckdb", "DROP TABLE interpreted_metrics"))
     monkeypatch.setattr(cache, "interpret", lambda *_: pytest.fail("the saved metrics were not used"))
+    monkeypatch.setattr(saved, "pack_series", lambda *_: pytest.fail("the saved counts were not used"))
     assert results(original) == afresh
 
 
@@ -62,6 +63,8 @@ def test_the_tools_give_the_same_results_from_what_was_saved(original, tmp_path,
         "UPDATE metrics SET value = 1 WHERE metric = 'up'",
         "INSERT INTO metric_metadata (metric, role) VALUES ('up', 'other')",
         "UPDATE interpreted_metrics SET numbers = 'x'",
+        "UPDATE interpreted_counts SET numbers = 'x'",
+        "DROP TABLE interpreted_counts",
         "UPDATE interpreted_metrics SET about = replace(about, '<f4', '|O')",
     ],
 )
@@ -70,6 +73,7 @@ def test_what_was_saved_is_passed_over_once_it_no_longer_holds(original, tmp_pat
     assert results(edited(original, tmp_path / "edited.duckdb", statement)) == results(without)
 
 
-def test_an_agents_sql_cannot_read_it(original):
+@pytest.mark.parametrize("table", ["interpreted_metrics", "interpreted_counts"])
+def test_an_agents_sql_cannot_read_it(original, table):
     with rca_mcp.open_episode(original) as episode:
-        assert episode.call("run_sql", query="FROM interpreted_metrics").is_error
+        assert episode.call("run_sql", query=f"FROM {table}").is_error
