@@ -57,7 +57,8 @@ class RemoteServer:
             with closing(self._connect(*self._address, timeout=TIMEOUT_SECONDS)) as connection:
                 connection.request("POST", self._path, body, headers)
                 response = connection.getresponse()
-                return response.status, response.read()
+                is_stream = response.headers.get_content_type() == "text/event-stream"
+                return response.status, _last_event(response.read()) if is_stream else response.read()
         except (OSError, HTTPException) as error:
             raise RcaError(
                 f"no answer from {self._name}: {getattr(error, 'strerror', None) or error}. "
@@ -80,4 +81,17 @@ class RemoteServer:
                 return result
             case {"error": {"message": message}} | {"detail": message}:
                 raise InputError(f"{self._name} refused: {message}")
+        if status == 200 and not body:
+            raise RcaError(f"{self._name} ended the call without a result; it may have been stopped")
         raise RcaError(f"{self._name}{self._path} answered HTTP {status}, not as rca-mcp does; check the URL")
+
+
+def _last_event(stream: bytes) -> bytes:
+    """The data of the last whole event. A live server answers a slow call with pings, and then its result."""
+    last, data = b"", list[bytes]()
+    for line in stream.splitlines():
+        if line.startswith(b"data:"):
+            data.append(line.removeprefix(b"data:"))
+        elif data and not line:
+            last, data = b"\n".join(data), []
+    return last

@@ -62,7 +62,9 @@ class FileImporter:
 
 def _notes_on_rows(file: ImportedFile) -> Iterator[str]:
     if untimed := sum(stored.without_time for stored in file.tables):
-        yield f"records with no time: {untimed:,}; if a field holds it, pass --field time=NAME"
+        # Kubernetes objects have no field that the user could name.
+        advice = "" if "resources" in file.rows else "; if a field holds it, pass --field time=NAME"
+        yield f"records with no time: {untimed:,}{advice}"
     if (outside := file.offered - file.records) > 0:
         yield f"records outside the window, left out: {outside:,}"
 

@@ -161,6 +161,9 @@ def test_listing_and_search(episode):
         ORDERS,
     ]
     assert read(episode, path="**/*.go")["total"] == read(episode, path="java")["total"] == 2
+    for glob in ("services/*/app.py", "**/app.py", "pay/*/pool.go"):
+        step = episode.call("read_code", path=glob)
+        assert (len(step.data["files"]), "ambiguous" in step.text) == (2, False)
     assert found(search="lock table") == found(search="/^LOCK\\s+T/") == [(ORDERS, 18)]
     assert found(search="lock table", service="orders") == found(search="line (") == []
     assert found(search="line 7 ", service="orders")[0] == (ORDERS, 7)

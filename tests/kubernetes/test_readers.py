@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from rca_mcp.cli import main
 from rca_mcp.importers.kubernetes import OutputScope, rows_of_commands, rows_of_text
 from rca_mcp.snapshot import Snapshot
 from rca_mcp.snapshot.rows import EventRow
@@ -140,6 +141,15 @@ def test_a_command_line_gives_the_namespace_and_says_whether_the_list_is_whole()
     assert [row.form for row in rows_of_commands({"kubectl get pods -l app=a": table})] == ["table"]
     (nothing,) = rows_of_commands({"kubectl get secrets -n shop": ""})
     assert (nothing.kind, nothing.object["names"]) == ("Secret", [])
+
+
+@pytest.mark.parametrize("name", ["tables.txt", "history.txt"])
+def test_output_with_no_times_is_not_said_to_need_a_field(tmp_path, capsys, name):
+    (tmp_path / name).write_text(sample(name))
+    main(["import", str(tmp_path / name), "-o", str(tmp_path / "out.duckdb"), "--json"])
+    said = capsys.readouterr().out
+    assert "records with no time" in said
+    assert "--field" not in said
 
 
 def test_colours_and_no_break_spaces_change_nothing():

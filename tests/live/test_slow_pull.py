@@ -10,6 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 import rca_mcp
+from rca_mcp.client import remote
 from rca_mcp.client.launch import server_command
 from rca_mcp.live import background, opening
 from rca_mcp.serve import waiting
@@ -62,6 +63,20 @@ async def test_a_waiting_call_reports_progress(shop, sources, monkeypatch, trans
     assert "Live data for" in note(result.structured_content)
     assert "loki (logs) 0%" in reports[2][1]
     assert reports[0][0] < reports[1][0] < reports[2][0]
+
+
+@behind("loki")
+def test_the_call_command_reads_a_result_that_comes_as_a_stream_of_events(shop, sources, monkeypatch):
+    monkeypatch.setattr(waiting, "PROGRESS_INTERVAL_SECONDS", 0.05)
+    monkeypatch.setattr(background, "FIRST_PULL_WAIT_SECONDS", 0.5)
+    # Progress starts the stream at once. Without it, the server starts one after 15 seconds.
+    monkeypatch.setitem(remote._ENVELOPE, "progressToken", 1)
+    shop.hold("loki")
+    with serving(Settings(sources=sources)) as server:
+        call = {"name": "start_incident", "arguments": {"since": "-1m"}}
+        result = remote.RemoteServer(server.url).request("tools/call", **call)
+        shop.release()
+    assert "loki (logs) 0%" in note(result["structuredContent"])
 
 
 @behind("loki")

@@ -36,6 +36,11 @@ def _answer(request: CodeRequest, locations: list[CodeLocation]) -> Output | Non
     # A file's own name may look like a frame or a glob.
     if typed in request.files:
         return _of_file(request, typed, CodeLocation(tuple(typed.split("/"))))
+    glob = typed.lower().replace("**/", "*") if set(typed) & set("*?[") else f"{typed.lower().strip('/')}/*"
+    found = [path for path in request.files if fnmatchcase(f"/{path.lower()}", f"*/{glob}")]
+    # Read as a frame, a glob would stand for every file of its last name. Brackets are common in real folders.
+    if found and set(typed) & set("*?"):
+        return _of_files(request, found, None)
     for location in locations:
         folder = f"{location.path}/" if location.parts else ""
         if not location.line and (inside := [path for path in request.files if path.startswith(folder)]):
@@ -47,8 +52,6 @@ def _answer(request: CodeRequest, locations: list[CodeLocation]) -> Output | Non
             return search_view(request, match.paths)
         if match.paths:
             return candidates_view(request, match.paths)
-    glob = typed.lower().replace("**/", "*") if set(typed) & set("*?[") else f"{typed.lower().strip('/')}/*"
-    found = [path for path in request.files if fnmatchcase(f"/{path.lower()}", f"*/{glob}")]
     return _of_files(request, found, None) if found else None
 
 
