@@ -9,7 +9,7 @@ import asyncio
 from contextlib import suppress
 
 from fastmcp.client.transports import StdioTransport
-from pydantic_ai import Agent, UsageLimitExceeded, UsageLimits
+from pydantic_ai import Agent, ToolReturn, UsageLimitExceeded, UsageLimits
 from pydantic_ai.mcp import MCPToolset
 
 LIMITS = UsageLimits(request_limit=150)
@@ -30,7 +30,9 @@ async def work(model: str, incident: str, seed: int) -> dict:
         with suppress(UsageLimitExceeded):
             await Agent(model, toolsets=[server]).run("You have been paged.", usage_limits=LIMITS)
         # This ends an episode that the model left open, and otherwise repeats its grade.
-        return await server.direct_call_tool("grade", {})
+        grade = await server.direct_call_tool("grade", {})
+    # Newer releases wrap a result that has `_meta`, as all of ours do.
+    return grade.return_value if isinstance(grade, ToolReturn) else grade
 
 
 if __name__ == "__main__":

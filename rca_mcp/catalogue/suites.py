@@ -51,7 +51,7 @@ def suite(name_or_path: str | Path) -> list[CatalogueEntry]:
     if manifest := manifest_file(name_or_path):
         return _frozen_entries(manifest)
     from rca_mcp.importers.datasets import find_scenarios
-    from rca_mcp.importers.datasets.own_incidents import warn_of_lone_keys
+    from rca_mcp.importers.datasets.own_incidents import warn_of_unused
     from rca_mcp.importers.datasets.suite_archives import on_disk
 
     given = locate(name_or_path)
@@ -64,7 +64,7 @@ def suite(name_or_path: str | Path) -> list[CatalogueEntry]:
     found = [_entry(file, str(given / file.relative_to(path))) for file in files or [path]]
     if not any(key_file(file).exists() for file in files):
         return found
-    warn_of_lone_keys(path, files)
+    warn_of_unused(path, files)
     name = given.resolve().name.split(".")[0]
     return [
         entry if entry.seeded else _own_entry(entry, file, path, name, number)

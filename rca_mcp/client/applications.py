@@ -31,6 +31,8 @@ class ClientApp:
     """What, in an entry's `env`, stands for the client's own variable NAME. None if nothing does."""
     forwards_by_name: bool = False
     """Whether an entry lists the variables to pass on under `env_vars`."""
+    consent: str | None = None
+    """What the user must do before the client starts a new server, if anything."""
 
     @property
     def passes_variables(self) -> bool:
@@ -89,7 +91,12 @@ def _claude_desktop_file() -> Path:
 CLIENTS = {
     "claude-desktop": ClientApp("Claude Desktop", _claude_desktop_file, states_type=False),
     # The empty default keeps the file valid for somebody who has not set the variable.
-    "claude-code": ClientApp("Claude Code", lambda: Path.cwd() / ".mcp.json", variable_reference="${NAME:-}"),
+    "claude-code": ClientApp(
+        "Claude Code",
+        lambda: Path.cwd() / ".mcp.json",
+        variable_reference="${NAME:-}",
+        consent="approve the server when it asks",
+    ),
     "codex": ClientApp(
         "Codex",
         lambda: _folder_from("CODEX_HOME", Path.home() / ".codex") / "config.toml",
@@ -108,6 +115,7 @@ CLIENTS = {
         lambda: _folder_from("GEMINI_CLI_HOME", Path.home()) / ".gemini" / "settings.json",
         states_type=False,
         variable_reference="${NAME}",
+        consent="trust the folder",
     ),
     "vscode": ClientApp(
         "VS Code",

@@ -89,7 +89,8 @@ def command(
         print_json({"file": file, "changed": merged.changed, "backup": merged.backup})
     elif merged.changed:
         kept = f" The old file is {merged.backup}." if merged.backup else ""
-        say(f"Wrote {file}.{kept} Restart {app.title}, and ask it to investigate the incident.")
+        consent = f" {app.consent}," if app.consent else ""
+        say(f"Wrote {file}.{kept} Restart {app.title},{consent} and ask it to investigate the incident.")
     else:
         say(f"{file} is up to date.")
 

@@ -30,9 +30,14 @@ def own_incidents(folder: Path) -> list[Path]:
     return members if keyed else []
 
 
-def warn_of_lone_keys(folder: Path, incidents: Iterable[Path]) -> None:
-    """Logs each answer key in `folder` that belongs to none of `incidents`."""
+def warn_of_unused(folder: Path, incidents: Iterable[Path]) -> None:
+    """Logs each folder or archive in `folder` that is not among `incidents`, and each key that belongs to none."""
     names = {name_of(path) for path in incidents}
+    for path in _members(folder, 1):
+        if (name := name_of(path)) not in names:
+            _log.warning(
+                "%s is left out; if it is an incident, put %s beside it", path.name, name + KEY_SUFFIX
+            )
     for key in _visible(folder):
         if key.name.endswith(KEY_SUFFIX) and (name := key.name.removesuffix(KEY_SUFFIX)) not in names:
             _log.warning("%s is not used, as no folder or file beside it is called %s", key.name, name)

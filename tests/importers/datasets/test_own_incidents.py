@@ -82,6 +82,17 @@ def test_a_key_with_a_misspelt_name_is_pointed_out(past, caplog):
     assert [record.getMessage().split()[0] for record in caplog.records] == ["unlabeled.key.yaml"]
 
 
+def test_a_folder_that_is_left_out_of_a_suite_is_pointed_out(tmp_path, caplog):
+    exports(tmp_path / "unlabelled", "web", key=False)
+    shop().copy_to(tmp_path / "db-full.duckdb")
+    (tmp_path / "db-full.key.yaml").write_text("version: 1\nservice: db\n")
+    with caplog.at_level(logging.WARNING):
+        assert [entry.name for entry in suite(tmp_path)] == ["db-full"]
+    assert caplog.messages == [
+        "unlabelled is left out; if it is an incident, put unlabelled.key.yaml beside it"
+    ]
+
+
 def test_an_archive_that_is_cut_off_is_an_error_and_no_smaller_suite(past):
     archive = past.with_suffix(".tar")
     shutil.make_archive(past, "tar", past.parent, past.name)
