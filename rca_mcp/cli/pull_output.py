@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rca_mcp.cli.output import console, escape_controls, note, print_json, say
+from rca_mcp.text import count
 
 if TYPE_CHECKING:
     from rca_mcp.snapshot import Snapshot
@@ -109,8 +110,9 @@ def print_summary(summary: PullSummary, as_json: bool) -> None:
             say(f"    {remark}", style="dim")
     if not summary.output:
         return
+    masked = count(summary.masked, "secret")
     say(
-        f"\nWrote {summary.output}: {records:,} records, {summary.window}, {summary.masked:,} secrets masked.",
+        f"\nWrote {summary.output}: {count(records, 'record')}, {summary.window}, {masked} masked.",
         style="bold",
     )
     if incomplete := [report.name for report in summary.reports if not report.is_whole]:

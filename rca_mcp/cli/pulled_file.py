@@ -13,6 +13,7 @@ from rca_mcp.importers.output import new_snapshot
 from rca_mcp.live import LiveRequest, LiveScope, LiveSources
 from rca_mcp.live.opening import mark_alert
 from rca_mcp.sources import Puller, SourceReport
+from rca_mcp.text import count
 
 
 @contextmanager
@@ -47,7 +48,7 @@ def _pull(live: LiveSources, scope: LiveScope, path: Path) -> None:
 
 
 def _tell(report: SourceReport) -> None:
-    records = f"{sum(report.records.values()):,} records"
+    records = count(sum(report.records.values()), "record")
     note(
         f"{report.name}: FAILED after {records}: {report.failure}"
         if report.failure

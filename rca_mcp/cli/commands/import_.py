@@ -24,6 +24,7 @@ from rca_mcp.cli.options import JsonOption
 from rca_mcp.cli.output import console, escape_controls, note, print_json, say
 from rca_mcp.cli.stopping import stopping_cleanly
 from rca_mcp.errors import InputError
+from rca_mcp.text import count
 
 if TYPE_CHECKING:
     from rca_mcp.importers.summary import FileSummary
@@ -159,7 +160,7 @@ def _print_summary(output: Path, summaries: list["FileSummary"], spellings: dict
         others = ", ".join(repr(old) for old, new in spellings.items() if new == name)
         say(f"Service {name}: also spelled {others}, now merged")
     records, masked = sum(one.records for one in summaries), sum(one.masked for one in summaries)
-    say(f"\nWrote {output}: {records:,} records, {masked:,} secrets masked.", style="bold")
+    say(f"\nWrote {output}: {count(records, 'record')}, {count(masked, 'secret')} masked.", style="bold")
     if not records:
         say("Every export is empty. Check each query and its time range.", style="yellow")
     elif warned := sum(bool(one.warnings) for one in summaries):
