@@ -63,12 +63,14 @@ class Tally:
     errors: Counter[str] = field(default_factory=Counter)
     mixed: int = 0
     calls: int = 0
+    repeats: int = 0
+    """The calls that were made again, because the server said that their work was still going on."""
     samples: list[tuple[int, int]] = field(default_factory=list)
     """The server's resident bytes and threads, after each episode."""
 
 
 @asynccontextmanager
-async def over_mcp(url: str, *, sse: bool, mode: str) -> AsyncIterator[Player]:
+async def over_mcp(url: str, tally: Tally, *, sse: bool, mode: str) -> AsyncIterator[Player]:
     # The SSE client allows 5 s to connect, which a busy machine can spend on starting the other clients.
     target = sse_client(f"{url}/sse", timeout=EPISODE_LIMIT_SECONDS) if sse else f"{url}/mcp"
     async with Client(target, mode=mode) as client:
@@ -76,7 +78,8 @@ async def over_mcp(url: str, *, sse: bool, mode: str) -> AsyncIterator[Player]:
         async def call(episode_id: str, tool: str, arguments: Data) -> Data:
             # Where there is a connection, the server must find the episode by it.
             named = {} if sse or mode == "legacy" or not episode_id else {"episode_id": episode_id}
-            result = await client.call_tool(tool, arguments | named)
+            while ((result := await client.call_tool(tool, arguments | named)).meta or {}).get("pending"):
+                tally.repeats += 1
             if result.is_error:
                 raise RuntimeError(result.content)
             return dict(result.structured_content)
@@ -101,7 +104,7 @@ def _openenv_player(ask: Callable[[str, str, Data], Awaitable[Data]]) -> Player:
 
 
 @asynccontextmanager
-async def over_websocket(url: str) -> AsyncIterator[Player]:
+async def over_websocket(url: str, _: Tally) -> AsyncIterator[Player]:
     turn = anyio.Lock()
     async with connect(
         f"{url.replace('http', 'ws')}/ws", proxy=None, open_timeout=EPISODE_LIMIT_SECONDS
@@ -119,7 +122,7 @@ async def over_websocket(url: str) -> AsyncIterator[Player]:
 
 
 @asynccontextmanager
-async def over_rest(url: str) -> AsyncIterator[Player]:
+async def over_rest(url: str, _: Tally) -> AsyncIterator[Player]:
     async with httpx2.AsyncClient(base_url=url, trust_env=False, timeout=EPISODE_LIMIT_SECONDS) as http:
 
         async def ask(kind: str, episode_id: str, data: Data) -> Data:
@@ -129,7 +132,7 @@ async def over_rest(url: str) -> AsyncIterator[Player]:
         yield _openenv_player(ask)
 
 
-WAYS: dict[str, Callable[[str], AbstractAsyncContextManager[Player]]] = {
+WAYS: dict[str, Callable[[str, Tally], AbstractAsyncContextManager[Player]]] = {
     "MCP over HTTP, 2026-07-28": partial(over_mcp, sse=False, mode="auto"),
     "MCP over HTTP, with a session": partial(over_mcp, sse=False, mode="legacy"),
     "MCP over SSE": partial(over_mcp, sse=True, mode="legacy"),
@@ -164,7 +167,7 @@ async def run_client(
 ) -> None:
     while batch := list(islice(numbers, EPISODES_PER_CONNECTION)):
         try:
-            async with WAYS[way](url) as player:
+            async with WAYS[way](url, tally) as player:
                 for number in batch:
                     with anyio.fail_after(EPISODE_LIMIT_SECONDS):
                         await play(player, incident, number, tally)
@@ -214,7 +217,7 @@ def main() -> int:
     for what, count in (*sorted(tally.episodes.items()), *tally.errors.most_common(10)):
         print(f"{count:7,}  {what}")
     figures = [
-        Figure("errors", tally.errors.total(), 0, f"in {tally.calls:,} calls"),
+        Figure("errors", tally.errors.total(), 0, f"in {tally.calls:,} calls, and {tally.repeats:,} repeats"),
         Figure(
             "episodes not played", options.episodes - tally.episodes.total(), 0, f"of {options.episodes:,}"
         ),
