@@ -121,6 +121,19 @@ def test_a_large_document_is_read_item_by_item_to_the_same_rows(make, saved_as, 
     assert "hunter2" not in str(rows)
 
 
+def test_series_stored_whole_keep_their_names_when_a_window_or_a_gap_drops_samples(folder, monkeypatch):
+    answer = prometheus(random.Random(0))
+    answer["data"]["result"][3]["values"] = [[START + 100, "NaN"]]
+    (folder / "export.json").write_text(json.dumps(answer))
+    window = {"since": (START + 40) * 10**6, "until": (START + 200) * 10**6}
+    monkeypatch.setattr(file_reading, "FORMATS", ())
+    whole = imported_from(folder, **window)[0]["metrics"]
+    monkeypatch.setattr(series_batches.SeriesBatches, "add", lambda *arguments: arguments[-1])
+    by_row = imported_from(folder, **window)[0]["metrics"]
+    assert Counter(whole) == Counter(by_row)
+    assert 1_000 < len(whole) < 1_500
+
+
 @pytest.mark.parametrize("options", [{}, {"since": (START + 3) * 10**6, "service": "shop", "zone": UTC}])
 def test_small_files_stored_together_get_their_own_rows_and_summaries(options, folder, monkeypatch):
     draw = random.Random(0)
