@@ -36,10 +36,8 @@ def _answer(request: CodeRequest, locations: list[CodeLocation]) -> Output | Non
     # A file's own name may look like a frame or a glob.
     if typed in request.files:
         return _of_file(request, typed, CodeLocation(tuple(typed.split("/"))))
-    glob = typed.lower().replace("**/", "*") if set(typed) & set("*?[") else f"{typed.lower().strip('/')}/*"
-    found = [path for path in request.files if fnmatchcase(f"/{path.lower()}", f"*/{glob}")]
     # Read as a frame, a glob would stand for every file of its last name. Brackets are common in real folders.
-    if found and set(typed) & set("*?"):
+    if set(typed) & set("*?") and (found := _matching_glob(request, typed)):
         return _of_files(request, found, None)
     for location in locations:
         folder = f"{location.path}/" if location.parts else ""
@@ -52,7 +50,14 @@ def _answer(request: CodeRequest, locations: list[CodeLocation]) -> Output | Non
             return search_view(request, match.paths)
         if match.paths:
             return candidates_view(request, match.paths)
+    found = _matching_glob(request, typed)
     return _of_files(request, found, None) if found else None
+
+
+def _matching_glob(request: CodeRequest, typed: str) -> list[str]:
+    """The files that a glob matches at any depth. With no wildcard, `typed` is the name of a folder."""
+    glob = typed.lower().replace("**/", "*") if set(typed) & set("*?[") else f"{typed.lower().strip('/')}/*"
+    return [path for path in request.files if fnmatchcase(f"/{path.lower()}", f"*/{glob}")]
 
 
 def _of_file(request: CodeRequest, path: str, location: CodeLocation, is_doubtful: bool = False) -> Output:
